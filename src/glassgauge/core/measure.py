@@ -1,0 +1,81 @@
+"""A value together with how far it can be trusted."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from glassgauge.core.typing import Floats
+
+Kind = Literal["exact", "bound", "estimate", "approximation"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A number, string, boolean or None, or nested lists of them, with its kind.
+
+    | kind            | meaning                                | `error`                        |
+    | --------------- | -------------------------------------- | ------------------------------ |
+    | `exact`         | closed form, enumeration or quadrature | numerical tolerance, or None   |
+    | `bound`         | proved, with rounding allowed for      | None                           |
+    | `estimate`      | from samples                           | standard error, or None        |
+    | `approximation` | a formula that holds only in a limit   | distance from the true value   |
+
+    Values are held as they appear in JSON: arrays become lists, whose axes `dims` names, and
+    anything not finite becomes None.
+
+    >>> Measure(np.array([0.5, np.inf]), "exact", dims=("lag",))
+    Measure(value=[0.5, None], kind='exact', error=None, dims=('lag',))
+    """
+
+    value: Any
+    kind: Kind
+    error: Any = None
+    dims: tuple[str, ...] = ()
+    #: Whether a value that was not finite became None, which a result must warn about.
+    lost_values: bool = field(default=False, init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise ValueError(f"A measure's kind is one of {KINDS}, not {self.kind!r}.")
+        lost: list[float] = []
+        value = plain(self.value, lost)
+        if value is not None and _depth(value) != len(self.dims) and value != []:
+            raise ValueError(f"A value with {_depth(value)} axes can't have dims {self.dims}.")
+        object.__setattr__(self, "value", value)
+        object.__setattr__(self, "error", None if value is None else plain(self.error))
+        object.__setattr__(self, "dims", tuple(self.dims))
+        object.__setattr__(self, "lost_values", bool(lost))
+
+    @property
+    def array(self) -> Floats:
+        """A numeric value as an array, with NaN for None."""
+        return np.array(self.value, dtype=np.float64)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The measure's entry in `result.json`."""
+        entry = {"value": self.value, "kind": self.kind, "error": self.error}
+        return {**entry, "dims": list(self.dims)} if self.dims else entry
+
+
+def plain(value: Any, lost: list[float] | None = None) -> Any:
+    """`value` in the types of strict JSON. Numbers that are not finite go to `lost`."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [plain(item, lost) for item in value]
+    if isinstance(value, dict):
+        return {str(key): plain(item, lost) for key, item in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        if lost is not None:
+            lost.append(value)
+        return None
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    raise TypeError(f"A result can't hold a {type(value).__name__}.")
+
+
+def _depth(value: Any) -> int:
+    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0

@@ -1,0 +1,103 @@
+"""What every instrument and command returns."""
+
+import json
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from glassgauge.core.measure import Kind, Measure, plain
+from glassgauge.core.typing import Array
+from glassgauge.core.version import __version__
+
+if TYPE_CHECKING:
+    import xarray
+
+#: The version of `result.json`. Raise it only together with a migration in `io/results.py`.
+SCHEMA = 1
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledArray:
+    """Values too many for `result.json`, with the names of their axes and their kind."""
+
+    values: Array
+    dims: tuple[str, ...]
+    kind: Kind
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != len(self.dims):
+            raise ValueError(f"An array of shape {self.values.shape} can't have dims {self.dims}.")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """Named measures, with the inputs that gave them and any warnings.
+
+    `arrays` holds what figures need beyond the measures, and `run` holds timings. Both a result's
+    figures and its report are drawn from these fields alone, so a stored result can be redrawn.
+    """
+
+    command: str
+    measures: dict[str, Measure]
+    inputs: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, LabelledArray] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    run: dict[str, Any] = field(default_factory=dict)
+    version: str = __version__
+
+    def __post_init__(self) -> None:
+        unexplained = [
+            f"{name} is null where its value is infinite or undefined in float64."
+            for name, measure in self.measures.items()
+            if measure.lost_values and not any(name in warning for warning in self.warnings)
+        ]
+        object.__setattr__(self, "warnings", list(dict.fromkeys([*self.warnings, *unexplained])))
+        object.__setattr__(self, "inputs", plain(self.inputs))
+        object.__setattr__(self, "run", plain(self.run))
+
+    def value(self, name: str) -> Any:
+        """A measure's value, or None where the result has no such measure."""
+        return self.measures[name].value if name in self.measures else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of `result.json`."""
+        return {
+            "schema": SCHEMA,
+            "command": self.command,
+            "version": self.version,
+            "inputs": self.inputs,
+            "measures": {name: measure.to_dict() for name, measure in self.measures.items()},
+            "run": self.run,
+            "warnings": self.warnings,
+        }
+
+    def to_json(self) -> str:
+        """The text of `result.json`: strict JSON, in ASCII."""
+        return json.dumps(self.to_dict(), indent=1, allow_nan=False)
+
+    def to_xarray(self) -> "xarray.Dataset":
+        """The large arrays as a dataset, each with its kind as an attribute."""
+        import xarray
+
+        return xarray.Dataset(
+            {
+                name: (array.dims, array.values, {"kind": array.kind})
+                for name, array in self.arrays.items()
+            },
+            attrs={"schema": SCHEMA, "command": self.command, "inputs": json.dumps(self.inputs)},
+        )
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.command}: {', '.join(self.measures)}>"
+
+
+def combined(command: str, *parts: Result, inputs: dict[str, Any] | None = None) -> Result:
+    """One result with the measures, arrays, warnings and settings of all the parts."""
+    return Result(
+        command,
+        measures={name: item for part in parts for name, item in part.measures.items()},
+        inputs={name: item for part in parts for name, item in part.inputs.items()}
+        | (inputs or {}),
+        arrays={name: item for part in parts for name, item in part.arrays.items()},
+        warnings=[warning for part in parts for warning in part.warnings],
+        run={name: item for part in parts for name, item in part.run.items()},
+    )

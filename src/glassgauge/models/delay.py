@@ -1,0 +1,114 @@
+"""The k-delay task: repeat the input k steps later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.errors import InputError
+from glassgauge.core.limits import MAX_LENGTH
+from glassgauge.core.typing import Floats
+from glassgauge.models.inputs import SparseInput, StationaryInput
+
+DEFAULT_LENGTH = 25
+
+#: A weight for each feature, or one number r that stands for 1, r, r² and so on.
+Importance = float | Sequence[float]
+
+
+@dataclass(frozen=True)
+class DelayTask:
+    """The target at step t is x_{t−k}, and 0 for t ≤ k, on sequences of `length` steps.
+
+    The loss is the squared error, summed over features by `importance` and averaged over steps.
+    """
+
+    delay: int
+    length: int = DEFAULT_LENGTH
+    inputs: SparseInput | StationaryInput = field(default_factory=SparseInput)
+    importance: Importance = 1.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "delay", whole_number("delay", self.delay, 0))
+        object.__setattr__(self, "length", whole_number("length", self.length, 1, MAX_LENGTH))
+        object.__setattr__(self, "importance", checked_importance(self.importance))
+        if self.delay >= self.length:
+            raise InputError(
+                f"--delay {self.delay} needs a --length above it, not {self.length}: "
+                "every target would be 0."
+            )
+
+    @property
+    def sparse_inputs(self) -> SparseInput:
+        """The inputs, for work that needs their whole distribution."""
+        if not isinstance(self.inputs, SparseInput):
+            raise InputError(
+                "A mean and an autocovariance give the loss of a linear network with a linear "
+                "read-out, and nothing else. Use a SparseInput here."
+            )
+        return self.inputs
+
+    def targets(self, inputs: Floats) -> Floats:
+        """The right outputs for inputs of shape (sequences, time, features)."""
+        targets = np.zeros_like(inputs)
+        targets[:, self.delay :] = inputs[:, : inputs.shape[1] - self.delay]
+        return targets
+
+    def zero_predictor_loss(self, features: int) -> float:
+        """The loss of a network that always answers 0."""
+        weight = float(importance_weights(self.importance, features).sum())
+        return weight * self.inputs.mean_square * (self.length - self.delay) / self.length
+
+    def to_options(self) -> dict[str, Any]:
+        """The task as the options of a command."""
+        inputs = self.sparse_inputs
+        return {
+            "delay": self.delay,
+            "length": self.length,
+            "sparsity": inputs.sparsity,
+            "distribution": inputs.distribution,
+            "persistence": inputs.persistence,
+            "importance": self.importance,
+        }
+
+    @classmethod
+    def from_options(
+        cls,
+        *,
+        delay: int,
+        length: int = DEFAULT_LENGTH,
+        sparsity: float = 0.0,
+        distribution: str = "uniform",
+        persistence: float = 0.0,
+        importance: Importance = 1.0,
+    ) -> "DelayTask":
+        """The inverse of `to_options`."""
+        return cls(delay, length, SparseInput(sparsity, distribution, persistence), importance)
+
+
+def checked_importance(importance: object) -> Importance:
+    """An importance as a float or a tuple of floats."""
+    if isinstance(importance, list | tuple | np.ndarray):
+        weights = tuple(real_number("importance", weight, least=0) for weight in importance)
+        if not any(weights):
+            raise InputError("--importance must give at least one feature a weight above 0.")
+        return weights
+    return real_number("importance", importance, least=0)
+
+
+def importance_weights(importance: Importance, features: int) -> Floats:
+    """Each feature's weight in the loss.
+
+    >>> importance_weights(0.5, 3).tolist()
+    [1.0, 0.5, 0.25]
+    """
+    if not isinstance(importance, Sequence):
+        return importance ** np.arange(features, dtype=np.float64)
+    if len(importance) != features:
+        raise InputError(
+            f"--importance lists {len(importance)} weights for {features} features. "
+            "Give one for each, or a single ratio between neighbours."
+        )
+    return np.array(importance, dtype=np.float64)
