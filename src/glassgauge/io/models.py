@@ -1,0 +1,77 @@
+"""Loading and saving a model of any family."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from glassgauge.core.atomic import write_files
+from glassgauge.core.errors import InputError
+from glassgauge.core.typing import Array, PathLike
+from glassgauge.io import rnn
+from glassgauge.io.checkpoint import Checkpoint, read_checkpoint, source_name
+from glassgauge.io.files import blaming
+from glassgauge.io.formats import safetensors
+from glassgauge.io.layouts import plain_rnn
+from glassgauge.io.layouts.common import Reading
+from glassgauge.models import Rnn
+
+
+@dataclass(frozen=True)
+class Family:
+    """One class of model, with how to recognise, read and write it."""
+
+    model_class: type
+    expected: str
+    matches: Callable[[Checkpoint], bool]
+    build: Callable[..., Reading[Any]]
+    export: Callable[[Any], tuple[dict[str, Array], dict[str, str]]]
+
+
+FAMILIES = (Family(Rnn, rnn.EXPECTED, rnn.matches, rnn.build, plain_rnn.export),)
+
+
+def as_checkpoint(source: object) -> Checkpoint:
+    """The tensors of a path, a live module, a dict of arrays, or one of our own models."""
+    for family in FAMILIES:
+        if isinstance(source, family.model_class):
+            return Checkpoint(*family.export(source))
+    return read_checkpoint(source)
+
+
+def family_of(checkpoint: Checkpoint) -> Family:
+    for family in FAMILIES:
+        if family.matches(checkpoint):
+            return family
+    raise InputError(checkpoint.unknown_layout("; or ".join(f.expected for f in FAMILIES)))
+
+
+def load_model(source: object, **options: Any) -> Any:
+    """The model in a file, a live `torch.nn.Module` or a dict of arrays.
+
+    `options` supply what the source does not record, such as `activation`. Whatever had to be
+    assumed is issued as a `UserWarning`.
+    """
+    with blaming(source_name(source)):
+        checkpoint = as_checkpoint(source)
+        reading = family_of(checkpoint).build(checkpoint, **options)
+    for warning in reading.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return reading.model
+
+
+def model_bytes(model: object) -> bytes:
+    """The content of our own file for this model."""
+    checkpoint = as_checkpoint(model)
+    if not isinstance(model, family_of(checkpoint).model_class):
+        raise InputError("Only glassgauge's own models can be saved. Call load_model first.")
+    return safetensors.to_bytes(checkpoint.tensors, checkpoint.settings)
+
+
+def save_model(model: object, path: PathLike) -> None:
+    """Write a model as safetensors, atomically, with all that is needed to run it."""
+    try:
+        write_files({Path(path).expanduser(): model_bytes(model)})
+    except OSError as error:
+        raise InputError(f"{path}: It can't be written: {error.strerror}.") from error
