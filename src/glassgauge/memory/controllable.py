@@ -1,0 +1,89 @@
+"""The part of a linear network's state that its inputs can reach."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from glassgauge.core.typing import Array, Floats
+
+#: A coupling this much weaker than the weights around it counts as absent.
+TOLERANCE = 1e-10
+
+
+@dataclass(frozen=True)
+class ControllablePart:
+    """The recurrence and input weights on the reachable subspace."""
+
+    W_h: Floats
+    W_x: Floats
+    #: The weakest coupling that was kept, relative to ‖W_h‖.
+    weakest_link: float
+
+
+def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
+    """Reduce to block staircase form, and drop what no input reaches.
+
+    The rank of the Krylov matrix can't decide this: it is 73 for a 100-unit Gaussian reservoir.
+    """
+    basis, weakest_link = _staircase(W_h, W_x)
+    hidden_modes = _unreached_modes(W_h, W_x, basis)
+    if hidden_modes.size:
+        basis = basis @ scipy.linalg.null_space(hidden_modes.T, rcond=1e-6)
+        inner, weakest_link = _staircase(basis.T @ W_h @ basis, basis.T @ W_x)
+        basis = basis @ inner
+    if basis.shape[1] == len(W_h):
+        # The given basis may be triangular, which keeps repeated eigenvalues exact.
+        return ControllablePart(W_h, W_x, weakest_link)
+    return ControllablePart(basis.T @ W_h @ basis, basis.T @ W_x, weakest_link)
+
+
+def _staircase(W_h: Floats, W_x: Floats) -> tuple[Floats, float]:
+    """An orthonormal basis of the reachable states, by block Arnoldi, and its weakest step."""
+    size = len(W_h)
+    step = W_h / (np.linalg.norm(W_h, 2) or 1.0)
+    # Each input on its own scale: capacity does not depend on how strong an input is.
+    strengths = np.abs(W_x).max(axis=0)
+    block = W_x / np.where(strengths > 0, strengths, 1)
+    basis, rank, weakest = np.empty((size, size), order="F"), 0, 1.0
+    while rank < size:
+        for _ in range(2):  # Once leaves rounding error along the earlier directions.
+            block = block - basis[:, :rank] @ (basis[:, :rank].T @ block)
+        directions, links, _ = np.linalg.svd(block, full_matrices=False)
+        found = min(int(np.sum(links > TOLERANCE)), size - rank)
+        if not found:
+            break
+        basis[:, rank : rank + found] = directions[:, :found]
+        rank, weakest = rank + found, min(weakest, float(links[found - 1]))
+        block = step @ directions[:, :found]
+    return basis[:, :rank], weakest
+
+
+def _unreached_modes(W_h: Floats, W_x: Floats, basis: Floats) -> Floats:
+    """Columns, in `basis`, that span the left eigenvectors on which every input cancels.
+
+    Arnoldi alone misses these in a larger network, because each of its steps amplifies the
+    rounding error that leaks into them. The test asks for cancellation and not mere smallness,
+    since the far end of a long chain is reached only faintly, but is reached.
+    """
+    reduced = basis.T @ W_h @ basis
+    if not reduced.size:
+        return np.empty((0, 0))
+    scale = np.linalg.norm(reduced, 2)
+    values, vectors = np.linalg.eig(reduced.T)
+    modes: list[Array] = []
+    for index, value in enumerate(values):
+        repeats = np.abs(values - value) <= TOLERANCE * scale
+        if repeats.argmax() != index:
+            continue
+        space = scipy.linalg.orth(vectors[:, repeats], rcond=1e-6)
+        # Of the combinations in a repeated eigenvalue's space, those least driven by the inputs.
+        mixtures = np.linalg.svd(W_x.T @ (basis @ space))[2].conj()
+        for mode in mixtures @ space.T:
+            full = basis @ mode
+            cancels = np.abs(full @ W_x) <= TOLERANCE * (np.abs(full) @ np.abs(W_x))
+            touches = (np.abs(full) @ np.abs(W_x)).any()
+            residual = np.linalg.norm(mode @ reduced - value * mode)
+            if cancels.all() and touches and residual <= TOLERANCE * scale:
+                modes += [mode.real, mode.imag]
+    return np.array(modes).T

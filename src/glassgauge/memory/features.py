@@ -1,0 +1,126 @@
+"""Feature vectors: the direction in the state that each past input takes."""
+
+import numpy as np
+
+from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.checks import whole_number
+from glassgauge.core.limits import MAX_LENGTH
+from glassgauge.core.measure import Kind
+from glassgauge.core.typing import Floats
+from glassgauge.memory.requirements import require_linear, require_room
+from glassgauge.models import Rnn
+
+# Past this many numbers the impulse response goes to the arrays alone.
+_LARGEST_RESPONSE_IN_JSON = 100_000
+
+
+def feature_vectors(model: Rnn, lags: int) -> Floats:
+    """w_s = W_h^s·W_x for s below `lags`, with shape (lag, hidden, input).
+
+    The state of a linear network is h_t = Σ w_s·x_{t−s}.
+
+    >>> feature_vectors(Rnn(W_h=[[0.5]], W_x=[2.0]), 3).ravel().tolist()
+    [2.0, 1.0, 0.5]
+    """
+    require_linear(model, "A feature vector")
+    require_room(whole_number("lags", lags, 1, MAX_LENGTH) * model.W_x.size, "Features", "--length")
+    return orbit(model.W_h, model.W_x, lags)
+
+
+def impulse_response(model: Rnn, lags: int) -> Floats:
+    """a_s = W_y·w_s for s below `lags`, with shape (lag, output, input)."""
+    return projected(model, feature_vectors(model, lags))
+
+
+@np.errstate(all="ignore")
+def projected(model: Rnn, features: Floats) -> Floats:
+    """Features (lag, hidden, input) as the read-out sees them: (lag, output, input)."""
+    require_room(len(features) * model.output_size * model.input_size, "The response", "--length")
+    return model.W_y @ features
+
+
+@np.errstate(all="ignore")  # An unstable network may overflow, which its measures then report.
+def orbit(matrix: Floats, start: Floats, lags: int) -> Floats:
+    """matrix^s·start, for stacks of matrices too: (..., H, N) gives (..., lag, H, N)."""
+    points = np.empty((*start.shape[:-2], lags, *start.shape[-2:]))
+    points[..., 0, :, :] = start
+    for lag in range(1, lags):
+        points[..., lag, :, :] = matrix @ points[..., lag - 1, :, :]
+    return points
+
+
+def feature_roles(delay: int, lags: int) -> list[str]:
+    """Each lag's part in the delay task: waiting its turn, due now, or of no more use.
+
+    >>> feature_roles(1, 3)
+    ['intermediate', 'output', 'historical']
+    """
+    return (["intermediate"] * delay + ["output"] + ["historical"] * lags)[:lags]
+
+
+def readout_plane(features: Floats, readout: Floats | None) -> tuple[Floats, float]:
+    """Features (lag, hidden, input) as points (lag, input, 2), and the share of Σ‖w‖² kept.
+
+    Up is the read-out vector, scaled so that a point's height is a_s. Across is the direction at
+    right angles to it in which the features reach farthest, at the same scale, so that two units
+    are shown without distortion. With no read-out, the plane is the two leading directions.
+    """
+    vectors = features.transpose(0, 2, 1).reshape(-1, features.shape[1])
+    finite = np.nan_to_num(vectors, nan=0.0, posinf=0.0, neginf=0.0)
+    finite /= np.abs(finite).max() or 1.0
+    scale = 0.0 if readout is None else float(np.linalg.norm(readout))
+    if readout is not None and scale:
+        up = readout / scale
+        across = _leading_direction(finite, apart_from=up)
+    else:
+        across = _leading_direction(finite, apart_from=np.zeros(finite.shape[1]))
+        up = _leading_direction(finite, apart_from=across)
+    basis = np.stack([across if finite[0] @ across >= 0 else -across, up], axis=1)
+    kept = np.sum((finite @ basis) ** 2) / np.sum(finite**2) if finite.any() else 1.0
+    points = (scale or 1.0) * vectors @ basis
+    return points.reshape(len(features), -1, 2), min(float(kept), 1.0)
+
+
+def _leading_direction(vectors: Floats, apart_from: Floats) -> Floats:
+    """The first principal axis at right angles to a unit vector, or 0 where there is none."""
+    rest = vectors - np.outer(vectors @ apart_from, apart_from)
+    variances, axes = np.linalg.eigh(rest.T @ rest)
+    direction: Floats = axes[:, -1] * (variances[-1] > 1e-24 * np.sum(vectors**2))
+    return direction
+
+
+@np.errstate(all="ignore")
+def describe_features(
+    model: Rnn,
+    features: Floats,
+    kind: Kind,
+    *,
+    delay: int | None,
+    response_error: Floats | None = None,
+) -> Result:
+    """The geometry of features (lag, hidden, input), whether computed or measured."""
+    points, kept = readout_plane(features, model.W_y[0] if model.output_size else None)
+    measures = {
+        "feature_norms": Measure(np.sqrt(np.sum(features**2, axis=(1, 2))), kind, dims=("lag",)),
+        "feature_plane_share": Measure(kept, kind),
+    }
+    arrays = {
+        "feature_vectors": LabelledArray(features, ("lag", "unit", "input"), kind),
+        "feature_plane": LabelledArray(points, ("lag", "input", "axis"), kind),
+    }
+    warnings = []
+    if delay is not None:
+        roles = feature_roles(delay, len(features))
+        measures["feature_roles"] = Measure(roles, "exact", dims=("lag",))
+    if model.output_size:
+        response = projected(model, features)
+        dims: tuple[str, ...] = ("lag", "output", "input")
+        arrays["impulse_response"] = LabelledArray(response, dims, kind)
+        if response[0].size == 1:
+            response, dims = response.ravel(), ("lag",)
+        if response.size <= _LARGEST_RESPONSE_IN_JSON:
+            error = None if response_error is None else response_error.reshape(response.shape)
+            measures["impulse_response"] = Measure(response, kind, error, dims)
+        else:
+            warnings.append("impulse_response is too large for result.json; it is in arrays.nc.")
+    return Result("memory", measures, arrays=arrays, warnings=warnings)

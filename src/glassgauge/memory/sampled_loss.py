@@ -1,0 +1,61 @@
+"""The delay loss by running the network: a check on the formulas, and the route without one."""
+
+import numpy as np
+
+from glassgauge.core import Measure, Result
+from glassgauge.core.checks import whole_number
+from glassgauge.core.limits import MAX_SAMPLES
+from glassgauge.core.seeds import generator
+from glassgauge.memory.requirements import require_output_per_input
+from glassgauge.models import DelayTask, Rnn
+from glassgauge.models.delay import importance_weights
+
+_CHUNK_ENTRIES = 2**21
+_WANTED_SEQUENCES = 20_000
+_WANTED_ACTIVE_INPUTS = 20_000
+# About two seconds of multiply-adds, counting each array pass as a few of them.
+_WORK_BUDGET = 2e10
+
+
+@np.errstate(all="ignore")
+def sampled_loss(
+    model: Rnn, task: DelayTask, *, samples: int | None = None, seed: int = 0
+) -> Result:
+    """A Monte Carlo estimate of the loss, and of the loss at each step, with standard errors."""
+    require_output_per_input(model)
+    inputs = task.sparse_inputs
+    samples = _default_samples(model, task) if samples is None else samples
+    samples = whole_number("samples", samples, 2, MAX_SAMPLES)
+    rng = generator(seed, "sampled loss")
+    weights = importance_weights(task.importance, model.input_size)
+    chunk = max(1, _CHUNK_ENTRIES // (task.length * max(model.hidden_size, model.input_size)))
+    # A column for each step, and a last one for the sequence's mean.
+    sums, squares = np.zeros((2, task.length + 1))
+    for start in range(0, samples, chunk):
+        x = inputs.sample(rng, (min(chunk, samples - start), task.length, model.input_size))
+        losses = (model.outputs(x) - task.targets(x)) ** 2 @ weights
+        losses = np.column_stack([losses, losses.mean(axis=1)])
+        sums += losses.sum(axis=0)
+        squares += (losses**2).sum(axis=0)
+    means = sums / samples
+    errors = np.sqrt(np.maximum(squares / samples - means**2, 0) / (samples - 1))
+    measures = {
+        "loss_sampled": Measure(means[-1], "estimate", errors[-1]),
+        "loss_sampled_per_step": Measure(means[:-1], "estimate", errors[:-1], ("step",)),
+    }
+    warnings = []
+    active = samples * task.length * inputs.density
+    if active < 100:
+        warnings.append(
+            f"The sampled sequences hold only about {active:.2g} non-zero inputs, too few to "
+            "trust loss_sampled or its standard error. Raise --samples."
+        )
+    return Result("memory", measures, inputs={"samples": samples}, warnings=warnings)
+
+
+def _default_samples(model: Rnn, task: DelayTask) -> int:
+    """Enough sequences to hold many non-zero inputs, as far as a couple of seconds allow."""
+    wanted = _WANTED_ACTIVE_INPUTS / (task.length * task.sparse_inputs.density)
+    step_cost = model.W_h.size + 2 * model.W_x.size + 100 * (model.hidden_size + model.input_size)
+    affordable = _WORK_BUDGET / (task.length * step_cost)
+    return int(max(min(max(wanted, _WANTED_SEQUENCES), affordable), 200))
