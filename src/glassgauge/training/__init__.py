@@ -1,0 +1,6 @@
+"""Trainers. They return models, and take callbacks for scoring and progress."""
+
+from glassgauge.training.delay import DelayNetworks, train_delay_population
+from glassgauge.training.lanes.adamw import AdamW
+
+__all__ = ["AdamW", "DelayNetworks", "train_delay_population"]

@@ -1,0 +1,131 @@
+"""Populations of small RNNs on the delay task."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from glassgauge.core.checks import one_of, switch, whole_number
+from glassgauge.core.errors import InputError
+from glassgauge.core.limits import MAX_LANE_FEATURES, MAX_LANE_HIDDEN
+from glassgauge.core.typing import Array, Floats, Progress
+from glassgauge.models import DelayTask, Rnn
+from glassgauge.models.delay import importance_weights
+from glassgauge.models.rnn import READOUTS
+from glassgauge.training import delay_kernel
+from glassgauge.training.lanes import generator
+from glassgauge.training.lanes.adamw import AdamW
+from glassgauge.training.lanes.family import Family
+from glassgauge.training.lanes.population import Population, train_population
+
+TRAINABLE_ACTIVATIONS = ("linear", "relu-pre")
+
+
+@dataclass(frozen=True)
+class DelayNetworks:
+    """The task and the architecture that all runs of a population share.
+
+    `bias` adds an output bias. Weights start uniform in ±1/√hidden, as in PyTorch.
+    """
+
+    task: DelayTask
+    hidden: int = 2
+    features: int = 1
+    activation: str = "linear"
+    readout: str = "relu"
+    bias: bool = False
+
+    def __post_init__(self) -> None:
+        checked = {
+            "hidden": whole_number("hidden", self.hidden, 1, MAX_LANE_HIDDEN),
+            "features": whole_number("features", self.features, 1, MAX_LANE_FEATURES),
+            "activation": one_of("activation", self.activation, TRAINABLE_ACTIVATIONS),
+            "readout": one_of("readout", self.readout, READOUTS),
+            "bias": switch("bias", self.bias),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+        importance_weights(self.task.importance, self.features)
+        inputs = self.task.sparse_inputs
+        if inputs.distribution != "uniform":
+            raise InputError(f"The trainer draws uniform inputs, not {inputs.distribution} ones.")
+        generator.require_drawable(inputs.density)
+
+    @cached_property
+    def family(self) -> Family:
+        hidden, features, task = self.hidden, self.features, self.task
+        inputs = task.sparse_inputs
+        importance = importance_weights(task.importance, features)
+        densities = np.array([inputs.density, *inputs.on_probabilities])
+        count = delay_kernel.weight_count(hidden, features, self.bias)
+        return Family(
+            delay_kernel.make_gradient,
+            shape=(
+                hidden,
+                features,
+                self.activation == "relu-pre",
+                self.readout == "relu",
+                self.bias,
+                not inputs.independent,
+                bool(np.any(importance != 1)),
+            ),
+            sizes=(task.length, task.delay),
+            settings=np.concatenate([generator.scale_for(densities), importance]),
+            initial_bounds=np.full(count, hidden**-0.5),
+            scratch_rows=delay_kernel.scratch_rows(hidden, features, task.length, task.delay),
+            cost=task.length * (3 * count + 20 * features),
+        )
+
+    def matrices(self, weights: Array) -> dict[str, Floats]:
+        """Flat weights (..., weight) as stacks of W_h, W_x, W_y, b_h and b_y."""
+        H, N, stack = self.hidden, self.features, weights.shape[:-1]
+        ends = np.cumsum([H * H, H * N, H * N])
+        W_h, W_x, W_y, b_y = np.split(weights.astype(np.float64), ends, axis=-1)
+        return {
+            "W_h": W_h.reshape(*stack, H, H).swapaxes(-1, -2),
+            "W_x": W_x.reshape(*stack, H, N),
+            "W_y": W_y.reshape(*stack, N, H),
+            "b_h": np.zeros((*stack, H)),
+            "b_y": b_y if self.bias else np.zeros((*stack, N)),
+        }
+
+    def model(self, weights: Array) -> Rnn:
+        """One run's flat weights as a network that knows its task."""
+        return Rnn(
+            **self.matrices(weights),
+            activation=self.activation,
+            readout=self.readout,
+            task=self.task,
+        )
+
+
+def train_delay_population(
+    networks: DelayNetworks,
+    optimiser: AdamW | None = None,
+    *,
+    models: int = 1024,
+    first: int = 0,
+    record_every: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Population:
+    """Train the runs numbered from `first`, each on its own fresh sequences.
+
+    A run depends on the seed and its number alone, so any one can be replayed with `record_every`.
+
+    >>> networks = DelayNetworks(DelayTask(delay=1))
+    >>> population = train_delay_population(networks, AdamW(steps=100), models=3)
+    >>> networks.model(population.weights[0])
+    <Rnn: 1 in, 2 linear units, 1 relu out>
+    """
+    return train_population(
+        networks.family,
+        optimiser or AdamW(),
+        models=models,
+        first=first,
+        record_every=record_every,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+    )
