@@ -1,0 +1,52 @@
+"""Explain small neural networks, and measure how good each explanation is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from glassgauge.core import InputError, Measure, Result
+from glassgauge.core.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from glassgauge.io import load_model, save_model
+    from glassgauge.workflows.demo import demo
+    from glassgauge.workflows.explain import explain
+    from glassgauge.workflows.explain_memory import explain_memory
+    from glassgauge.workflows.presented import load_result
+    from glassgauge.workflows.train_delay import train_delay
+
+__all__ = [
+    "InputError",
+    "Measure",
+    "Result",
+    "demo",
+    "explain",
+    "explain_memory",
+    "load_model",
+    "load_result",
+    "save_model",
+    "train_delay",
+]
+
+# Loaded on first use, so that importing the package pays for none of the heavy dependencies.
+_HOME_OF = {
+    "demo": "workflows.demo",
+    "explain": "workflows.explain",
+    "explain_memory": "workflows.explain_memory",
+    "load_model": "io",
+    "load_result": "workflows.presented",
+    "save_model": "io",
+    "train_delay": "workflows.train_delay",
+}
+_FOLDERS = ("io", "memory", "models", "plots", "training")
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOME_OF:
+        return getattr(import_module(f"glassgauge.{_HOME_OF[name]}"), name)
+    if name in _FOLDERS:
+        return import_module(f"glassgauge.{name}")
+    raise AttributeError(f"module 'glassgauge' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOME_OF, *_FOLDERS})

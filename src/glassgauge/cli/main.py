@@ -1,0 +1,37 @@
+"""The `glassgauge` command. Commands import their workflow when run, so `--help` is quick."""
+
+from typing import Annotated
+
+import typer
+
+from glassgauge.cli import demo, explain, memory, train_delay
+from glassgauge.core.version import __version__
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+train = typer.Typer(no_args_is_help=True, help="Train networks to study.")
+
+app.command("demo")(demo.command)
+app.command("explain")(explain.command)
+app.command("memory")(memory.command)
+app.add_typer(train, name="train")
+train.command("delay")(train_delay.command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"glassgauge {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Explain small neural networks, and measure how good each explanation is."""
+
+
+def main() -> None:
+    app(prog_name="glassgauge")

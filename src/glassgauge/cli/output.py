@@ -1,0 +1,99 @@
+"""Running a command's work: progress and errors on stderr, and the result on stdout."""
+
+import io
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import Progress as ProgressBars
+from rich.progress import TaskID
+from rich.table import Table
+from rich.text import Text
+
+from glassgauge.core import InputError
+from glassgauge.core.typing import Progress
+from glassgauge.report.text import measure_text, printable
+
+if TYPE_CHECKING:
+    from glassgauge.workflows.presented import PresentedResult
+
+_SECONDS_BETWEEN_LOG_LINES = 10
+_KIND_COLOURS = {
+    "exact": "green",
+    "bound": "blue",
+    "estimate": "yellow",
+    "approximation": "magenta",
+}
+
+
+def run(work: Callable[[Progress], "PresentedResult"], *, as_json: bool, out: Path | None) -> None:
+    """Do the work and print its result, or exit with 2 for bad input and 1 for other failures."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has ρ and θ.
+    try:
+        with _progress() as progress:
+            result = work(progress)
+    except InputError as error:
+        _fail(error, status=2)
+    except OSError as error:
+        _fail(error, status=1)
+    except MemoryError:
+        _fail("There is not enough memory. Try smaller options.", status=1)
+    except KeyboardInterrupt:
+        _fail("Interrupted.", status=1)
+    if as_json:
+        print(result.to_json())
+    else:
+        _summarise(result, out)
+
+
+def _fail(message: object, status: int) -> NoReturn:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    raise typer.Exit(status)
+
+
+def _summarise(result: "PresentedResult", out: Path | None) -> None:
+    page, console = result.page(), Console(highlight=False)
+    console.print(Text(printable(page.finding), style="bold"))
+    table = Table("measure", "value", "kind", box=box.SIMPLE_HEAD)
+    details = [row for section in page.sections for row in section.rows if not row.measure.dims]
+    for name, row in {row.name: row for row in [*page.headline, *details]}.items():
+        kind = Text(row.measure.kind, style=_KIND_COLOURS[row.measure.kind])
+        table.add_row(Text(name), Text(measure_text(row.measure)), kind)
+    console.print(table)
+    for warning in page.warnings:
+        console.print(Text.assemble(("warning: ", "yellow"), printable(warning)), soft_wrap=True)
+    closing = "Add --out DIR for the report." if out is None else f"Report: {out / 'report.html'}"
+    console.print(Text(printable(closing)), soft_wrap=True)
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    """Bars on a terminal, and an occasional line in a log."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        last_line = time.monotonic()
+
+        def log(stage: str, done: int, total: int) -> None:
+            nonlocal last_line
+            if time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
+                last_line = time.monotonic()
+                print(f"{stage}: {done / max(total, 1):.0%}", file=sys.stderr)
+
+        yield log
+        return
+    with ProgressBars(console=console, transient=True) as bars:
+        tasks: dict[str, TaskID] = {}
+
+        def show(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+            bars.update(tasks[stage], completed=done, total=total)
+
+        yield show

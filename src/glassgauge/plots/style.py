@@ -1,0 +1,80 @@
+"""The look that all figures share. Nothing here touches pyplot or its global settings."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from glassgauge.core import InputError, Result
+from glassgauge.core.typing import Floats
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PURPLE, SKY, YELLOW = "#CC79A7", "#56B4E9", "#F0E442"
+INK, GREY, FAINT = "#1F2933", "#8A94A0", "#E4E7EB"
+SERIES = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
+
+SIZE = (5.4, 4.0)
+# Matplotlib overflows when it lays out an axis much longer than this.
+_LARGEST_DRAWN = 1e100
+
+
+class NotebookFigure(Figure):
+    """A figure that shows itself in a notebook without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
+
+
+def axes_for(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
+    """The given axes, or those of a new figure, in the house style."""
+    if ax is None:
+        ax = NotebookFigure(figsize=size, layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=9)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def legend(ax: Axes, columns: int = 3, **options: Any) -> None:
+    """A legend above the axes, where it can't hide any data."""
+    ax.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1.0),
+        ncols=columns,
+        frameon=False,
+        fontsize=9,
+        columnspacing=1.2,
+        handletextpad=0.4,
+        **options,
+    )
+
+
+def whole_ticks(ax: Axes) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+
+
+def values_of(result: Result, name: str) -> Floats:
+    """An array or a measure of the result, with NaN for whatever is too large to draw."""
+    if name in result.arrays:
+        values = result.arrays[name].values
+    elif result.value(name) is not None:
+        values = result.measures[name].array
+    else:
+        raise InputError(f"This figure needs {name}, which this result of {result.command} lacks.")
+    return np.where(np.abs(values) < _LARGEST_DRAWN, values, np.nan)
+
+
+def errors_of(result: Result, name: str) -> Floats | None:
+    """An estimate's standard errors, and None for any other kind of measure."""
+    measure = result.measures.get(name)
+    if measure is None or measure.kind != "estimate" or measure.error is None:
+        return None
+    errors = np.array(measure.error, dtype=np.float64)
+    return np.where(errors < _LARGEST_DRAWN, errors, np.nan)

@@ -1,0 +1,1 @@
+"""A page of findings, figures and numbers, as offline HTML."""

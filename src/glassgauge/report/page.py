@@ -1,0 +1,58 @@
+"""What a report says, apart from how it is shown. All text here is plain text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from glassgauge.core import Measure, Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A figure, which is drawn only when the page is rendered, and a line on how to read it."""
+
+    title: str
+    how_to_read: str
+    draw: Callable[[], "Axes"]
+    wide: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    """A measure, and what it means in a few words."""
+
+    name: str
+    meaning: str
+    measure: Measure
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str = ""
+    panels: Sequence[Panel] = ()
+    rows: Sequence[Row] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    """`finding` is the result in a sentence, and `headline` holds the numbers behind it."""
+
+    title: str
+    finding: str
+    headline: Sequence[Row]
+    sections: Sequence[Section]
+    warnings: Sequence[str] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def rows(result: Result, meanings: Mapping[str, str], *names: str) -> list[Row]:
+    """A row for each of `names`, or else of `meanings`, that the result has."""
+    return [
+        Row(name, meanings[name], result.measures[name])
+        for name in names or meanings
+        if name in result.measures
+    ]

@@ -1,0 +1,66 @@
+"""Numbers and users' text, written for people."""
+
+import math
+from typing import Any
+
+from glassgauge.core import Measure
+
+_MOST_LISTED = 8
+
+
+def printable(text: object) -> str:
+    r"""Text with its control characters spelled out, so that a file's name can't drive a terminal.
+
+    >>> print(printable("a\x1b[2Jb"))
+    a\x1b[2Jb
+    """
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def count(number: int, noun: str) -> str:
+    """
+    >>> count(1, "run"), count(1024, "run")
+    ('1 run', '1,024 runs')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def value_text(value: Any, digits: int = 6, most: int = _MOST_LISTED) -> str:
+    """
+    >>> value_text([0.123456789, None, 2, 3], most=3)
+    '0.123457, null, 2, … (4 in all)'
+    """
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return f"{value:.{digits}g}"
+    if not isinstance(value, list):
+        return printable(value)
+    items = [
+        f"[{value_text(item, digits, most)}]"
+        if isinstance(item, list)
+        else value_text(item, digits)
+        for item in value[:most]
+    ]
+    return ", ".join(items) + (f", … ({len(value):,} in all)" if len(value) > most else "")
+
+
+def measure_text(measure: Measure) -> str:
+    """A measure's value. An estimate shows its standard error, and no digits far below that.
+
+    >>> measure_text(Measure(0.0184123, "estimate", 0.00012))
+    '0.01841 ± 0.00012'
+    """
+    value, error = measure.value, measure.error
+    if not (isinstance(value, float) and isinstance(error, float) and value and error):
+        return value_text(value, 4 if isinstance(value, list) else 6)
+    if measure.kind == "approximation":
+        return f"{value_text(value, 4)} (off by {error:.2g})"
+    digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+    if measure.kind == "exact" and digits > 7:
+        return value_text(value)
+    return f"{value_text(value, min(max(digits, 2), 6))} ± {error:.2g}"

@@ -1,0 +1,78 @@
+"""What every command does around its own work."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from glassgauge.core import Result
+from glassgauge.core.checks import switch, whole_number
+from glassgauge.core.limits import MAX_SEED
+from glassgauge.core.threads import thread_count
+from glassgauge.core.typing import PathLike
+from glassgauge.workflows.presented import PresentedResult, check_destination
+
+
+@dataclass(frozen=True)
+class Job:
+    command: str
+    seed: int
+    threads: int
+    out: Path | None
+    force: bool
+    started: float
+
+    def finish(
+        self,
+        result: Result,
+        *,
+        inputs: dict[str, Any] | None = None,
+        warnings: Iterable[str] = (),
+        model: object = None,
+        parts: dict[str, PresentedResult] | None = None,
+    ) -> PresentedResult:
+        """Stamp the result with the command's settings and timing, and write it if asked to."""
+        run = {"seconds": time.perf_counter() - self.started, "threads": self.threads}
+        # These tell `load_result` which of the files beside result.json belong to it.
+        stored = {"made_model": model is not None, "parts": list(parts or {})}
+        presented = PresentedResult.of(
+            result,
+            command=self.command,
+            inputs=(inputs or {}) | result.inputs | {"seed": self.seed},
+            warnings=[*warnings, *result.warnings],
+            run=result.run | run | {name: value for name, value in stored.items() if value},
+            model=model,
+            parts=parts or {},
+        )
+        if self.out is not None:
+            presented.save(self.out, force=self.force)
+        return presented
+
+
+@contextmanager
+def running(
+    command: str,
+    *,
+    seed: int,
+    threads: int | None,
+    out: PathLike | None,
+    force: bool,
+    writes_model: bool = False,
+) -> Iterator[Job]:
+    """Check the common options before any work is spent, and hold BLAS to the thread count."""
+    job = Job(
+        command,
+        whole_number("seed", seed, 0, MAX_SEED),
+        thread_count(threads),
+        None if out is None else Path(out).expanduser(),
+        switch("force", force),
+        time.perf_counter(),
+    )
+    if job.out is not None:
+        check_destination(job.out, force=job.force, writes_model=writes_model)
+    with threadpool_limits(min(job.threads, thread_count(None)), user_api="blas"):
+        yield job

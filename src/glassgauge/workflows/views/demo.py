@@ -1,0 +1,51 @@
+"""The report of `demo`."""
+
+from glassgauge.report.page import Page, Row, Section, rows
+from glassgauge.workflows.presented import PresentedResult
+from glassgauge.workflows.views import memory, train_delay
+
+_POPULATIONS = ("dense", "sparse")
+
+
+def page(result: PresentedResult) -> Page:
+    dense, sparse = (result.parts[name] for name in _POPULATIONS)
+    finding = (
+        f"Two units that must repeat their input {dense.inputs['delay']} steps later spread those "
+        f"steps over {dense.value('top_k_theta_degrees'):.0f}° of their plane when inputs are "
+        f"dense, and over {sparse.value('top_k_theta_degrees'):.0f}° when "
+        f"{sparse.inputs['sparsity']:.0%} of inputs are 0."
+    )
+    headline = [
+        Row(
+            f"{name}_{measure}", train_delay.MEANINGS[measure], result.parts[name].measures[measure]
+        )
+        for measure in ("top_k_theta_degrees", "loss")
+        for name in _POPULATIONS
+    ]
+    return Page(
+        title="Temporal superposition in two-unit RNNs",
+        finding=finding,
+        headline=headline,
+        sections=[_population(result, name) for name in _POPULATIONS],
+        warnings=result.warnings,
+        settings={name: value for name, value in dense.inputs.items() if name != "sparsity"},
+    )
+
+
+def _population(result: PresentedResult, name: str) -> Section:
+    trained, explained = result.parts[name], result.parts[f"{name}_memory"]
+    shown = ("loss", "loss_sampled", "spectral_radius", "k_theta_degrees", "memory_window")
+    return Section(
+        f"{name.capitalize()} inputs (sparsity {trained.inputs['sparsity']:g})",
+        f"The best run: {memory.finding(explained)}",
+        [
+            *memory.feature_panels(explained),
+            *memory.loss_panels(explained),
+            train_delay.solutions_panel(trained),
+            *memory.capacity_panels(explained),
+        ],
+        [
+            Row(f"{name}_{row.name}", row.meaning, row.measure)
+            for row in rows(explained, memory.MEANINGS, *shown)
+        ],
+    )
