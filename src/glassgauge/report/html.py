@@ -1,13 +1,17 @@
 """A page as HTML that needs nothing from outside itself."""
 
 import base64
+import hashlib
 import io
+import json
 from functools import cache
+from importlib.resources import files
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
+from glassgauge.core.measure import plain
 from glassgauge.core.version import __version__
 from glassgauge.report.page import Page, Panel
 from glassgauge.report.text import measure_text, printable, value_text
@@ -15,12 +19,28 @@ from glassgauge.report.text import measure_text, printable, value_text
 
 def document(page: Page) -> str:
     """A whole HTML file."""
-    return _environment().get_template("document.html").render(page=page)
+    scripts = _scripts(page)
+    # The browser will run these scripts and no other, even if some text were to escape escaping.
+    digests = (base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts)
+    allowed = " ".join(f"'sha256-{digest}'" for digest in digests) or "'none'"
+    template = _environment().get_template("document.html")
+    return template.render(page=page, scripts=scripts, allowed_scripts=allowed)
 
 
 def fragment(page: Page) -> str:
     """The page for a notebook, with styles that reach nothing around it."""
-    return _environment().get_template("page.html").render(page=page)
+    return _environment().get_template("page.html").render(page=page, scripts=_scripts(page))
+
+
+def _scripts(page: Page) -> list[str]:
+    """Our own code for each kind of widget on the page. No user's text is ever part of it."""
+    folder = files("glassgauge.report") / "templates"
+    names = sorted({widget.name for section in page.sections for widget in section.widgets})
+    return [
+        f"(name => {{\n{(folder / 'widgets' / f'{name}.js').read_text('utf-8')}"
+        f'{(folder / "widgets.js").read_text("utf-8")}}})("{name}");'
+        for name in names
+    ]
 
 
 @cache
@@ -33,7 +53,11 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        image=_image, measure_text=measure_text, printable=printable, value_text=value_text
+        widget_data=lambda widget: json.dumps(plain(widget.data()), separators=(",", ":")),
+        image=_image,
+        measure_text=measure_text,
+        printable=printable,
+        value_text=value_text,
     )
     environment.globals["version"] = __version__
     return environment

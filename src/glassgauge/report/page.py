@@ -21,6 +21,20 @@ class Panel:
 
 
 @dataclass(frozen=True)
+class Widget:
+    """An interactive figure, built in the browser by `templates/widgets/<name>.js`.
+
+    That script defines `mount(root, data)`. It must put users' text in with `textContent` only.
+    """
+
+    title: str
+    how_to_read: str
+    name: str
+    #: Gives what the script gets as `data`, in the types of JSON.
+    data: Callable[[], Any]
+
+
+@dataclass(frozen=True)
 class Row:
     """A measure, and what it means in a few words."""
 
@@ -35,6 +49,7 @@ class Section:
     text: str = ""
     panels: Sequence[Panel] = ()
     rows: Sequence[Row] = ()
+    widgets: Sequence[Widget] = ()
 
 
 @dataclass(frozen=True)
