@@ -1,7 +1,7 @@
 """Checks of options. Messages name the flag, which is also the Python argument's name."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import TypeVar
 
@@ -49,6 +49,14 @@ def real_number(
     span = " and ".join(f"{words} {edge:g}" for words, edge in bounds.items() if edge is not None)
     wanted = f"a finite number, {span}" if span else "a finite number"
     raise InputError(f"{flag(name)} must be {wanted}, not {value!r}.")
+
+
+def number_list(name: str, values: object, **bounds: float) -> list[float]:
+    """`values` as a list of floats, if it has some and each passes `real_number`."""
+    items = [] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
+    if not items:
+        raise InputError(f"{name} must be a list of numbers, not {values!r}.")
+    return [real_number(name, item, **bounds) for item in items]
 
 
 def one_of(name: str, value: object, choices: Sequence[Word]) -> Word:

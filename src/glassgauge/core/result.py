@@ -2,6 +2,8 @@
 
 import json
 from dataclasses import dataclass, field
+from html import escape
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from glassgauge.core.measure import Kind, Measure, plain
@@ -84,6 +86,20 @@ class Result:
                 for name, array in self.arrays.items()
             },
             attrs={"schema": SCHEMA, "command": self.command, "inputs": json.dumps(self.inputs)},
+        )
+
+    def _repr_html_(self) -> str:
+        """The measures as a table. A command's result shows its whole report instead."""
+        rows = (
+            (name, shorten(str(measure.value), 200, placeholder=" …"), measure.kind)
+            for name, measure in self.measures.items()
+        )
+        cells = ("".join(f"<td>{escape(cell)}</td>" for cell in row) for row in rows)
+        return (
+            f"<table><caption>{escape(self.command)}</caption>"
+            + "".join(f"<tr>{row}</tr>" for row in cells)
+            + "</table>"
+            + "".join(f"<p>Warning: {escape(warning)}</p>" for warning in self.warnings)
         )
 
     def __repr__(self) -> str:

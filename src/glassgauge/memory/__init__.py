@@ -4,22 +4,40 @@ After Pratyaksh Sharma, "The Computational Role of Complex Representations in RN
 """
 
 from glassgauge.memory.analysis import analyse
+from glassgauge.memory.approximation import approximation_error
 from glassgauge.memory.capacity import memory_capacity
+from glassgauge.memory.crowding import interference
+from glassgauge.memory.eigenvalues import spectrum
 from glassgauge.memory.features import feature_vectors, impulse_response
-from glassgauge.memory.linear_loss import linear_loss
+from glassgauge.memory.landscape import linear_optimum, loss_landscape
+from glassgauge.memory.learning import learning_dynamics
+from glassgauge.memory.linear import linear_loss
 from glassgauge.memory.measured import measured_memory
-from glassgauge.memory.sampled_loss import sampled_loss
-from glassgauge.memory.spectrum import spectrum
+from glassgauge.memory.phases import phase_diagram
+from glassgauge.memory.relu import relu_loss
+from glassgauge.memory.sampling import sampled_loss
+from glassgauge.memory.sparse_limit import sparse_limit_features, sparse_validity
+from glassgauge.memory.two_units import two_unit_network
 from glassgauge.memory.window import memory_window
 
 __all__ = [
     "analyse",
+    "approximation_error",
     "feature_vectors",
     "impulse_response",
+    "interference",
+    "learning_dynamics",
     "linear_loss",
+    "linear_optimum",
+    "loss_landscape",
     "measured_memory",
     "memory_capacity",
     "memory_window",
+    "phase_diagram",
+    "relu_loss",
     "sampled_loss",
+    "sparse_limit_features",
+    "sparse_validity",
     "spectrum",
+    "two_unit_network",
 ]

@@ -7,10 +7,10 @@ from glassgauge.core.checks import real_number, whole_number
 from glassgauge.core.limits import MAX_LAG
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.controllable import TOLERANCE, controllable_part
+from glassgauge.memory.eigenvalues import Spectrum, jittered
 from glassgauge.memory.gramian import gramian
 from glassgauge.memory.input_normal import input_normal_form
 from glassgauge.memory.requirements import require_linear, require_room
-from glassgauge.memory.spectrum import Spectrum, jittered
 from glassgauge.models import Rnn
 
 # By default the curve runs until this little capacity is left, or to the longest lag.

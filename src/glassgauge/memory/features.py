@@ -7,6 +7,7 @@ from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_LENGTH
 from glassgauge.core.measure import Kind
 from glassgauge.core.typing import Floats
+from glassgauge.memory.crowding import dimensionality
 from glassgauge.memory.requirements import require_linear, require_room
 from glassgauge.models import Rnn
 
@@ -104,6 +105,13 @@ def describe_features(
         "feature_norms": Measure(np.sqrt(np.sum(features**2, axis=(1, 2))), kind, dims=("lag",)),
         "feature_plane_share": Measure(kept, kind),
     }
+    lags, hidden, inputs = features.shape
+    shares = dimensionality(features.swapaxes(1, 2).reshape(-1, hidden)).reshape(lags, inputs)
+    if inputs == 1:
+        measures["feature_dimensionality"] = Measure(shares[:, 0], kind, dims=("lag",))
+    else:
+        measures["feature_dimensionality"] = Measure(shares, kind, dims=("lag", "input"))
+        measures["dimensionality_per_input"] = Measure(shares.sum(axis=0), kind, dims=("input",))
     arrays = {
         "feature_vectors": LabelledArray(features, ("lag", "unit", "input"), kind),
         "feature_plane": LabelledArray(points, ("lag", "input", "axis"), kind),

@@ -7,14 +7,15 @@ import numpy as np
 from glassgauge.core.threads import thread_map
 from glassgauge.core.typing import Floats
 from glassgauge.memory.features import orbit
-from glassgauge.memory.linear_loss import output_offsets, terms_per_step
+from glassgauge.memory.linear import output_offsets, terms_per_step
+from glassgauge.memory.relu import relu_loss_per_step, why_not_exact
 from glassgauge.models import DelayTask
 
 _CHUNK_ENTRIES = 2**18
 
 
-def has_exact_loss(activation: str, readout: str, task: DelayTask) -> bool:
-    return activation == readout == "linear"
+def has_exact_loss(activation: str, readout: str, task: DelayTask, features: int) -> bool:
+    return activation == "linear" and (readout == "linear" or not why_not_exact(task, features))
 
 
 @np.errstate(all="ignore")
@@ -33,7 +34,13 @@ def exact_losses(
 
     def score(start: int) -> Floats:
         part = {name: weights[start : start + chunk] for name, weights in stack.items()}
-        losses: Floats = terms_per_step(*responses(part, task.length), task)["loss"].mean(axis=-1)
+        response, offsets = responses(part, task.length)
+        if readout == "relu":
+            per_step = relu_loss_per_step(response, offsets, task)[0]
+        else:
+            per_step = terms_per_step(response, offsets, task)["loss"]
+        with np.errstate(all="ignore"):
+            losses: Floats = per_step.mean(axis=-1)
         return losses
 
     return np.concatenate(thread_map(score, range(0, models, chunk), threads))

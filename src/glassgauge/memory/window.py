@@ -7,9 +7,9 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import real_number
 from glassgauge.core.typing import Floats
+from glassgauge.memory.eigenvalues import Spectrum
 from glassgauge.memory.features import orbit
 from glassgauge.memory.requirements import require_linear
-from glassgauge.memory.spectrum import Spectrum
 from glassgauge.models import Rnn
 
 EPSILON = 0.01

@@ -73,6 +73,16 @@ class Rnn:
     def output_size(self) -> int:
         return len(self.W_y)
 
+    def to_options(self) -> dict[str, int | str]:
+        """The architecture, under the names that commands use for it."""
+        return {
+            "hidden": self.hidden_size,
+            "features": self.input_size,
+            "outputs": self.output_size,
+            "activation": self.activation,
+            "readout": self.readout,
+        }
+
     def step(self, state: Floats, inputs: Floats) -> Floats:
         """The next states (..., hidden) from states (..., hidden) and inputs (..., inputs)."""
         carried = np.maximum(state, 0) if self.activation == "relu-pre" else state

@@ -8,8 +8,8 @@ from glassgauge.core import InputError, Measure
 from glassgauge.core.checks import one_of
 from glassgauge.core.measure import Kind
 from glassgauge.core.typing import Array, Floats, Progress
+from glassgauge.memory.eigenvalues import radii_and_angles
 from glassgauge.memory.population_loss import exact_losses, has_exact_loss
-from glassgauge.memory.spectrum import radii_and_angles
 from glassgauge.training import DelayNetworks
 from glassgauge.training.lanes.population import Population, held_out_losses
 
@@ -49,7 +49,7 @@ class Ranking:
 
 def ranking_method(rank: str, networks: DelayNetworks) -> str:
     """The method that `rank` asks for, with `auto` settled."""
-    exact = has_exact_loss(networks.activation, networks.readout, networks.task)
+    exact = has_exact_loss(networks.activation, networks.readout, networks.task, networks.features)
     if one_of("rank", rank, RANKINGS) == "auto":
         return "exact" if exact else "heldout"
     if rank == "exact" and not exact:

@@ -9,7 +9,7 @@ from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_POPULATION
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
-from glassgauge.memory.analysis import delay_loss
+from glassgauge.memory.delay_loss import delay_loss
 from glassgauge.memory.features import describe_features, feature_vectors
 from glassgauge.models import DelayTask, Rnn
 from glassgauge.models.delay import Importance

@@ -17,10 +17,10 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Floats
+from glassgauge.memory.eigenvalues import Spectrum
 from glassgauge.memory.features import feature_vectors, impulse_response, orbit
 from glassgauge.memory.gramian import gramian
 from glassgauge.memory.requirements import require_linear, require_output_per_input
-from glassgauge.memory.spectrum import Spectrum
 from glassgauge.models import DelayTask, Rnn, StationaryInput
 from glassgauge.models.delay import importance_weights
 

@@ -1,0 +1,123 @@
+"""Local minima of a two-unit ReLU read-out's exact loss, and how they move with sparsity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassgauge.core.typing import Floats
+from glassgauge.memory.descent import descend
+from glassgauge.memory.relu import RELATIVE_TOLERANCE, relu_loss_per_step
+from glassgauge.memory.two_units import two_unit_responses
+from glassgauge.models import DelayTask, SparseInput
+
+# The series' proved error while searching. Its true error is about a hundredth of that.
+_SEARCH_TOLERANCE = 1e-5
+# Distances between impulse responses scaled to length 1.
+_SAME_MINIMUM, _LARGEST_MOVE = 0.02, 0.2
+_MOST_HALVINGS = 4
+_DEAD_SHARE = 0.999
+
+
+@dataclass(frozen=True, eq=False)
+class Minimum:
+    sparsity: float
+    #: Trace, determinant, a_0 and a_1.
+    parameters: Floats
+    #: The loss as a share of the loss of always answering 0.
+    share: float
+    #: The impulse response, scaled to length 1.
+    shape: Floats
+
+    def same_as(self, other: "Minimum") -> bool:
+        return bool(np.linalg.norm(self.shape - other.shape) < _SAME_MINIMUM)
+
+
+@dataclass(frozen=True)
+class Search:
+    """The loss of two units with no bias, on uniform inputs, with every |a_s| at most `cap`."""
+
+    delay: int
+    length: int
+    cap: float
+
+    def task(self, sparsity: float) -> DelayTask:
+        return DelayTask(self.delay, self.length, SparseInput(sparsity))
+
+    def shares(
+        self, parameters: Floats, sparsity: float, relative: float = RELATIVE_TOLERANCE
+    ) -> Floats:
+        task = self.task(sparsity)
+        # Clipped far outside the cap, so that a wild trial step still has a finite loss.
+        response = np.nan_to_num(two_unit_responses(parameters, self.length)).clip(-1e6, 1e6)
+        offsets = np.zeros((len(parameters), self.length, 1))
+        losses = relu_loss_per_step(response[..., None, None], offsets, task, relative)[0]
+        shares: Floats = losses.mean(axis=-1) / task.zero_predictor_loss(1)
+        return shares
+
+    def minimum_from(self, start: Floats, sparsity: float) -> Minimum | None:
+        """None where the descent ends dead, or outside the cap."""
+
+        def slack(points: Floats) -> Floats:
+            sizes: Floats = np.abs(two_unit_responses(points, self.length)).clip(max=1e6)
+            return 1 - (sizes / self.cap) ** 2
+
+        found, share = descend(lambda x: self.shares(x, sparsity, _SEARCH_TOLERANCE), start, slack)
+        if not (share < _DEAD_SHARE and slack(found).min() > -1e-6):
+            return None
+        response = two_unit_responses(found, self.length)
+        return Minimum(sparsity, found, share, response / np.linalg.norm(response))
+
+    def follow(self, minimum: Minimum, sparsity: float, halvings: int = 0) -> Minimum | None:
+        """The same minimum at another sparsity, or None if it vanishes on the way.
+
+        A long move is retried in halves. One that stays long is a fall into another basin.
+        """
+        if sparsity == minimum.sparsity:
+            return minimum
+        moved = self.minimum_from(minimum.parameters, sparsity)
+        if moved and np.linalg.norm(moved.shape - minimum.shape) < _LARGEST_MOVE / 1.3**halvings:
+            return moved
+        if halvings == _MOST_HALVINGS:
+            return None
+        halfway = self.follow(minimum, (minimum.sparsity + sparsity) / 2, halvings + 1)
+        return halfway and self.follow(halfway, sparsity, halvings + 1)
+
+    def fresh_minima(self, sparsity: float) -> list[Minimum]:
+        """Descend from spirals of every turn that peak at the delay, and from real eigenvalues."""
+        radius, k = np.exp(-1 / (self.delay + 1)), self.delay
+        starts = []
+        for angle in np.linspace(0, np.pi, 2 * k + 4)[1:-1]:
+            first_two = 0.3 * radius ** np.array([-k, 1 - k]) * np.cos(angle * np.array([k, k - 1]))
+            starts.append([2 * radius * np.cos(angle), radius**2, *first_two])
+        for sign in (1, -1):  # A double eigenvalue, with a response that rises through 0.
+            first_two = np.array([1 - k, (2 - k) * sign * radius]) * sign**k / max(k, 1)
+            starts.append([2 * sign * radius, radius**2, *first_two])
+        found = (self.minimum_from(np.array(start), sparsity) for start in starts)
+        return sorted(filter(None, found), key=lambda minimum: minimum.share)
+
+
+#: A minimum at each of a grid's sparsities, by index, for as far as it exists.
+Branch = dict[int, Minimum]
+
+
+def trace_branches(search: Search, sparsities: list[float], fresh_at: list[int]) -> list[Branch]:
+    """Every minimum found at the indices `fresh_at`, followed both ways until it ends."""
+    branches: list[Branch] = []
+
+    def known(index: int, minimum: Minimum) -> bool:
+        return any(index in branch and branch[index].same_as(minimum) for branch in branches)
+
+    for origin in fresh_at:
+        for first in search.fresh_minima(sparsities[origin]):
+            if known(origin, first):
+                continue
+            branch = {origin: first}
+            for indices in (range(origin + 1, len(sparsities)), range(origin - 1, -1, -1)):
+                last = first
+                for index in indices:
+                    moved = search.follow(last, sparsities[index])
+                    if moved is None or known(index, moved):
+                        break
+                    branch[index] = last = moved
+            branches.append(branch)
+    return branches
