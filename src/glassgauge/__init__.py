@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from glassgauge.workflows.explain_memory import explain_memory
     from glassgauge.workflows.presented import load_result
     from glassgauge.workflows.train_delay import train_delay
+    from glassgauge.workflows.train_toy import train_toy
 
 __all__ = [
     "InputError",
@@ -25,6 +26,7 @@ __all__ = [
     "load_result",
     "save_model",
     "train_delay",
+    "train_toy",
 ]
 
 # Loaded on first use, so that importing the package pays for none of the heavy dependencies.
@@ -36,6 +38,7 @@ _HOME_OF = {
     "load_result": "workflows.presented",
     "save_model": "io",
     "train_delay": "workflows.train_delay",
+    "train_toy": "workflows.train_toy",
 }
 _FOLDERS = ("io", "memory", "models", "plots", "training")
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from glassgauge.cli import demo, explain, memory, train_delay
+from glassgauge.cli import demo, explain, memory, train_delay, train_toy
 from glassgauge.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -15,6 +15,7 @@ app.command("explain")(explain.command)
 app.command("memory")(memory.command)
 app.add_typer(train, name="train")
 train.command("delay")(train_delay.command)
+train.command("toy")(train_toy.command)
 
 
 def _show_version(asked: bool) -> None:

@@ -13,4 +13,4 @@ MAX_STEPS = 10**9
 MAX_BATCH = 10**6
 #: A model to a vector lane pays off only while a block of models stays in cache.
 MAX_LANE_HIDDEN = 64
-MAX_LANE_FEATURES = 128
+MAX_LANE_FEATURES = 512

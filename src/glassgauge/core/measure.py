@@ -1,6 +1,7 @@
 """A value together with how far it can be trusted."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
@@ -58,6 +59,21 @@ class Measure:
         """The measure's entry in `result.json`."""
         entry = {"value": self.value, "kind": self.kind, "error": self.error}
         return {**entry, "dims": list(self.dims)} if self.dims else entry
+
+
+def stacked(measures: Sequence[Measure], shape: tuple[int, ...], dims: tuple[str, ...]) -> Measure:
+    """Like measures as one, with new leading axes. It is only as sure as the least sure of them."""
+
+    def nested(items: list[Any]) -> Any:
+        return np.fromiter(items, dtype=object).reshape(shape).tolist()
+
+    errors = [measure.error for measure in measures]
+    return Measure(
+        nested([measure.value for measure in measures]),
+        max((measure.kind for measure in measures), key=KINDS.index),
+        None if errors.count(None) == len(errors) else nested(errors),
+        dims + measures[0].dims,
+    )
 
 
 def plain(value: Any, lost: list[float] | None = None) -> Any:

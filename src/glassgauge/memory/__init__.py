@@ -17,12 +17,15 @@ from glassgauge.memory.phases import phase_diagram
 from glassgauge.memory.relu import relu_loss
 from glassgauge.memory.sampling import sampled_loss
 from glassgauge.memory.sparse_limit import sparse_limit_features, sparse_validity
+from glassgauge.memory.toy import describe_toy
+from glassgauge.memory.two_features import two_feature_boundary
 from glassgauge.memory.two_units import two_unit_network
 from glassgauge.memory.window import memory_window
 
 __all__ = [
     "analyse",
     "approximation_error",
+    "describe_toy",
     "feature_vectors",
     "impulse_response",
     "interference",
@@ -39,5 +42,6 @@ __all__ = [
     "sparse_limit_features",
     "sparse_validity",
     "spectrum",
+    "two_feature_boundary",
     "two_unit_network",
 ]

@@ -1,6 +1,6 @@
 """Everything that applies to one network, by formula where there is one and else by measuring."""
 
-from glassgauge.core import Measure, Result
+from glassgauge.core import Result
 from glassgauge.core.result import combined
 from glassgauge.memory.capacity import memory_capacity
 from glassgauge.memory.delay_loss import delay_loss
@@ -10,7 +10,6 @@ from glassgauge.memory.measured import measured_memory
 from glassgauge.memory.requirements import require_output_per_input
 from glassgauge.memory.sparse_limit import (
     describe_lone_inputs,
-    half_space_share,
     has_sparse_limit,
     lone_input_features,
 )
@@ -58,11 +57,8 @@ def analyse(
             f"The linear formulas do not apply to a {model.activation} network. Its memory and "
             "features are measured, and depend on the inputs; the eigenvalues describe W_h alone."
         )
-        if has_sparse_limit(model):
-            parts.append(describe_lone_inputs(model, lone_input_features(model, length)))
-    if model.readout == "relu" and model.output_size and has_sparse_limit(model):
-        share = Measure(half_space_share(model, lone_input_features(model, length)), "exact")
-        parts.append(Result("memory", {"half_space_share": share}))
+    if has_sparse_limit(model) and (model.activation != "linear" or model.readout == "relu"):
+        parts.append(describe_lone_inputs(model, lone_input_features(model, length)))
     if task and model.output_size:
         parts.append(delay_loss(model, task, samples=samples, seed=seed))
         if noise:

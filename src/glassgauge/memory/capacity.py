@@ -58,8 +58,8 @@ def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = Non
     curves, totals = found
     curve, total = curves.sum(axis=1), float(totals.sum()) if noise else float(rank)
     repeat = _curves(jittered(pair[0]), jittered(pair[1]), model.input_size, len(curves))
-    error = 1.0 if repeat is None else 4 * float(np.abs(repeat[0] - curves).sum(1).max()) + 1e-14
-    total_error = abs(repeat[1].sum() - total) * 4 + 1e-14 * rank if noise and repeat else None
+    error = 1.0 if repeat is None else float(np.abs(repeat[0] - curves).sum(1).max()) + 1e-14
+    total_error = abs(repeat[1].sum() - total) + 1e-14 * rank if noise and repeat else None
     if error > _ACCURACY:
         warnings.append(
             f"The capacity of this network is sensitive to rounding: capacity_per_lag is good to "

@@ -39,6 +39,12 @@ def delay_loss(model: Rnn, task: DelayTask, *, samples: int | None = None, seed:
     return combined("memory", result, *extras)
 
 
+def best_known_loss(model: Rnn, task: DelayTask, seed: int) -> Measure:
+    """The loss alone: exact if it can be, and otherwise sampled."""
+    exact = _exact_loss(model, task).measures
+    return exact.get("loss") or sampled_loss(model, task, seed=seed).measures["loss_sampled"]
+
+
 def _exact_loss(model: Rnn, task: DelayTask) -> Result:
     """It has no measures where there is no formula."""
     if model.activation != "linear":

@@ -24,8 +24,10 @@ class Spectrum:
             return cls(np.zeros(len(matrix), dtype=complex), 0.0)
         values = np.linalg.eigvals(matrix).astype(complex)
         values = values[np.lexsort((-values.imag, -np.abs(values)))]
-        moved = np.abs(np.linalg.eigvals(jittered(matrix)) - values[0]).min()
-        return cls(values, 4 * float(moved + len(matrix) * _EPSILON * abs(values[0])))
+        # A small matrix has so few entries that one draw can miss the sensitive direction.
+        draws = (jittered(matrix, draw) for draw in range(4 if len(matrix) < 100 else 1))
+        moved = max(np.abs(np.linalg.eigvals(other) - values[0]).min() for other in draws)
+        return cls(values, float(moved + 4 * len(matrix) * _EPSILON * abs(values[0])))
 
     @property
     def radius(self) -> float:
@@ -104,9 +106,9 @@ def radii_and_angles(matrices: Floats) -> tuple[Floats, Floats]:
     return np.abs(dominant), np.abs(np.angle(dominant, deg=True))
 
 
-def jittered(matrix: Floats) -> Floats:
+def jittered(matrix: Floats, draw: int = 0) -> Floats:
     """Each entry moved by a few roundings. Repeating a computation on it shows its accuracy."""
-    return matrix * (1 + 2 * _EPSILON * np.random.default_rng(0).standard_normal(matrix.shape))
+    return matrix * (1 + 16 * _EPSILON * np.random.default_rng(draw).standard_normal(matrix.shape))
 
 
 def _is_nilpotent(matrix: Floats) -> bool:

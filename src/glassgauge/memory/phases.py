@@ -1,12 +1,14 @@
 """The exact phase diagram of two units with a ReLU read-out."""
 
 import itertools
+from bisect import bisect_left
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.typing import Floats
 from glassgauge.memory.branches import Branch, Minimum, Search, trace_branches
 from glassgauge.memory.two_units import radius_and_angle, two_unit_responses
 
@@ -74,6 +76,11 @@ def _transitions(
     return _transitions(search, low, middle) + _transitions(search, middle, high)
 
 
+def _nearest_branch(parameters: Floats, point: Floats) -> int:
+    distances = np.nan_to_num(np.abs(parameters - point).sum(axis=-1), nan=np.inf)
+    return int(distances.min(axis=1).argmin())
+
+
 def _described(
     search: Search,
     grid: list[float],
@@ -98,12 +105,17 @@ def _described(
         "best_spectral_radius": radii[best],
         "best_is_capped": capped,
     }
+    # The branch that is best in each phase: the one that passes nearest to the phase's start.
+    starts = [(0, parameters[best[0][0], 0])]
+    starts += [(bisect_left(grid, after.sparsity), after.parameters) for _, after in changes]
+    phases = [_nearest_branch(parameters[:, max(i - 1, 0) : i + 1], point) for i, point in starts]
     middles = [(before.sparsity + after.sparsity) / 2 for before, after in changes]
     measures = {
         "transition_sparsities": Measure(middles, "exact", _PRECISION, ("transition",)),
         "transition_k_theta_degrees": Measure(
             search.delay * radius_and_angle(sides)[1], "exact", dims=("transition", "side")
         ),
+        "phase_branches": Measure(phases, "exact", dims=("phase",)),
         "branches": Measure(len(branches), "exact"),
         **{
             name: Measure(value, "exact", dims=("sparsity",)) for name, value in by_sparsity.items()

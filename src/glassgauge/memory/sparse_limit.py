@@ -9,7 +9,7 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_LENGTH
 from glassgauge.core.measure import Kind
 from glassgauge.core.result import combined
-from glassgauge.core.typing import Floats
+from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.features import describe_features, feature_vectors, projected
 from glassgauge.memory.linear import wanted_response
 from glassgauge.memory.requirements import require_room
@@ -46,7 +46,8 @@ def sparse_limit_features(
 
     `forgetting_lag` is the first lag at which nothing at all is left of an input, or None if
     something is left after `length` steps. `positive_orthant_share` is the share of the
-    features' length that lies where the ReLU changes nothing.
+    features' length that lies where the ReLU changes nothing. With a ReLU read-out,
+    `half_space_share` is the share that lies where no output responds.
 
     >>> line = Rnn(W_h=[[0, 0], [-1, 0]], W_x=[1, 0], activation="relu-pre")
     >>> sparse_limit_features(line).value("forgetting_lag")
@@ -65,25 +66,24 @@ def sparse_limit_features(
 @np.errstate(all="ignore")
 def describe_lone_inputs(model: Rnn, features: Floats) -> Result:
     """What becomes of a lone input. These are exact, as facts about a lone input."""
-    (empty,) = np.nonzero(~features.any(axis=(1, 2)))
     norms = np.linalg.norm(features, axis=1)
-    untouched = norms[(features >= 0).all(axis=1)].sum() / norms.sum() if norms.any() else None
-    measures = {
-        "forgetting_lag": Measure(empty[0] if empty.size else None, "exact"),
-        "positive_orthant_share": Measure(untouched, "exact"),
-    }
+
+    def share_in(chosen: Array | np.bool) -> Measure:
+        return Measure(norms[chosen].sum() / norms.sum() if norms.any() else None, "exact")
+
+    measures = {}
+    if model.activation != "linear":
+        sizes = np.abs(features).max(axis=(1, 2))
+        # A feature that merely shrank until float64 lost it was not forgotten sharply.
+        (gone,) = np.nonzero((sizes == 0) & (np.append(1, sizes[:-1]) > 1e-250))
+        measures["forgetting_lag"] = Measure(gone[0] if gone.size else None, "exact")
+        measures["positive_orthant_share"] = share_in((features >= 0).all(axis=1))
+    if model.readout == "relu" and model.output_size:
+        measures["half_space_share"] = share_in((projected(model, features) <= 0).all(axis=1))
     arrays = {"lone_input_features": LabelledArray(features, ("lag", "unit", "input"), "exact")}
     if model.output_size:
         arrays["readout_vectors"] = LabelledArray(model.W_y, ("output", "unit"), "exact")
     return Result("memory", measures, arrays=arrays)
-
-
-@np.errstate(all="ignore")
-def half_space_share(model: Rnn, features: Floats) -> float | None:
-    """The share of Σ‖w_s‖ in features that no read-out responds to, since its ReLU hides them."""
-    norms = np.linalg.norm(features, axis=1)
-    hidden = (projected(model, features) <= 0).all(axis=1)
-    return float(norms[hidden].sum() / norms.sum()) if norms.any() else None
 
 
 @np.errstate(all="ignore")

@@ -15,6 +15,7 @@ from glassgauge.models import Rnn
 EPSILON = 0.01
 # Matrix entries to look at before settling for a bound. It takes ρ within about 1e-7 of 1.
 _SCAN_BUDGET = 2**27
+_LEAST_SCAN = 10_000
 _BLOCK_ENTRIES = 2**16
 
 
@@ -77,7 +78,7 @@ def _last_crossing(squares: list[Floats], epsilon: float) -> int | None:
     window, power = _some_crossing(squares, epsilon)
     block = max(1, min(_BLOCK_ENTRIES // matrix.size, 16 * period))
     first_powers = orbit(matrix, np.eye(len(matrix)), block)
-    position, give_up = window, window + max(_SCAN_BUDGET // matrix.size, 10_000)
+    position, give_up = window, window + max(_SCAN_BUDGET // matrix.size, _LEAST_SCAN)
     while position < window + period:
         if position > give_up:
             return None

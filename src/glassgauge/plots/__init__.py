@@ -1,22 +1,62 @@
 """One function a figure. Each takes a result and `ax=None`, and returns the Axes."""
 
+from glassgauge.plots.features import (
+    plot_features,
+    plot_impulse_response,
+    plot_privileged_basis,
+    plot_solution_grid,
+    plot_vectors,
+)
+from glassgauge.plots.landscape import plot_landscape
+from glassgauge.plots.learning import (
+    plot_learning_bias,
+    plot_learning_geometry,
+    plot_learning_loss,
+    plot_learning_response,
+)
 from glassgauge.plots.memory import (
     plot_capacity,
     plot_eigenvalues,
-    plot_features,
-    plot_impulse_response,
     plot_loss_per_step,
     plot_loss_terms,
 )
+from glassgauge.plots.phases import (
+    plot_approximation_error,
+    plot_phase_change,
+    plot_phase_diagram,
+    plot_temporal_versus_spatial,
+)
 from glassgauge.plots.population import plot_population_geometry, plot_population_losses
+from glassgauge.plots.toy import (
+    plot_dimensionality,
+    plot_neurons,
+    plot_overlaps,
+    plot_two_feature_phases,
+)
 
 __all__ = [
+    "plot_approximation_error",
     "plot_capacity",
+    "plot_dimensionality",
     "plot_eigenvalues",
     "plot_features",
     "plot_impulse_response",
+    "plot_landscape",
+    "plot_learning_bias",
+    "plot_learning_geometry",
+    "plot_learning_loss",
+    "plot_learning_response",
     "plot_loss_per_step",
     "plot_loss_terms",
+    "plot_neurons",
+    "plot_overlaps",
+    "plot_phase_change",
+    "plot_phase_diagram",
     "plot_population_geometry",
     "plot_population_losses",
+    "plot_privileged_basis",
+    "plot_solution_grid",
+    "plot_temporal_versus_spatial",
+    "plot_two_feature_phases",
+    "plot_vectors",
 ]

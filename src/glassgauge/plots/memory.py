@@ -1,13 +1,10 @@
-"""Figures of one recurrent network."""
-
-from typing import Any
+"""Figures of one recurrent network's loss, eigenvalues and capacity."""
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Circle, Rectangle
+from matplotlib.patches import Circle
 
 from glassgauge.core import Result
-from glassgauge.core.typing import Array, Floats
 from glassgauge.plots import style
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
@@ -19,132 +16,6 @@ TERM_STYLES = {
     "loss_bias": ("bias", style.SKY),
 }
 _MOST_INPUTS = 6
-_MOST_LAGS = 200
-
-
-def plot_features(result: Result, ax: Axes | None = None) -> Axes:
-    """The feature vectors w_s, with the read-out pointing up and w_k starred."""
-    ax = axes_for(ax)
-    delay, has_readout = result.inputs.get("delay"), "impulse_response" in result.arrays
-    points = values_of(result, "feature_plane")[: max(_MOST_LAGS, (delay or 0) + 1), :_MOST_INPUTS]
-    draw_features(ax, points, delay, shade_below=result.inputs.get("readout") == "relu")
-    if has_readout:
-        ax.annotate(
-            "",
-            xy=(0, 1),
-            xycoords=("data", "axes fraction"),
-            xytext=(0, 0),
-            textcoords="data",
-            arrowprops={"arrowstyle": "-|>", "color": style.INK, "linewidth": 1, "shrinkA": 0},
-            zorder=1,
-        )
-    several = result.inputs.get("outputs", 1) > 1
-    readout = "read-out 0" if several else "the read-out"
-    ax.set_xlabel(f"across {readout}" if has_readout else "first principal direction")
-    ax.set_ylabel(f"along {readout}, $a_s$" if has_readout else "second principal direction")
-    if ax.get_legend_handles_labels()[0]:
-        legend(ax)
-    return ax
-
-
-def draw_features(
-    ax: Axes, points: Floats, delay: int | None, *, shade_below: bool, numbered: bool = True
-) -> None:
-    """Draw features (lag, input, 2) as spokes, joined in order of lag."""
-    lags, inputs = np.arange(len(points)), points.shape[1]
-    reach = float(np.nanmax(np.abs(points), initial=0)) or 1.0
-    for index in range(inputs):
-        x, y = points[:, index].T
-        colour = style.SERIES[index]
-        ax.plot(x, y, color=style.GREY if inputs == 1 else colour, linewidth=0.7, alpha=0.6)
-        for role, chosen in _lags_by_role(lags, delay).items():
-            look: dict[str, Any] = _ROLE_STYLES[role] | ({"color": colour} if inputs > 1 else {})
-            label = role if inputs == 1 else f"input {index}"
-            named = delay is not None if inputs == 1 else role in ("output", "feature")
-            ax.plot(x[chosen], y[chosen], linestyle="", label=label if named else None, **look)
-            if role != "historical":
-                for lag in chosen[:32]:
-                    ax.plot([0, x[lag]], [0, y[lag]], color=look["color"], linewidth=0.8, alpha=0.4)
-        if numbered and inputs <= 2:
-            _number_lags(ax, points[:, index], delay, reach)
-    ax.plot([-0.15 * reach, 0.15 * reach], [-0.15 * reach, 0.15 * reach], alpha=0)
-    ax.axhline(0, color=style.FAINT, linewidth=1, zorder=0)
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.margins(0.12)
-    if shade_below:
-        # Added as a bare artist, so that its size does not stretch the axes.
-        shade = Rectangle((-1e3 * reach, 0), 2e3 * reach, -1e3 * reach, color="#F1F5F9", zorder=-1)
-        ax.add_artist(shade)
-
-
-_ROLE_STYLES: dict[str, dict[str, Any]] = {
-    "feature": {"marker": "o", "markersize": 4.5, "color": style.BLUE},
-    "intermediate": {"marker": "o", "markersize": 5.5, "color": style.BLUE, "zorder": 3},
-    "output": {"marker": "*", "markersize": 15, "color": style.RED, "zorder": 4},
-    "historical": {"marker": "o", "markersize": 3.5, "color": style.GREY},
-}
-
-
-def _lags_by_role(lags: Array, delay: int | None) -> dict[str, Array]:
-    if delay is None:
-        return {"feature": lags}
-    roles = {"intermediate": lags < delay, "output": lags == delay, "historical": lags > delay}
-    return {role: lags[chosen] for role, chosen in roles.items() if chosen.any()}
-
-
-def _number_lags(ax: Axes, points: Floats, delay: int | None, reach: float) -> None:
-    """Label the output feature and the first lags, leaving out labels that would collide."""
-    taken = [np.zeros(2)]
-    for lag in [*([] if delay is None else [delay]), *range(min(len(points), 13))]:
-        point = points[lag]
-        crowded = min(np.hypot(*(point - other)) for other in taken) < 0.07 * reach
-        if not np.isfinite(point).all() or (crowded and (lag != delay or len(taken) > 1)):
-            continue
-        taken.append(point)
-        outward = point / (np.hypot(*point) or 1.0) * (15 if lag == delay else 11)
-        ax.annotate(
-            f"$w_{{{lag}}}$",
-            tuple(point),
-            xytext=tuple(outward),
-            textcoords="offset points",
-            ha="center",
-            va="center",
-            fontsize=9,
-            color=style.RED if lag == delay else style.INK,
-        )
-
-
-def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
-    """a_s against lag, with the target of the delay task. Several outputs show the first."""
-    ax = axes_for(ax)
-    responses = values_of(result, "impulse_response")[:, 0, :_MOST_INPUTS]
-    lags, delay = np.arange(len(responses)), result.inputs.get("delay")
-    if responses.shape[1] == 1 and len(lags) <= _MOST_LAGS:
-        errors = errors_of(result, "impulse_response")
-        bars = None if errors is None else 2 * errors.reshape(len(lags), -1)[:, 0]
-        for role, chosen in _lags_by_role(lags, delay).items():
-            ax.bar(
-                chosen,
-                responses[chosen, 0],
-                yerr=None if bars is None else bars[chosen],
-                color=_ROLE_STYLES[role]["color"],
-                label=None if delay is None else role,
-            )
-    else:
-        for index, response in enumerate(responses.T):
-            marker = "." if len(lags) <= _MOST_LAGS else ""
-            ax.plot(
-                lags, response, marker=marker, color=style.SERIES[index], label=f"input {index}"
-            )
-    if delay is not None:
-        ax.plot(delay, 1, "_", markersize=14, markeredgewidth=2, color=style.INK, label="target")
-    ax.axhline(0, color=style.GREY, linewidth=0.8)
-    several = result.inputs.get("outputs", 1) > 1
-    ax.set(xlabel="lag $s$", ylabel="$a_s$ at output 0" if several else "impulse response $a_s$")
-    whole_ticks(ax)
-    if ax.get_legend_handles_labels()[0]:
-        legend(ax, columns=4)
-    return ax
 
 
 def plot_loss_terms(result: Result, ax: Axes | None = None) -> Axes:
@@ -193,6 +64,9 @@ def plot_loss_per_step(result: Result, ax: Axes | None = None) -> Axes:
         ax.plot(steps, values_of(result, f"{name}_per_step"), color=colour, label=label)
     if result.measures["loss_per_step"].kind == "exact":
         ax.plot(steps, loss, color=style.INK, linewidth=2, label="loss")
+    if "loss_sparse_approximation_per_step" in result.measures:
+        approximate = values_of(result, "loss_sparse_approximation_per_step")
+        ax.plot(steps, approximate, "--", color=style.PURPLE, label="sparse approximation")
     errors = errors_of(result, "loss_sampled_per_step")
     if errors is not None:
         shown = slice(None, None, 1 + len(steps) // 60)

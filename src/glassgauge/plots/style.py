@@ -4,12 +4,13 @@ import io
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from glassgauge.core import InputError, Result
-from glassgauge.core.typing import Floats
+from glassgauge.core.typing import Array, Floats
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -78,3 +79,20 @@ def errors_of(result: Result, name: str) -> Floats | None:
         return None
     errors = np.array(measure.error, dtype=np.float64)
     return np.where(errors < _LARGEST_DRAWN, errors, np.nan)
+
+
+def panel_grid(ax: Axes | None, rows: int, columns: int, cell: float = 2.4) -> tuple[Axes, Array]:
+    """Blank axes, and a (row, column) array of small square axes that fill them."""
+    frame = axes_for(ax, (cell * columns + 0.3, cell * rows + 0.3))
+    frame.set_axis_off()
+    panels = np.empty((rows, columns), dtype=object)
+    for row, column in np.ndindex(rows, columns):
+        box = ((column + 0.04) / columns, 1 - (row + 0.97) / rows, 0.92 / columns, 0.8 / rows)
+        panel = panels[row, column] = frame.inset_axes(box, xticks=[], yticks=[])
+        panel.spines[:].set_color(FAINT)
+    return frame, panels
+
+
+def shades(count: int, colours: str = "viridis") -> Array:
+    """Colours for an ordered family of lines."""
+    return np.asarray(colormaps[colours](np.linspace(0.05, 0.85, count)))

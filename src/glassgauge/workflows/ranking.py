@@ -1,6 +1,7 @@
 """Scoring a trained population, and putting its runs in order."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from glassgauge.training.lanes.population import Population, held_out_losses
 RANKINGS = ("auto", "exact", "heldout", "moving-average")
 #: A run is dead if it does not beat this share of the loss of always answering 0.
 DEAD_SHARE = 0.999
-_HELD_OUT_SEQUENCES = (4_096, 1_000_000)
+_HELD_OUT_SAMPLES = (4_096, 1_000_000)
 _HELD_OUT_ACTIVE_INPUTS = 10_000
 # Only this many weights are held in float64 at a time.
 _WEIGHTS_PER_SLICE = 2**21
@@ -28,16 +29,25 @@ class Ranking:
 
     losses: Floats
     kind: Kind
-    order: Array
+    #: What the runs are ranked by: `losses`, or the moving average.
+    scores: Array
     dead: Array
     diverged: Array
     radii: Floats
     angles: Floats
 
+    @cached_property
+    def order(self) -> Array:
+        return np.argsort(np.where(self.diverged, np.inf, self.scores), kind="stable")
+
+    @property
+    def top_count(self) -> int:
+        return max(1, round(len(self.scores) / 100))
+
     @property
     def top(self) -> Array:
         """The best 1% of the runs, and at least one unless all diverged."""
-        best = self.order[: max(1, round(len(self.order) / 100))]
+        best = self.order[: self.top_count]
         top: Array = best[~self.diverged[best]]
         return top
 
@@ -45,6 +55,11 @@ class Ranking:
         chosen = values[self.top]
         error = chosen.std(ddof=1) / np.sqrt(len(chosen)) if len(chosen) > 1 else None
         return Measure(chosen.mean() if chosen.size else None, "estimate", error)
+
+
+def held_out_samples(active_inputs_each: float) -> int:
+    """Enough samples to hold many non-zero inputs, however rare those are."""
+    return int(np.clip(_HELD_OUT_ACTIVE_INPUTS / active_inputs_each, *_HELD_OUT_SAMPLES))
 
 
 def ranking_method(rank: str, networks: DelayNetworks) -> str:
@@ -68,7 +83,7 @@ def rank_runs(
 ) -> Ranking:
     """Rank by `rank`. Losses and deaths never rest on the moving average, which is mostly luck."""
     method = ranking_method(rank, networks)
-    exact = "exact" in (method, ranking_method("auto", networks)) and method != "heldout"
+    exact = method != "heldout" and ranking_method("auto", networks) == "exact"
     task, weights = networks.task, population.weights
     zero_loss = task.zero_predictor_loss(networks.features)
     losses, radii, angles = np.empty((3, len(weights)))
@@ -82,8 +97,10 @@ def rank_runs(
             if progress:
                 progress("scoring", min(start + size, len(weights)), len(weights))
     if not exact:
-        wanted = _HELD_OUT_ACTIVE_INPUTS / (task.length * task.sparse_inputs.density)
-        samples, family = int(np.clip(wanted, *_HELD_OUT_SEQUENCES)), networks.family
+        samples, family = (
+            held_out_samples(task.length * task.sparse_inputs.density),
+            networks.family,
+        )
         losses = held_out_losses(
             family, weights, samples, seed=seed, threads=threads, progress=progress
         )
@@ -93,6 +110,5 @@ def rank_runs(
     diverged = population.diverged | ~np.isfinite(losses)
     losses[diverged] = radii[diverged] = angles[diverged] = np.nan
     scores = population.mean_losses if method == "moving-average" else losses
-    order = np.argsort(np.where(diverged, np.inf, scores), kind="stable")
     dead = losses >= DEAD_SHARE * zero_loss
-    return Ranking(losses, "exact" if exact else "estimate", order, dead, diverged, radii, angles)
+    return Ranking(losses, "exact" if exact else "estimate", scores, dead, diverged, radii, angles)

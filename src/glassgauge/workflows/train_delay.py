@@ -9,16 +9,17 @@ from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_POPULATION
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
-from glassgauge.memory.delay_loss import delay_loss
-from glassgauge.memory.features import describe_features, feature_vectors
+from glassgauge.memory import learning_dynamics, sparse_limit_features
+from glassgauge.memory.delay_loss import best_known_loss
 from glassgauge.models import DelayTask, Rnn
 from glassgauge.models.delay import Importance
 from glassgauge.training import AdamW, DelayNetworks, train_delay_population
-from glassgauge.training.lanes.population import Population, steps_to_record
+from glassgauge.training.lanes.population import Population, held_out_losses, steps_to_record
 from glassgauge.workflows.job import running
 from glassgauge.workflows.presented import PresentedResult
-from glassgauge.workflows.ranking import Ranking, rank_runs, ranking_method
+from glassgauge.workflows.ranking import Ranking, held_out_samples, rank_runs, ranking_method
 
+_ARCHITECTURE = ("hidden", "features", "activation", "readout", "bias")
 _WEIGHT_AXES = {
     "W_h": ("unit", "from_unit"),
     "W_x": ("unit", "input"),
@@ -55,7 +56,7 @@ def train_delay(
     """Train a population of RNNs to repeat their input `delay` steps later, and keep the best.
 
     The result's `model` is the best run, and its arrays have a value for every run. With
-    `record_every`, they also hold the best run's weights along the way.
+    `record_every`, they also hold the best run's weights and `learning_dynamics` along the way.
 
     >>> result = train_delay(delay=1, readout="linear", models=16, steps=2000)
     >>> result.value("loss") < 1e-3, result.model
@@ -102,7 +103,7 @@ def train_delay(
                     record_every=record_every,
                     seed=job.seed,
                 )
-                parts.append(_describe_history(networks, replay))
+                parts.append(_describe_history(networks, replay, job.seed))
         settings = (
             task.to_options()
             | {name: value for name, value in vars(networks).items() if name in _ARCHITECTURE}
@@ -111,9 +112,6 @@ def train_delay(
             | {"rank": method, "record_every": record_every}
         )
         return job.finish(combined("train delay", *parts), inputs=settings, model=best)
-
-
-_ARCHITECTURE = ("hidden", "features", "activation", "readout", "bias")
 
 
 def _describe_population(
@@ -160,17 +158,22 @@ def _describe_population(
 
 def _describe_best(best: Rnn, task: DelayTask, seed: int) -> Result:
     """Its loss is taken afresh, since the score that made it the best is biased by that choice."""
-    loss = delay_loss(best, task, seed=seed).measures["loss"]
-    parts = [Result("train delay", {"loss": loss})]
-    if best.activation == "linear":
-        features = feature_vectors(best, task.length)
-        parts.append(describe_features(best, features, "exact", delay=task.delay))
-    return combined("train delay", *parts)
+    loss = Result("train delay", {"loss": best_known_loss(best, task, seed)})
+    return combined(
+        "train delay", loss, sparse_limit_features(best, length=task.length, delay=task.delay)
+    )
 
 
-def _describe_history(networks: DelayNetworks, replay: Population) -> Result:
-    stack = networks.matrices(replay.history[0])
-    arrays = {"recorded_step": LabelledArray(replay.recorded_steps, ("record",), "exact")}
-    for name, axes in _WEIGHT_AXES.items():
-        arrays[f"recorded_{name}"] = LabelledArray(stack[name], ("record", *axes), "exact")
-    return Result("train delay", {}, arrays=arrays)
+def _describe_history(networks: DelayNetworks, replay: Population, seed: int) -> Result:
+    (history,), task = replay.history, networks.task
+    stack = networks.matrices(history)
+    arrays = {
+        f"recorded_{name}": LabelledArray(stack[name], ("record", *axes), "exact")
+        for name, axes in _WEIGHT_AXES.items()
+    }
+    samples = held_out_samples(task.length * task.sparse_inputs.density)
+    sampled = held_out_losses(networks.family, history, samples, seed=seed)
+    arrays["recorded_loss_sampled"] = LabelledArray(sampled, ("record",), "estimate")
+    models = [networks.model(weights) for weights in history]
+    dynamics = learning_dynamics(models, replay.recorded_steps.tolist(), task)
+    return combined("train delay", dynamics, Result("train delay", {}, arrays=arrays))

@@ -15,6 +15,11 @@ GEOMETRY = {
     "memory_window": "The first s from which ‖W_h^s‖ stays at most 0.01.",
     "impulse_response": "a_s, the read-out's response to the input s steps back.",
     "feature_norms": "The length of w_s at each lag.",
+    "feature_dimensionality": "Each feature's share of a dimension: 1 if it has its own.",
+    "dimensionality_per_input": "The dimensions that each input takes, over all its lags.",
+    "half_space_share": "The share of a lone input's features, by length, that the ReLU hides.",
+    "positive_orthant_share": "The share of them that the ReLU recurrence leaves untouched.",
+    "forgetting_lag": "The lag at which nothing at all is left of a lone input, if there is one.",
     "state_explained_linearly": "The share of the state's variance that the features explain.",
 }
 CAPACITY = {
@@ -27,11 +32,17 @@ LOSS = {
     "loss": "The expected squared error, averaged over the sequence.",
     "loss_sampled": "The same from running the network on random sequences.",
     "loss_zero_predictor": "The loss of always answering 0.",
+    "loss_sparse_approximation": "The loss if no two inputs were ever in the state together.",
+    "overlap_probability": "The chance that two or more are within the memory window.",
+    "sparse_enough_from": "From this sparsity on, that chance is at most 1%.",
     "loss_task": "From the output feature missing its target of 1.",
     "loss_projection": "From other features leaking into the read-out.",
     "loss_mean_correction": "From other features standing in for the input's mean.",
     "loss_composition": "From features that are active together.",
     "loss_bias": "What the biases add.",
+    "interference_temporal": "Projection from an output's own input, at other lags.",
+    "interference_spatial": "Projection from other inputs, at the target's lag.",
+    "interference_mixed": "Projection from other inputs, at other lags.",
     "loss_limit": "The loss for very long sequences.",
     "optimal_bias": "The output bias that gives the least loss.",
     "loss_at_optimal_bias": "The loss with that bias.",
@@ -112,6 +123,13 @@ def feature_panels(result: Result) -> list[Panel]:
             reading += " Whatever reaches it from a lag other than the target's is interference."
         draw = partial(plots.plot_impulse_response, result)
         panels.append(Panel(f"Impulse response ({kind})", reading, draw))
+    if "forgetting_lag" in result.measures and result.inputs["hidden"] == 2:
+        reading = (
+            "A lone input on the neurons' own axes. The ReLU leaves the green quadrant alone, and "
+            "erases whatever reaches the red one. The dashes are the read-out."
+        )
+        draw = partial(plots.plot_privileged_basis, result)
+        panels.append(Panel("The privileged basis (exact)", reading, draw))
     return panels
 
 

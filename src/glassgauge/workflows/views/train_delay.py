@@ -25,6 +25,8 @@ def page(result: Result) -> Page:
     if best := memory.feature_panels(result):
         text = "For its loss terms and capacity, run glassgauge memory on model.safetensors."
         sections.append(Section("The best run", text, best))
+    if "recorded_step" in result.arrays:
+        sections.append(Section("How the best run learnt", panels=_learning_panels(result)))
     inputs = result.inputs
     return Page(
         title=f"Training on the {inputs['delay']}-delay task at sparsity {inputs['sparsity']:g}",
@@ -52,6 +54,33 @@ def _panels(result: Result) -> list[Panel]:
     if result.value("loss") is None:
         return []
     return [losses_panel(result), solutions_panel(result)]
+
+
+def _learning_panels(result: Result) -> list[Panel]:
+    panels = [
+        Panel(
+            "Loss along the run",
+            "Solid lines are exact, and the dots are sampled. The loss tends to fall in stages, "
+            "each a change of geometry.",
+            partial(plots.plot_learning_loss, result),
+        ),
+        Panel(
+            "Impulse response along the run",
+            "Each line is one lag's effect on the output. The red one should approach 1.",
+            partial(plots.plot_learning_response, result),
+        ),
+        Panel(
+            "Features along the run",
+            "The read-out points up in each frame, and each has its own scale.",
+            partial(plots.plot_learning_geometry, result),
+        ),
+    ]
+    if result.inputs["bias"] and "recorded_optimal_bias" in result.arrays:
+        reading = "b* is the exact best bias for the other weights as they are at that step."
+        panels.append(
+            Panel("Bias along the run", reading, partial(plots.plot_learning_bias, result))
+        )
+    return panels
 
 
 def losses_panel(result: Result) -> Panel:

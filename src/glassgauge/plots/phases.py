@@ -1,0 +1,117 @@
+"""Figures of the phase change with a ReLU read-out."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from glassgauge.core import InputError, Result
+from glassgauge.core.checks import one_of
+from glassgauge.plots import style
+from glassgauge.plots.style import axes_for, legend, values_of
+
+_QUANTITIES = {
+    "k_theta_degrees": "kθ (degrees)",
+    "spectral_radius": "spectral radius ρ",
+    "relative_loss": "loss ÷ loss of always answering 0",
+}
+_RANKING_STYLES = ((style.RED, "o", -1), (style.ORANGE, "D", 1))
+
+
+def plot_phase_diagram(
+    result: Result,
+    ax: Axes | None = None,
+    *,
+    quantity: str = "k_theta_degrees",
+    trained: Result | None = None,
+) -> Axes:
+    """Each branch over sparsity, thick where it is the best, from `memory.phase_diagram`.
+
+    `quantity` may also be `spectral_radius` or `relative_loss`. `trained`, a result of
+    `phase_change`, lays the top runs of each population over it.
+    """
+    ax, quantity = axes_for(ax, (6.4, 4.2)), one_of("quantity", quantity, list(_QUANTITIES))
+    sparsities, branches = values_of(result, "sparsities"), values_of(result, f"branch_{quantity}")
+    shares = values_of(result, "branch_relative_loss")
+    for index, branch in enumerate(branches):
+        label = None if index else "local minima"
+        ax.plot(sparsities, branch, color=style.GREY, linewidth=0.9, label=label)
+    edges = [sparsities[0], *result.value("transition_sparsities"), sparsities[-1]]
+    for index, row in enumerate(result.value("phase_branches")):
+        exists = np.isfinite(shares[row])
+        span = np.linspace(edges[index], edges[index + 1], 50)
+        best = np.interp(span, sparsities[exists], branches[row, exists])
+        label = None if index else "exact optimum"
+        ax.plot(span, best, color=style.BLUE, linewidth=3.5, solid_capstyle="round", label=label)
+    for edge in edges[1:-1]:
+        ax.axvline(edge, color=style.BLUE, linewidth=0.6, linestyle=":")
+    if trained is not None:
+        if any(trained.inputs[name] != result.inputs[name] for name in ("delay", "length")):
+            raise InputError("The trained populations have another delay or length.")
+        tops = values_of(trained, f"each_top_{quantity}")
+        for index, ranking in enumerate(trained.value("rankings")):
+            colour, marker, side = _RANKING_STYLES[index]
+            across = np.repeat(values_of(trained, "sparsities") + 0.003 * side, tops.shape[-1])
+            label, up = f"top runs by {ranking} loss", tops[:, index].ravel()
+            ax.scatter(
+                across, up, 11, colour, marker=marker, lw=0, label=label, zorder=3, alpha=0.8
+            )
+    ax.set(xlabel="sparsity", ylabel=_QUANTITIES[quantity])
+    legend(ax, columns=2)
+    return ax
+
+
+def plot_phase_change(
+    result: Result, ax: Axes | None = None, *, quantity: str = "k_theta_degrees"
+) -> Axes:
+    """The mean and standard deviation over the top 1%, under each ranking, from `phase_change`."""
+    ax, quantity = axes_for(ax), one_of("quantity", quantity, list(_QUANTITIES))
+    sparsities, tops = values_of(result, "sparsities"), values_of(result, f"each_top_{quantity}")
+    for index, ranking in enumerate(result.value("rankings")):
+        colour, marker, _ = _RANKING_STYLES[index]
+        mean, spread = tops[:, index].mean(axis=-1), tops[:, index].std(axis=-1)
+        ax.plot(sparsities, mean, marker=marker, ms=3, color=colour, label=f"by {ranking} loss")
+        ax.fill_between(sparsities, mean - spread, mean + spread, color=colour, alpha=0.2, lw=0)
+    ax.set(xlabel="sparsity", ylabel=f"{_QUANTITIES[quantity]}, top 1%")
+    legend(ax)
+    return ax
+
+
+def plot_approximation_error(result: Result, ax: Axes | None = None) -> Axes:
+    """The sparse approximation's mean relative error against p, for each ρ."""
+    ax = axes_for(ax)
+    densities, radii = 1 - values_of(result, "sparsities"), result.value("radii")
+    errors, spreads = values_of(result, "relative_error"), style.errors_of(result, "relative_error")
+    assert spreads is not None
+    for index, colour in enumerate(style.shades(len(radii))):
+        label, bars = f"ρ = {radii[index]:g}", 2 * spreads[:, index]
+        ax.errorbar(densities, errors[:, index], bars, marker="o", ms=3, color=colour, label=label)
+    ax.set(xscale="log", yscale="log", xlabel="density $p$ = 1 − sparsity")
+    ax.set_ylabel("mean relative error")
+    ax.grid(color=style.FAINT)
+    legend(ax)
+    return ax
+
+
+def plot_temporal_versus_spatial(result: Result, ax: Axes | None = None) -> Axes:
+    """The cost of each split of the features into lags and inputs, against sparsity."""
+    ax = axes_for(ax, (6.4, 4.4))
+    shares, errors = values_of(result, "relative_loss"), style.errors_of(result, "relative_loss")
+    assert errors is not None
+    sparsities, total = result.value("sparsities"), result.inputs["features"]
+    for row, activation in enumerate(result.value("activations")):
+        for split, inputs in enumerate(result.value("split_inputs")):
+            name = {1: "temporal", total: "spatial"}.get(inputs, "mixed")
+            ax.errorbar(
+                np.arange(len(sparsities)),
+                shares[row, :, split],
+                2 * errors[row, :, split],
+                fmt="o--" if row else "o-",
+                ms=3,
+                capsize=2,
+                color=style.SERIES[split % len(style.SERIES)],
+                label=f"{name}: {inputs} in × {total // inputs} lags, {activation}",
+            )
+    ax.set_xticks(range(len(sparsities)), [f"{sparsity:g}" for sparsity in sparsities])
+    ax.set(xlabel="sparsity", ylabel=_QUANTITIES["relative_loss"])
+    ax.set_ylim(bottom=0)
+    legend(ax, columns=2)
+    return ax

@@ -1,0 +1,74 @@
+"""The loss landscape as the thesis finds it: by training at each trace and determinant."""
+
+from dataclasses import asdict
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassgauge.core import InputError, LabelledArray, Measure, Result
+from glassgauge.core.checks import whole_number
+from glassgauge.memory.eigenvalues import radii_and_angles
+from glassgauge.memory.landscape import landscape_arrays, plane_grid
+from glassgauge.memory.linear import terms_per_step
+from glassgauge.memory.population_loss import responses
+from glassgauge.memory.requirements import require_room
+from glassgauge.models import DelayTask
+from glassgauge.training import AdamW, DelayNetworks
+from glassgauge.training.fixed_spectrum import fixed_spectrum_family, free_weights
+from glassgauge.training.lanes.population import train_population
+
+
+@np.errstate(all="ignore")
+def trained_landscape(
+    task: DelayTask,
+    *,
+    points: int = 101,
+    traces: ArrayLike | None = None,
+    determinants: ArrayLike | None = None,
+    runs: int = 1,
+    steps: int = 1_000,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Result:
+    """Train `runs` linear networks at each point, and give the exact loss and terms of the best.
+
+    It has the arrays of `memory.loss_landscape`, which it can only match or exceed, and the
+    moving average of the training loss, which is what the thesis draws.
+    """
+    grid, runs = plane_grid(points, traces, determinants), whole_number("runs", runs, 1)
+    require_room(grid[..., 0].size * runs * task.length * 8, "The landscape", "--points")
+    planes = grid.reshape(-1, 2).repeat(runs, axis=0)
+    networks, optimiser = DelayNetworks(task, readout="linear"), AdamW(steps)
+    population = train_population(
+        fixed_spectrum_family(networks, planes),
+        optimiser,
+        models=len(planes),
+        seed=seed,
+        threads=threads,
+    )
+    stack = networks.matrices(free_weights(population.weights, planes))
+    per_step = terms_per_step(*responses(stack, task.length), task)
+    terms = {name: term.mean(axis=-1) for name, term in per_step.items() if name != "loss_bias"}
+    losses = np.where(population.diverged, np.inf, np.nan_to_num(terms["loss"], nan=np.inf))
+    if np.isinf(losses).all():
+        raise InputError("Every run diverged. Put some of the grid inside the stable triangle.")
+    kept = losses.reshape(-1, runs).argmin(axis=1) + runs * np.arange(len(planes) // runs)
+    kept, best = kept.reshape(grid.shape[:2]), int(losses.argmin())
+    arrays = landscape_arrays(grid, {name: term[kept] for name, term in terms.items()})
+    arrays["landscape_moving_average"] = LabelledArray(
+        population.mean_losses[kept], ("determinant", "trace"), "estimate"
+    )
+    radius, theta = radii_and_angles(stack["W_h"][best])
+    # Exact for the best run, but only an estimate of the optimum.
+    values = {
+        **{name: term[best] for name, term in terms.items()},
+        "trace": planes[best, 0],
+        "determinant": planes[best, 1],
+        "spectral_radius": radius,
+        "theta_degrees": theta,
+    }
+    measures = {name: Measure(value, "estimate") for name, value in values.items()}
+    measures["loss_zero_predictor"] = Measure(task.zero_predictor_loss(1), "exact")
+    measures["diverged_runs"] = Measure(np.isinf(losses).sum(), "exact")
+    settings = task.to_options() | asdict(optimiser) | {"runs": runs, "seed": seed}
+    return Result("trained landscape", measures, settings, arrays)
