@@ -14,3 +14,5 @@ MAX_BATCH = 10**6
 #: A model to a vector lane pays off only while a block of models stays in cache.
 MAX_LANE_HIDDEN = 64
 MAX_LANE_FEATURES = 512
+#: Vectors of working memory for each thread: 512 MiB.
+MAX_LANE_SCRATCH = 2**23

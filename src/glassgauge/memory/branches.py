@@ -1,6 +1,7 @@
 """Local minima of a two-unit ReLU read-out's exact loss, and how they move with sparsity."""
 
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -43,26 +44,22 @@ class Search:
     def task(self, sparsity: float) -> DelayTask:
         return DelayTask(self.delay, self.length, SparseInput(sparsity))
 
-    def shares(
-        self, parameters: Floats, sparsity: float, relative: float = RELATIVE_TOLERANCE
+    def evaluate(
+        self, parameters: Floats, task: DelayTask, relative: float = RELATIVE_TOLERANCE
     ) -> Floats:
-        task = self.task(sparsity)
+        """Each point's share of the zero predictor's loss, then each a_s's room to the cap."""
         # Clipped far outside the cap, so that a wild trial step still has a finite loss.
-        response = np.nan_to_num(two_unit_responses(parameters, self.length)).clip(-1e6, 1e6)
+        response = np.fmin(np.fmax(two_unit_responses(parameters, self.length), -1e6), 1e6)
         offsets = np.zeros((len(parameters), self.length, 1))
         losses = relu_loss_per_step(response[..., None, None], offsets, task, relative)[0]
-        shares: Floats = losses.mean(axis=-1) / task.zero_predictor_loss(1)
-        return shares
+        shares = losses.mean(axis=-1) / task.zero_predictor_loss(1)
+        return np.column_stack([shares, 1 - (response / self.cap) ** 2])
 
     def minimum_from(self, start: Floats, sparsity: float) -> Minimum | None:
         """None where the descent ends dead, or outside the cap."""
-
-        def slack(points: Floats) -> Floats:
-            sizes: Floats = np.abs(two_unit_responses(points, self.length)).clip(max=1e6)
-            return 1 - (sizes / self.cap) ** 2
-
-        found, share = descend(lambda x: self.shares(x, sparsity, _SEARCH_TOLERANCE), start, slack)
-        if not (share < _DEAD_SHARE and slack(found).min() > -1e-6):
+        evaluate = partial(self.evaluate, task=self.task(sparsity), relative=_SEARCH_TOLERANCE)
+        found, (share, *room) = descend(evaluate, start)
+        if not (share < _DEAD_SHARE and min(room) > -1e-6):
             return None
         response = two_unit_responses(found, self.length)
         return Minimum(sparsity, found, share, response / np.linalg.norm(response))
@@ -83,17 +80,37 @@ class Search:
         return halfway and self.follow(halfway, sparsity, halvings + 1)
 
     def fresh_minima(self, sparsity: float) -> list[Minimum]:
-        """Descend from spirals of every turn that peak at the delay, and from real eigenvalues."""
+        """The minima, best first, that a spread of starting points leads down to."""
+        found = (self.minimum_from(start, sparsity) for start in self._starts)
+        return sorted(filter(None, found), key=lambda minimum: minimum.share)
+
+    @cached_property
+    def _starts(self) -> list[Floats]:
+        """Spirals of every turn that peak at the delay, and then responses that reach the cap."""
         radius, k = np.exp(-1 / (self.delay + 1)), self.delay
         starts = []
         for angle in np.linspace(0, np.pi, 2 * k + 4)[1:-1]:
             first_two = 0.3 * radius ** np.array([-k, 1 - k]) * np.cos(angle * np.array([k, k - 1]))
-            starts.append([2 * radius * np.cos(angle), radius**2, *first_two])
-        for sign in (1, -1):  # A double eigenvalue, with a response that rises through 0.
-            first_two = np.array([1 - k, (2 - k) * sign * radius]) * sign**k / max(k, 1)
-            starts.append([2 * sign * radius, radius**2, *first_two])
-        found = (self.minimum_from(np.array(start), sparsity) for start in starts)
-        return sorted(filter(None, found), key=lambda minimum: minimum.share)
+            starts.append(np.array([2 * radius * np.cos(angle), radius**2, *first_two]))
+
+        axes = (
+            np.linspace(-1.9, 1.9, 39),
+            np.linspace(-0.95, 0.95, 39),
+            np.radians(range(0, 360, 10)),
+        )
+        trace, determinant, turn = (axis.ravel() for axis in np.meshgrid(*axes))
+        points = np.column_stack([trace, determinant, np.cos(turn), np.sin(turn)])
+        response = two_unit_responses(points, min(self.length, 4 * k + 10))
+        scales = self.cap / np.abs(response).max(axis=1, keepdims=True)
+        points[:, 2:] *= scales
+        # Screened by the sparse approximation: the best spiral, and the best with real eigenvalues
+        # of each pair of signs.
+        heard = np.maximum(scales * response, 0)
+        scores = np.sum(heard**2, axis=1) - 2 * heard[:, k]
+        classes = np.where(4 * determinant > trace**2, 2, (determinant > 0) * np.sign(trace))
+        return starts + [
+            points[np.where(classes == c, scores, np.inf).argmin()] for c in (-1, 0, 1, 2)
+        ]
 
 
 #: A minimum at each of a grid's sparsities, by index, for as far as it exists.

@@ -89,11 +89,12 @@ def _described(
 ) -> Result:
     parameters = np.full((max(len(branches), 1), len(grid), 4), np.nan)
     shares = np.full(parameters.shape[:2], np.nan)
+    tasks = [search.task(sparsity) for sparsity in grid]
     for row, branch in enumerate(branches):
         for index, minimum in branch.items():
             parameters[row, index] = minimum.parameters
-            shares[row, index] = search.shares(minimum.parameters[None], grid[index])[0]
-    losses = shares * [search.task(sparsity).zero_predictor_loss(1) for sparsity in grid]
+            shares[row, index] = search.evaluate(minimum.parameters[None], tasks[index])[0, 0]
+    losses = shares * [task.zero_predictor_loss(1) for task in tasks]
     radii, angles = radius_and_angle(parameters)
     best = np.nan_to_num(shares, nan=np.inf).argmin(axis=0), np.arange(len(grid))
     capped = np.abs(two_unit_responses(parameters[best], search.length)).max(1) > 0.999 * search.cap
@@ -109,7 +110,7 @@ def _described(
     starts = [(0, parameters[best[0][0], 0])]
     starts += [(bisect_left(grid, after.sparsity), after.parameters) for _, after in changes]
     phases = [_nearest_branch(parameters[:, max(i - 1, 0) : i + 1], point) for i, point in starts]
-    middles = [(before.sparsity + after.sparsity) / 2 for before, after in changes]
+    middles = [round((before.sparsity + after.sparsity) / 2, 5) for before, after in changes]
     measures = {
         "transition_sparsities": Measure(middles, "exact", _PRECISION, ("transition",)),
         "transition_k_theta_degrees": Measure(

@@ -13,7 +13,7 @@ from glassgauge.models import DelayTask, Rnn, SparseInput
 from glassgauge.models.delay import importance_weights
 
 #: The series runs until its proved error is this share of the loss. The true error is far less.
-RELATIVE_TOLERANCE = 5e-7
+RELATIVE_TOLERANCE = 8e-7
 _ROUNDING = 2e-15
 
 
@@ -94,20 +94,24 @@ def _series_losses(
     room_below = np.maximum(-a, 0).sum(1, keepdims=True) - offsets.min(1, keepdims=True)
     below, side = room_below < room_above, np.where(room_below < room_above, -1.0, 1.0)
     # The loss of answering S, or of answering 0.
-    miss = (below * a - (np.arange(a.shape[1]) == targets[:, None])).reshape(*offsets.shape, -1)
+    wanted = np.arange(a.shape[1]) == targets[:, None]
+    miss = (below * a - wanted).reshape(*offsets.shape, -1)
     base = inputs.variance * (miss**2).sum(2).cumsum(1)
     base += (inputs.mean * miss.sum(2).cumsum(1) + below * offsets) ** 2
 
+    # The tolerance is relative to the answer. Guess that from lone inputs, and retry if need be.
     gaussian = inputs.distribution == "gaussian"
+    lone_misses = (np.abs(a) if gaussian else np.maximum(a, 0)) - wanted
+    guesses = inputs.mean_square * ((lone_misses**2).sum(1) + inputs.density) / 2
+    guesses += np.maximum(offsets, 0).mean(1) ** 2
     room = np.inf if gaussian else np.maximum(np.minimum(room_above, room_below), 0)
     spans = np.where(side * a < -room, room / np.abs(a), 1.0)
     a, offsets = side * a * spans, side * offsets
     chances, off = inputs.density * spans, 1 - inputs.density
-    # The tolerance is relative to the answer, so a first guess at that may need lowering.
-    guesses = np.minimum(base.mean(1), inputs.mean_square) / 4
+    rounding = _ROUNDING * inputs.density * np.abs(a).max(1) ** 2 + 1e-300
     parts, todo = np.empty((len(a), 3, offsets.shape[1])), np.arange(len(a))
-    for _ in range(4):
-        found, tolerances = np.zeros_like(parts[todo]), relative * guesses[todo] + 1e-300
+    for _ in range(6):
+        found, tolerances = np.zeros_like(parts[todo]), (relative * guesses + rounding)[todo]
         factors = (a[todo], chances[todo], spans[todo], off, targets[todo], gaussian)
         positive_parts(*factors, offsets[todo], tolerances, found)
         parts[todo] = found

@@ -18,7 +18,8 @@ def two_feature_boundary(importances: Sequence[float]) -> Result:
     """The density below which the pair wins, for each importance r of the second feature.
 
     `boundary_fixed` is d = 4r/(2 + 5r), for a pair with weights ±1 and no bias, with 1/r for r
-    above 1. `boundary_free` lets the pair choose its weights and biases, on the exact loss.
+    above 1. `boundary_free` lets the pair choose its weights and biases, on the exact loss. It must
+    win by 0.001%, which matters only near r = 1, where its lead fades out smoothly towards d = 1.
 
     >>> two_feature_boundary([0.4]).value("boundary_fixed")
     [0.4]
@@ -52,6 +53,7 @@ def _best_pair(start: Floats, density: float, ratio: float) -> tuple[Floats, flo
     dropped = ratio * (density / 3 - density**2 / 4)  # The lesser feature's variance.
 
     def shares(points: Floats) -> Floats:
-        return autoencoder_losses(points[:, None, :2], points[:, 2:], task)[0] / dropped
+        return autoencoder_losses(points[:, None, :2], points[:, 2:], task)[0][:, None] / dropped
 
-    return descend(shares, start)
+    found, (share,) = descend(shares, start)
+    return found, share

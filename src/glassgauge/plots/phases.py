@@ -13,7 +13,7 @@ _QUANTITIES = {
     "spectral_radius": "spectral radius ρ",
     "relative_loss": "loss ÷ loss of always answering 0",
 }
-_RANKING_STYLES = ((style.RED, "o", -1), (style.ORANGE, "D", 1))
+_RANKING_STYLES = ((style.RED, "o", -1), (style.GREEN, "D", 1))
 
 
 def plot_phase_diagram(

@@ -64,7 +64,7 @@ def whole_ticks(ax: Axes) -> None:
 def values_of(result: Result, name: str) -> Floats:
     """An array or a measure of the result, with NaN for whatever is too large to draw."""
     if name in result.arrays:
-        values = result.arrays[name].values
+        values = result.arrays[name].values.astype(np.float64)
     elif result.value(name) is not None:
         values = result.measures[name].array
     else:

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassgauge.core.checks import one_of, switch, whole_number
 from glassgauge.core.errors import InputError
-from glassgauge.core.limits import MAX_LANE_FEATURES, MAX_LANE_HIDDEN
+from glassgauge.core.limits import MAX_LANE_FEATURES, MAX_LANE_HIDDEN, MAX_LANE_SCRATCH
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.models import DelayTask, Rnn
 from glassgauge.models.delay import importance_weights
@@ -46,6 +46,10 @@ class DelayNetworks:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         importance_weights(self.task.importance, self.features)
+        if self.task.length * (2 * self.features + self.hidden) > MAX_LANE_SCRATCH:
+            raise InputError(
+                "Sequences this long, at this size, won't fit in memory. Lower --length."
+            )
         inputs = self.task.sparse_inputs
         if inputs.distribution != "uniform":
             raise InputError(f"The trainer draws uniform inputs, not {inputs.distribution} ones.")

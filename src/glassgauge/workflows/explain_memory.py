@@ -13,7 +13,7 @@ from glassgauge.io.checkpoint import Checkpoint, source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.models import as_checkpoint
 from glassgauge.models import DelayTask, SparseInput
-from glassgauge.models.delay import Importance
+from glassgauge.models.delay import Importance, checked_importance
 from glassgauge.models.rnn import ACTIVATIONS, READOUTS
 from glassgauge.workflows.job import running
 from glassgauge.workflows.presented import PresentedResult
@@ -99,6 +99,7 @@ def memory_of(
     recorded = network.task.to_options() if network.task else {}
     defaults: dict[str, Any] = DelayTask(delay=0).to_options() | {"delay": None}
     options = defaults | recorded | (task_options or {})
+    checked_importance(options["importance"])
     result = memory.analyse(
         network,
         None if options["delay"] is None else DelayTask.from_options(**options),

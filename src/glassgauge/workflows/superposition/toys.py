@@ -57,7 +57,7 @@ def two_feature_phases(
     *,
     importances: Sequence[float] = tuple(np.geomspace(0.1, 10, 25).tolist()),
     densities: Sequence[float] = tuple(np.linspace(0.02, 0.98, 25).tolist()),
-    models: int = 8,
+    models: int = 16,
     steps: int = 2_000,
     seed: int = 0,
     threads: int | None = None,

@@ -1,0 +1,109 @@
+import inspect
+import subprocess
+import sys
+
+import pytest
+
+import glassgauge
+from glassgauge import save_model
+from glassgauge.cli import main
+from support import cli_error, random_rnn
+
+HEAVY = ("numba", "xarray", "matplotlib", "torch")
+
+
+def modules_loaded_by(*arguments):
+    program = (
+        "import sys\nfrom glassgauge.cli.main import main\n"
+        "try:\n    main()\nexcept SystemExit as done:\n    assert not done.code\n"
+        f"print('loaded', *(name for name in {HEAVY} if name in sys.modules))"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program, *map(str, arguments)], text=True
+    )
+    return printed.splitlines()[-1].split()[1:]
+
+
+def test_help_and_a_plain_analysis_load_nothing_heavy(tmp_path):
+    save_model(random_rnn(0), tmp_path / "model")
+    assert modules_loaded_by("train", "delay", "--help") == []
+    assert modules_loaded_by("memory", tmp_path / "model", "--delay", 2, "--json") == []
+
+
+def commands():
+    for command in main.app.registered_commands:
+        name = command.name
+        yield command.callback, name if name in glassgauge.__all__ else f"explain_{name}"
+    for command in main.train.registered_commands:
+        yield command.callback, f"train_{command.name}"
+
+
+@pytest.mark.parametrize(("command", "function"), list(commands()))
+def test_each_command_has_the_options_and_defaults_of_its_function(command, function):
+    def options(callable_):
+        parameters = inspect.signature(callable_).parameters
+        return {n: p.default for n, p in parameters.items() if n not in ("as_json", "progress")}
+
+    flags, arguments = options(command), options(getattr(glassgauge, function))
+    assert set(flags) == set(arguments)
+    for name, default in arguments.items():
+        assert flags[name] == default or (name == "importance" and float(flags[name]) == default)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [
+        "--delay -1",
+        "--delay 25",
+        "--sparsity 1",
+        "--sparsity -0.1",
+        "--sparsity nan",
+        "--length 0",
+        "--noise -1",
+        "--noise inf",
+        "--max-lag -1",
+        "--samples 1",
+        "--activation sigmoid",
+        "--readout tanh",
+        "--distribution normal",
+        "--persistence 1",
+        "--importance x",
+        "--importance -1",
+        "--seed -1",
+        "--threads 0",
+    ],
+)
+def test_memory_names_an_option_that_is_out_of_range(tmp_path, option):
+    save_model(random_rnn(0), tmp_path / "model")
+    assert option.split()[0] in cli_error("memory", tmp_path / "model", *option.split())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "delay --hidden 0",
+        "delay --hidden 65",
+        "delay --models 0",
+        "delay --steps -1",
+        "delay --batch 0",
+        "delay --lr 0",
+        "delay --lr nan",
+        "delay --sparsity 0.9999999",
+        "delay --activation tanh",
+        "delay --rank best",
+        "delay --record-every 0",
+        "delay --importance 1,2",
+        "delay --features 0",
+        "delay --length 100000 --features 512",
+        "toy --task square",
+        "toy --group-size 2 --correlation correlated",
+        "toy --models 0",
+    ],
+)
+def test_training_names_an_option_that_is_out_of_range(line):
+    assert line.split()[1] in cli_error("train", *line.split())
+
+
+def test_a_delay_needs_an_output_for_each_input(tmp_path):
+    save_model(glassgauge.models.Rnn([[0.5]], [[1, 2]], [1]), tmp_path / "model")
+    assert "2 in and 1 out" in cli_error("memory", tmp_path / "model", "--delay", 1)
