@@ -6,6 +6,7 @@ from typing import Any
 from glassgauge.core import Measure
 
 _MOST_LISTED = 8
+_LONGEST_TABLE = 300  # Characters.
 
 
 def printable(text: object) -> str:
@@ -56,6 +57,8 @@ def measure_text(measure: Measure) -> str:
     '0.01841 ± 0.00012'
     """
     value, error = measure.value, measure.error
+    if value and len(measure.dims) > 1 and len(str(value)) > _LONGEST_TABLE:
+        return f"by {' and '.join(measure.dims)}: see result.json"
     if not (isinstance(value, float) and isinstance(error, float) and value and error):
         return value_text(value, 4 if isinstance(value, list) else 6)
     if measure.kind == "approximation":

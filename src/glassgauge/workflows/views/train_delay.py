@@ -66,7 +66,7 @@ def _learning_panels(result: Result) -> list[Panel]:
         ),
         Panel(
             "Impulse response along the run",
-            "Each line is one lag's effect on the output. The red one should approach 1.",
+            "Each line is one lag's effect on the output. Only the red one is wanted.",
             partial(plots.plot_learning_response, result),
         ),
         Panel(
