@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from glassgauge.workflows.demo import demo
     from glassgauge.workflows.explain import explain
     from glassgauge.workflows.explain_memory import explain_memory
+    from glassgauge.workflows.explain_modadd import explain_modadd
     from glassgauge.workflows.presented import load_result
     from glassgauge.workflows.train_delay import train_delay
+    from glassgauge.workflows.train_modadd import train_modadd
 
 __all__ = [
     "InputError",
@@ -21,10 +23,12 @@ __all__ = [
     "demo",
     "explain",
     "explain_memory",
+    "explain_modadd",
     "load_model",
     "load_result",
     "save_model",
     "train_delay",
+    "train_modadd",
 ]
 
 # Loaded on first use, so that importing the package pays for none of the heavy dependencies.
@@ -32,12 +36,14 @@ _HOME_OF = {
     "demo": "workflows.demo",
     "explain": "workflows.explain",
     "explain_memory": "workflows.explain_memory",
+    "explain_modadd": "workflows.explain_modadd",
     "load_model": "io",
     "load_result": "workflows.presented",
     "save_model": "io",
     "train_delay": "workflows.train_delay",
+    "train_modadd": "workflows.train_modadd",
 }
-_FOLDERS = ("io", "memory", "models", "plots", "training")
+_FOLDERS = ("io", "memory", "modadd", "models", "plots", "training")
 
 
 def __getattr__(name: str) -> object:

@@ -7,6 +7,7 @@ from glassgauge.io.files import blaming
 from glassgauge.io.models import as_checkpoint, family_of
 from glassgauge.models import Rnn
 from glassgauge.workflows.explain_memory import memory_of
+from glassgauge.workflows.explain_modadd import modadd_of
 from glassgauge.workflows.job import running
 from glassgauge.workflows.presented import PresentedResult
 
@@ -34,5 +35,7 @@ def explain(
         results = {}
         if family.model_class is Rnn:
             results["memory"] = memory_of(checkpoint, name, seed=job.seed)
+        else:
+            results["modadd"] = modadd_of(checkpoint, name, seed=job.seed, threads=job.threads)
         inputs = {"model": name, "sha256": checkpoint.sha256, "instruments": list(results)}
         return job.finish(combined("explain", *results.values()), inputs=inputs)

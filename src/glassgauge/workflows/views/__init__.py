@@ -5,7 +5,7 @@ from importlib import import_module
 from glassgauge.core import InputError, Result
 from glassgauge.report.page import Page
 
-_COMMANDS = ("demo", "explain", "memory", "train delay")
+_COMMANDS = ("demo", "explain", "memory", "modadd", "train delay", "train modadd")
 
 
 def page_of(result: Result, command: str | None = None) -> Page:
