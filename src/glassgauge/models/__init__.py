@@ -2,6 +2,18 @@
 
 from glassgauge.models.delay import DelayTask
 from glassgauge.models.inputs import SparseInput, StationaryInput
+from glassgauge.models.modadd import ModaddNetwork, ModaddTables
+from glassgauge.models.modadd_mlp import ModaddMlp
+from glassgauge.models.modadd_transformer import ModaddTransformer
 from glassgauge.models.rnn import Rnn
 
-__all__ = ["DelayTask", "Rnn", "SparseInput", "StationaryInput"]
+__all__ = [
+    "DelayTask",
+    "ModaddMlp",
+    "ModaddNetwork",
+    "ModaddTables",
+    "ModaddTransformer",
+    "Rnn",
+    "SparseInput",
+    "StationaryInput",
+]
