@@ -9,13 +9,13 @@ from typing import Any
 from glassgauge.core.atomic import write_files
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, PathLike
-from glassgauge.io import rnn
+from glassgauge.io import modadd, rnn
 from glassgauge.io.checkpoint import Checkpoint, read_checkpoint, source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.formats import safetensors
 from glassgauge.io.layouts import plain_rnn
 from glassgauge.io.layouts.common import Reading
-from glassgauge.models import Rnn
+from glassgauge.models import ModaddNetwork, Rnn
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,10 @@ class Family:
     export: Callable[[Any], tuple[dict[str, Array], dict[str, str]]]
 
 
-FAMILIES = (Family(Rnn, rnn.EXPECTED, rnn.matches, rnn.build, plain_rnn.export),)
+FAMILIES = (
+    Family(Rnn, rnn.EXPECTED, rnn.matches, rnn.build, plain_rnn.export),
+    Family(ModaddNetwork, modadd.EXPECTED, modadd.matches, modadd.build, modadd.export),
+)
 
 
 def as_checkpoint(source: object) -> Checkpoint:
