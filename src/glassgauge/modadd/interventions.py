@@ -1,0 +1,73 @@
+"""Accuracy after editing the network, one frequency at a time."""
+
+import numpy as np
+
+from glassgauge.core import Result
+from glassgauge.core.typing import Array, Floats
+from glassgauge.modadd.forms import pizza_factor
+from glassgauge.modadd.fourier import angles, mean_square, wave_basis
+from glassgauge.modadd.neurons import Neurons
+from glassgauge.modadd.quadrature import INTEGRAL
+from glassgauge.modadd.survey import Survey, is_right
+from glassgauge.models import ModaddTables
+
+_BY_FREQUENCY = ("accuracy_removed", "accuracy_alone", "accuracy_integral")
+
+
+class Ablations:
+    """Takes a frequency out of the unembedding, or leaves only that one in. Any network has one."""
+
+    def __init__(self, modulus: int, frequencies: Array) -> None:
+        self._basis = wave_basis(frequencies, modulus)
+        self._norms = modulus * mean_square(frequencies, modulus)
+
+    def observe(self, x: Array, y: Array, logits: Floats) -> dict[str, Array]:
+        answers, scale = (x + y) % logits.shape[1], np.abs(logits).max(1)
+        removed, alone = np.empty((2, len(x), len(self._basis)), dtype=bool)
+        kept = np.zeros_like(logits)
+        for index, basis in enumerate(self._basis):
+            wave = logits @ basis.T / self._norms[index] @ basis
+            kept += wave
+            removed[:, index] = is_right(logits - wave, answers, scale)
+            alone[:, index] = is_right(wave, answers, scale)
+        return {
+            "accuracy_removed": removed,
+            "accuracy_alone": alone,
+            "accuracy_key_frequencies": is_right(kept, answers, scale),
+        }
+
+
+class Integrals:
+    """Puts the integral in place of a frequency's neurons, and leaves all else as it is."""
+
+    def __init__(self, tables: ModaddTables, neurons: Neurons, frequencies: Array) -> None:
+        self._frequencies, self._basis = frequencies, wave_basis(frequencies, tables.modulus)
+        groups = [neurons.at(k) for k in frequencies]
+        self._groups = [(tables.A[:, g].copy(), tables.B[:, g].copy(), tables.O[g]) for g in groups]
+        # A[x] + B[y] has twice the amplitude of either, which cancels the ReLU's half.
+        widths = neurons.amplitude * neurons.output_amplitude
+        self._scales = np.array([widths[g].sum() for g in groups]) / (2 * np.pi) * INTEGRAL
+
+    def observe(self, x: Array, y: Array, logits: Floats) -> dict[str, Array]:
+        p, ks = logits.shape[1], self._frequencies
+        answers, scale = (x + y) % p, np.abs(logits).max(1)
+        sizes, turns = self._scales * pizza_factor(ks, x - y, p), angles(answers, ks, p)
+        coefficients = np.stack([sizes * np.cos(turns), sizes * np.sin(turns)], axis=2)
+        each, every = np.empty((len(x), len(ks)), dtype=bool), logits.copy()
+        for index, (A, B, out) in enumerate(self._groups):
+            change = coefficients[:, index] @ self._basis[index] - np.maximum(A[x] + B[y], 0) @ out
+            every += change
+            each[:, index] = is_right(logits + change, answers, scale)
+        return {
+            "accuracy_integral": each,
+            "accuracy_all_integrals": is_right(every, answers, scale),
+        }
+
+
+def describe_interventions(pairs: Survey) -> Result:
+    measures = {
+        name: pairs.share(name, ("frequency",) if name in _BY_FREQUENCY else ())
+        for name in pairs.seen
+        if name.startswith("accuracy_")
+    }
+    return Result("modadd", measures)

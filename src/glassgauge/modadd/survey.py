@@ -1,0 +1,99 @@
+"""One pass over the pairs, in chunks, that gathers all that the logits have to tell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from glassgauge.core import InputError, Measure
+from glassgauge.core.measure import Kind
+from glassgauge.core.seeds import generator
+from glassgauge.core.typing import Array, Floats, Progress
+from glassgauge.models import ModaddNetwork
+
+#: Above this modulus, all pairs are enumerated only on request.
+MAX_ENUMERATED_MODULUS = 512
+#: Otherwise this many distances x − y are drawn, and this many pairs at each.
+SAMPLED = 128
+_VALUES_IN_A_CHUNK = 2**18
+# A margin this small beside the logits is a tie that rounding has broken.
+_TIE = 1e-12
+
+#: From a chunk's x, y and logits, to arrays with a row for each of its pairs.
+Observer: TypeAlias = Callable[[Array, Array, Floats], dict[str, Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Arrays whose first two axes run over distances x − y, and over the pairs at each."""
+
+    x: Array
+    y: Array
+    seen: dict[str, Array]
+    complete: bool
+
+    @property
+    def kind(self) -> Kind:
+        return "exact" if self.complete else "estimate"
+
+    def share(self, name: str, dims: tuple[str, ...] = ()) -> Measure:
+        """The mean over pairs. Those at one distance are alike, so distances give its error."""
+        means = self.seen[name].mean(1)
+        error = None if self.complete else means.std(0, ddof=1) / np.sqrt(len(means))
+        return Measure(self.seen[name].mean((0, 1)), self.kind, error, dims)
+
+
+def survey(
+    model: ModaddNetwork,
+    observers: list[Observer],
+    *,
+    exhaustive: bool = False,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Survey:
+    """Show every pair's logits to the observers, or a sample's where the modulus is large."""
+    p = model.modulus
+    complete = exhaustive or p <= MAX_ENUMERATED_MODULUS
+    if complete:
+        distances, y = np.arange(p), np.tile(np.arange(p), (p, 1))
+    else:
+        rng = generator(seed, "modadd pairs")
+        distances = np.sort(rng.choice(p, SAMPLED, replace=False))
+        y = rng.integers(p, size=(SAMPLED, SAMPLED))
+    x = (y + distances[:, None]) % p
+    size = max(16, _VALUES_IN_A_CHUNK // max(p, len(model.output_table())))
+    seen: dict[str, Array] = {}
+    for start in range(0, x.size, size):
+        part = slice(start, start + size)
+        pairs = x.ravel()[part], y.ravel()[part]
+        with np.errstate(all="ignore"):
+            logits = model.logits(*pairs)
+        if not np.abs(logits).max() < 1e100:
+            raise InputError("Its logits overflow. Try a checkpoint from before training diverged.")
+        for observer in observers:
+            for name, rows in observer(*pairs, logits).items():
+                if name not in seen:
+                    seen[name] = np.empty((x.size, *rows.shape[1:]), rows.dtype)
+                seen[name][part] = rows
+        if progress is not None:
+            progress("Enumerating", min(start + size, x.size), x.size)
+    shaped = {name: rows.reshape(x.shape + rows.shape[1:]) for name, rows in seen.items()}
+    return Survey(x, y, shaped, complete)
+
+
+def margins(logits: Floats, answers: Array) -> Floats:
+    """Each row's right logit less its largest wrong one."""
+    place = np.arange(len(logits)), answers
+    right = logits[place]
+    # Masking in place spares a copy of the chunk.
+    logits[place] = -np.inf
+    wrong = logits.max(1)
+    logits[place] = right
+    margin: Floats = right - wrong
+    return margin
+
+
+def is_right(logits: Floats, answers: Array, scale: Floats) -> Array:
+    """For logits that were derived from others of this scale. A tie counts as wrong."""
+    return margins(logits, answers) > _TIE * scale
