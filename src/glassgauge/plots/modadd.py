@@ -1,0 +1,161 @@
+"""Figures of what a modular-addition network does, and of what is proved about it."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from glassgauge.core import Result
+from glassgauge.modadd.fourier import KEY_SHARE
+from glassgauge.plots import style
+from glassgauge.plots.modadd_neurons import key_frequencies
+from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+
+_MOST_LABELLED = 12
+
+
+def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
+    """Each frequency's share of the power in the output table and in the embedding."""
+    ax, output = axes_for(ax), values_of(result, "output_spectrum")
+    ks, embedding = np.arange(1, len(output) + 1), values_of(result, "embedding_spectrum")
+    thickness = np.clip(200 / len(ks), 1.5, 8)
+    ax.vlines(ks, 0, output, color=style.BLUE, linewidth=thickness, label="output table")
+    ax.plot(ks, embedding, "o", color=style.ORANGE, markersize=4, label="embedding")
+    ax.axhline(KEY_SHARE, color=style.GREY, linestyle="--", linewidth=1, label="key above this")
+    if len(key := key_frequencies(result)) <= _MOST_LABELLED:
+        for k in key:
+            top = max(output[k - 1], embedding[k - 1])
+            ax.annotate(str(k), (k, top), (0, 4), textcoords="offset points", ha="center", size=9)
+    ax.set(xlabel="frequency k", ylabel="share of power")
+    ax.set_ylim(0, 1.1 * max(output.max(), embedding.max(), KEY_SHARE))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    whole_ticks(ax)
+    legend(ax)
+    return ax
+
+
+def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
+    """A sample of the logits against the fitted pizza and clock forms."""
+    ax, logits = axes_for(ax), values_of(result, "shown_logit")
+    for name, colour in {"pizza": style.ORANGE, "clock": style.BLUE}.items():
+        r2 = result.value(f"{name}_r2")
+        label = f"{name} form" + ("" if r2 is None else f", R² = {r2:.3f}")
+        form = values_of(result, f"shown_{name}_form")
+        ax.scatter(form, logits, s=8, color=colour, alpha=0.6, lw=0, label=label, rasterized=True)
+    ax.axline((0, 0), slope=1, color=style.INK, linewidth=0.7)
+    ax.set(xlabel="the form's prediction", ylabel="logit, less the pair's mean")
+    legend(ax, markerscale=2)
+    return ax
+
+
+def plot_distance_dependence(result: Result, ax: Axes | None = None) -> Axes:
+    """Each key frequency's amplitude in the logits against x − y, beside the two forms."""
+    ax, p, frequencies = axes_for(ax), result.value("modulus"), key_frequencies(result)
+    amplitudes = values_of(result, "distance_amplitude")
+    few = len(frequencies) <= len(style.SERIES)
+    for index, k in enumerate(frequencies):
+        if mean := values_of(result, "clock_scale")[index]:
+            colour = style.SERIES[index] if few else style.BLUE
+            turn, label = k * values_of(result, "distance") % p / p, f"k = {k}" if few else None
+            ax.plot(
+                turn, amplitudes[:, index] / mean, ".", color=colour, label=label, rasterized=True
+            )
+    turn = np.linspace(0, 1, 201)
+    ax.plot(turn, np.pi / 2 * np.abs(np.cos(np.pi * turn)), color=style.INK, lw=1, label="pizza")
+    ax.axhline(1, color=style.INK, linestyle="--", linewidth=1, label="clock")
+    ax.set(xlabel="k(x − y)/p, mod 1", ylabel="amplitude ÷ its mean")
+    legend(ax, columns=4)
+    return ax
+
+
+def plot_interventions(result: Result, ax: Axes | None = None) -> Axes:
+    """Accuracy with each key frequency removed, kept alone, or replaced by its integral."""
+    ax, frequencies = axes_for(ax), key_frequencies(result)
+    series = {
+        "accuracy_removed": ("removed", style.RED),
+        "accuracy_alone": ("kept alone", style.BLUE),
+        "accuracy_integral": ("as its integral", style.GREEN),
+    }
+    shown = [name for name in series if name in result.measures]
+    places, width = np.arange(len(frequencies)), 0.8 / len(shown)
+    for index, name in enumerate(shown):
+        (label, colour), errors = series[name], errors_of(result, name)
+        at = places + (index - (len(shown) - 1) / 2) * width
+        bars = None if errors is None else 2 * errors
+        ax.bar(at, values_of(result, name), 0.9 * width, yerr=bars, color=colour, label=label)
+    ax.axhline(result.value("accuracy"), color=style.INK, ls="--", linewidth=1, label="unedited")
+    step = 1 + len(frequencies) // 16
+    ax.set_xticks(places[::step], map(str, frequencies[::step]))
+    ax.set(xlabel="frequency k", ylabel="accuracy", ylim=(0, 1.04))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    legend(ax, columns=4)
+    return ax
+
+
+def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
+    """Certified accuracy against the cost of the proof, as frequencies are added."""
+    ax, costs = axes_for(ax), values_of(result, "certificate_cost_curve")
+    curve, size = values_of(result, "certified_accuracy_curve"), result.value("certificate_size")
+    ax.plot(costs, curve, "o-", color=style.BLUE, markersize=5, label="certificate, K = 1, 2, …")
+    ax.plot(1, result.value("accuracy"), "s", color=style.GREEN, label="enumeration")
+    point = costs[size - 1], curve[size - 1]
+    ax.annotate(f"K = {size}", point, (0, 7), textcoords="offset points", ha="center", size=9)
+    ax.set(xscale="log", xlabel="multiply-adds ÷ those of enumeration", ylim=(-0.04, 1.1))
+    ax.set_xlim(10 ** np.floor(np.log10(min(costs[0], 0.5))), 1.3 * max(1, costs[-1]))
+    ax.set_ylabel("pairs proved right")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    legend(ax)
+    return ax
+
+
+def plot_margins(result: Result, ax: Axes | None = None) -> Axes:
+    """The pairs' true margins, and their certified lower bounds."""
+    ax = axes_for(ax)
+    series = {
+        "pair_margin": ("true", style.GREEN),
+        "pair_certified_margin": ("certified", style.BLUE),
+    }
+    shown = {name: values_of(result, name).ravel() for name in series if name in result.arrays}
+    low, high = (edge(np.concatenate([[0], *shown.values()])) for edge in (np.min, np.max))
+    edges = np.linspace(low, high if high - low > 1e-12 else low + 1, 81)
+    for name, margins in shown.items():
+        label, colour = series[name]
+        ax.stairs(
+            np.histogram(margins, edges)[0], edges, fill=True, color=colour, alpha=0.7, label=label
+        )
+    ax.axvline(0, color=style.INK, linewidth=1)
+    ax.set(xlabel="right logit less the largest wrong one", ylabel="pairs")
+    legend(ax)
+    return ax
+
+
+def plot_training_loss(result: Result, ax: Axes | None = None) -> Axes:
+    """Cross-entropy on the training pairs and the held-out pairs, by epoch."""
+    ax = _training_curves(result, ax, "cross_entropy")
+    ax.set(yscale="log", ylabel="cross-entropy (nats)")
+    return ax
+
+
+def plot_training_accuracy(result: Result, ax: Axes | None = None) -> Axes:
+    """Accuracy on the training pairs and the held-out pairs, by epoch."""
+    ax = _training_curves(result, ax, "accuracy")
+    ax.set(ylabel="accuracy", ylim=(-0.02, 1.04))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def _training_curves(result: Result, ax: Axes | None, quantity: str) -> Axes:
+    ax, epochs = axes_for(ax), values_of(result, "recorded_epoch")
+    marker = "." if len(epochs) < 20 else ""
+    for part, label, colour in (
+        ("train", "training", style.BLUE),
+        ("test", "held out", style.ORANGE),
+    ):
+        if (name := f"recorded_{part}_{quantity}") in result.arrays:
+            ax.plot(epochs, values_of(result, name), color=colour, marker=marker, label=label)
+    # Most of the change comes early, and a long run would squeeze it against the axis.
+    ax.set_xscale("symlog", linthresh=100)
+    ax.set(xlabel="epoch", xlim=(0, max(1, epochs[-1])))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    legend(ax)
+    return ax

@@ -1,0 +1,102 @@
+"""The words of the `modadd` report: its finding, and what each measure means."""
+
+import math
+
+from glassgauge.core import Result
+from glassgauge.core.errors import listing
+from glassgauge.modadd.behaviour import LEAST_ACCURACY
+
+ALGORITHM = {
+    "modulus": "The p of (x + y) mod p.",
+    "accuracy": "The share of pairs whose right logit is above all the others.",
+    "min_margin": "The least, over pairs, of the right logit less the largest wrong one.",
+    "algorithm": "Pizza where both tests below say so, clock where neither does, else unclear.",
+    "distance_irrelevance": "How little the right logit depends on x − y. Below 0.6 says pizza.",
+    "gradient_symmetricity": "How alike the gradients for x and y are. Above 0.98 says pizza.",
+    "frequencies": "Those that hold at least 1% of the output table's power.",
+    "frequency_power": "The share that each of them holds.",
+    "pizza_r2": "The logits' variance that Σ c·|cos(πk(x − y)/p)|·cos(2πk(x + y − z)/p) explains.",
+    "clock_r2": "The same without the factor in x − y.",
+}
+NEURONS = {
+    "neurons": "The live neurons whose input is strongest at each key frequency.",
+    "dead_neurons": "Those that no pair turns on, or whose weights have decayed to nothing.",
+    "input_purity": "Claim 1: the share of a neuron's input variance that lies at its frequency.",
+    "output_purity": "The share of its output variance that lies at that same frequency.",
+    "same_frequency_share": "The share of neurons whose strongest frequency in is also that out.",
+    "phase_error_degrees": "Claim 2: the mean miss of ψ = φ_A + φ_B, which is 2φ where A = B.",
+    "phase_unevenness": "Claim 3: 0 for evenly spread phases, and 1 for phases all in one place.",
+    "operand_difference": "The size of A − B over that of A and B, without their constants.",
+    "operand_phase_gap_degrees": "The median angle between a neuron's phases for x and for y.",
+    "bias_ratio": "A neuron's mean input over its amplitude. The integral takes it as 0.",
+    "second_harmonic_ratio": "Its amplitude at 2k over that at k. The integral takes it as 0.",
+    "second_harmonic_phase_degrees": "The phase at 2k, less 2φ.",
+}
+INTEGRAL = {
+    "integral_applies": "Whether the neurons are single waves that treat x and y alike.",
+    "abs_error": "The largest error, over tokens, of the |u| half of the ReLU's sum.",
+    "quadrature_bound": "A bound on that error for all real inputs, from the phases and widths.",
+    "lipschitz_bound": "The poster's bound on it, which holds where ψ = 2φ exactly.",
+    "angle_error": "What must be added to the poster's bound because ψ is not exactly 2φ.",
+    "lipschitz_quarter": "The poster's figure from a quarter period. It is not a bound.",
+    "naive_error": "The error of predicting 0. Only a bound below this says anything.",
+    "id_error": "The largest error, over tokens, of the linear half, whose integral is 0.",
+    "id_bound": "A bound on that error for all real inputs.",
+}
+CERTIFICATE = {
+    "certified_accuracy": "The share of pairs that are proved right.",
+    "certified_margin": "No pair's margin is below this.",
+    "certificate_size": "K, the fewest frequencies that prove that share.",
+    "certificate_cost": "That proof's multiply-adds over those of enumeration.",
+    "certificate_frequencies": "The frequencies tried, strongest first.",
+}
+INTERVENTIONS = {
+    "accuracy_removed": "With that frequency projected out of the unembedding.",
+    "accuracy_alone": "With only that frequency left in the unembedding.",
+    "accuracy_key_frequencies": "With only the key frequencies left in it.",
+    "accuracy_integral": "With that frequency's neurons replaced by their integral.",
+    "accuracy_all_integrals": "With every key frequency's neurons replaced at once.",
+}
+MEANINGS = ALGORITHM | NEURONS | INTEGRAL | CERTIFICATE | INTERVENTIONS
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that nothing short of all pairs reads as 100%.
+
+    >>> percent(1), percent(0.99999), percent(0.583)
+    ('100%', '99.9%', '58.3%')
+    """
+    return f"{math.floor(share * 1000 + 1e-9) / 10:g}%"
+
+
+def finding(result: Result) -> str:
+    accuracy, algorithm = result.value("accuracy"), result.value("algorithm")
+    about = "" if result.measures["accuracy"].kind == "exact" else "about "
+    score = f"right on {about}{percent(accuracy)} of pairs mod {result.value('modulus')}"
+    frequencies = [str(k) for k in result.value("frequencies")]
+    if algorithm != "unclear":
+        noun = "frequency" if len(frequencies) == 1 else "frequencies"
+        uses = f" on {noun} {listing(frequencies, 10)}" if frequencies else ""
+        sentences = [f"This network is a {algorithm}{uses}, and is {score}."]
+    elif accuracy < LEAST_ACCURACY:
+        sentences = [f"This network is {score}, too few to name its algorithm."]
+    else:
+        sentences = [f"This network is {score}, but the tests for clock and pizza disagree."]
+    if result.value("integral_applies"):
+        worst = max(bound for bound in result.value("quadrature_bound") if bound is not None)
+        sentences.append(
+            f"As single waves, its neurons compute the integral to within "
+            f"{math.ceil(worst * 1000) / 10:g}%."
+        )
+    else:
+        reasons = (reason.partition(" (")[0] for reason in result.value("integral_obstacles"))
+        sentences.append(f"The integral does not apply: {' and '.join(reasons)}.")
+    if (proved := result.value("certified_accuracy")) is not None:
+        size = result.value("certificate_size")
+        sentences.append(
+            f"A certificate from {size} {'frequency' if size == 1 else 'frequencies'} proves the "
+            f"real weights right on {percent(proved)} of pairs."
+            if proved
+            else "The certificate proves no pair right."
+        )
+    return " ".join(sentences)
