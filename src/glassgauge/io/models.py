@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,11 @@ def as_checkpoint(source: object) -> Checkpoint:
     for family in FAMILIES:
         if isinstance(source, family.model_class):
             return Checkpoint(*family.export(source))
-    return read_checkpoint(source)
+    checkpoint = read_checkpoint(source)
+    # A live TransformerLens model knows what its state dict leaves out.
+    if is_dataclass(config := getattr(source, "cfg", None)):
+        checkpoint.settings.update({f"cfg.{name}": item for name, item in vars(config).items()})
+    return checkpoint
 
 
 def family_of(checkpoint: Checkpoint) -> Family:

@@ -18,8 +18,8 @@ _TRIPLES_IN_A_CHUNK = 256
 
 def observe_answers(x: Array, y: Array, logits: Floats) -> dict[str, Array]:
     answers = (x + y) % logits.shape[1]
-    margin = margins(logits, answers)
-    return {"margin": margin, "right": margin > 0, "logit": logits[np.arange(len(x)), answers]}
+    margin = margins(logits, answers, np.abs(logits).max(1))
+    return {"margin": margin, "logit": logits[np.arange(len(x)), answers]}
 
 
 def gradient_cosines(model: ModaddNetwork, x: Array, y: Array, z: Array) -> Floats:
@@ -56,7 +56,7 @@ def algorithm(accuracy: float, irrelevance: float | None, symmetricity: float | 
 def describe_behaviour(model: ModaddNetwork, pairs: Survey, seed: int) -> Result:
     logit, margin = pairs.seen["logit"], pairs.seen["margin"]
     spread = logit.std() if logit.std() > 1e-12 * np.abs(logit).max() else 0.0
-    accuracy = pairs.share("right")
+    accuracy = pairs.mean(margin > 0)
     irrelevance = Measure(ratio(logit.std(1).mean(), spread, np.nan), pairs.kind)
     symmetricity = gradient_symmetricity(model, seed)
     verdict = algorithm(accuracy.value, irrelevance.value, symmetricity.value)

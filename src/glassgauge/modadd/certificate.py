@@ -22,6 +22,9 @@ _PAIRS_IN_A_JOB = 8_192
 _LEAST_GROWTH = 4
 # The search ends once a round leaves the nearest unproved pair this much of its way to a proof.
 _STALLED = 0.9
+# Rounds after the first may together cost this share of enumeration, or this many multiply-adds.
+_GROWTH_BUDGET = 0.05
+_ALWAYS_AFFORDABLE = 4e9
 # Covers underflow, where errors are absolute and not relative.
 _TINY = float(np.finfo(np.float64).tiny) ** 0.5
 
@@ -50,8 +53,7 @@ def certify(model: ModaddNetwork, *, threads: int | None = None) -> Certificate:
     """Prove as many pairs right as a few frequencies can. The model must have `tables()`.
 
     It starts with the key frequencies. While pairs remain it adds more, strongest first, until a
-    round brings none of them much nearer to a proof, or the proof would cost more than
-    enumeration.
+    round brings none of them much nearer to a proof, or the search has used its budget.
 
     >>> from glassgauge.modadd import integrator
     >>> certify(integrator(13, [1, 3, 4])).accuracy
@@ -67,12 +69,17 @@ def certify(model: ModaddNetwork, *, threads: int | None = None) -> Certificate:
     most = max(count, int(np.sum(costs < 1)))
     every = np.arange(p * p)
     margins, needed = _prove(tables, order[:count], every, threads)
-    while count < most and (left := np.flatnonzero(margins <= 0)).size:
-        count, before = min(most, max(2 * count, count + _LEAST_GROWTH)), margins[left].max()
+    budget = max(_ALWAYS_AFFORDABLE / (n * p), _GROWTH_BUDGET * p * p)  # In enumerated pairs.
+    while (left := np.flatnonzero(margins <= 0)).size:
+        affordable = int(np.sum(costs * len(left) <= budget))
+        if (grown := min(most, affordable, max(2 * count, count + _LEAST_GROWTH))) <= count:
+            break
+        count, before = grown, margins[left].max()
+        budget -= costs[count - 1] * len(left)
         margins[left], needed[left] = _prove(tables, order[:count], left, threads)
         if margins[left].max() <= _STALLED * before:
             break
-    if count > first and margins.min() > 0:
+    if count > first and margins.min() > 0 and costs[count - 1] * p * p <= budget:
         # Pairs that were proved early, and narrowly, would otherwise set the least margin.
         margins = np.maximum(margins, _prove(tables, order[:count], every, threads)[0])
     curve = np.cumsum(np.bincount(needed[margins > 0], minlength=count)) / (p * p)

@@ -1,6 +1,11 @@
 """The certificate's inner loops."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite.ir import FunctionType
+from numba import float64
+from numba.extending import intrinsic
 
 from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array, Floats
@@ -8,6 +13,20 @@ from glassgauge.core.typing import Array, Floats
 # Sums may be reordered and fused, which the allowance for rounding covers. Nothing here is NaN.
 _FAST_MATHS = {"reassoc", "contract", "nnan", "nsz"}
 _TILE = 4
+
+
+def _maxnum(context: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        shape = FunctionType(kind, [kind, kind])
+        function = builder.module.declare_intrinsic("llvm.maxnum", [kind], shape)
+        return builder.call(function, arguments, fastmath=("nnan", "nsz"))
+
+    return float64(float64, float64), generate
+
+
+# LLVM vectorises a running maximum written with its own intrinsic, but not one written with `max`.
+_larger = intrinsic(_maxnum)
 
 
 @helper
@@ -33,7 +52,7 @@ def _add_wave(logits: Floats, a: float, cos: Floats, b: float, sin: Floats) -> f
     for z in range(len(logits)):
         value = logits[z] + a * cos[z] + b * sin[z]
         logits[z] = value
-        top = value if value > top else top
+        top = _larger(top, value)
     return top
 
 
@@ -90,10 +109,10 @@ def _peel(table: Floats, basis: Floats, norms: Floats, terms: Floats) -> None:
             for z in range(len(left)):
                 a, b = a + left[z] * cos[z], b + left[z] * sin[z]
             a, b = a / norms[k], b / norms[k]
-            top, bottom = _add_wave(left, -a, cos, -b, sin), np.inf
+            top, depth = _add_wave(left, -a, cos, -b, sin), -np.inf
             for z in range(len(left)):
-                bottom = left[z] if left[z] < bottom else bottom
-            terms[i, k, 0], terms[i, k, 1], terms[i, k, 2] = a, b, top - bottom
+                depth = _larger(depth, -left[z])
+            terms[i, k, 0], terms[i, k, 1], terms[i, k, 2] = a, b, top + depth
 
 
 margins_kernel = kernel(_margins, fastmath=_FAST_MATHS)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from glassgauge.core import Result
+from glassgauge.core import Measure, Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.modadd.forms import pizza_factor
 from glassgauge.modadd.fourier import angles, mean_square, wave_basis
 from glassgauge.modadd.neurons import Neurons
 from glassgauge.modadd.quadrature import INTEGRAL
-from glassgauge.modadd.survey import Survey, is_right
+from glassgauge.modadd.survey import Survey, margins
 from glassgauge.models import ModaddTables
 
-_BY_FREQUENCY = ("accuracy_removed", "accuracy_alone", "accuracy_integral")
+_EDITS = ("removed", "alone", "key_frequencies", "integral", "all_integrals")
 
 
 class Ablations:
@@ -23,17 +23,17 @@ class Ablations:
 
     def observe(self, x: Array, y: Array, logits: Floats) -> dict[str, Array]:
         answers, scale = (x + y) % logits.shape[1], np.abs(logits).max(1)
-        removed, alone = np.empty((2, len(x), len(self._basis)), dtype=bool)
+        removed, alone = np.empty((2, len(x), len(self._basis)))
         kept = np.zeros_like(logits)
         for index, basis in enumerate(self._basis):
             wave = logits @ basis.T / self._norms[index] @ basis
             kept += wave
-            removed[:, index] = is_right(logits - wave, answers, scale)
-            alone[:, index] = is_right(wave, answers, scale)
+            removed[:, index] = margins(logits - wave, answers, scale)
+            alone[:, index] = margins(wave, answers, scale)
         return {
-            "accuracy_removed": removed,
-            "accuracy_alone": alone,
-            "accuracy_key_frequencies": is_right(kept, answers, scale),
+            "removed": removed,
+            "alone": alone,
+            "key_frequencies": margins(kept, answers, scale),
         }
 
 
@@ -53,21 +53,23 @@ class Integrals:
         answers, scale = (x + y) % p, np.abs(logits).max(1)
         sizes, turns = self._scales * pizza_factor(ks, x - y, p), angles(answers, ks, p)
         coefficients = np.stack([sizes * np.cos(turns), sizes * np.sin(turns)], axis=2)
-        each, every = np.empty((len(x), len(ks)), dtype=bool), logits.copy()
+        each, every = np.empty((len(x), len(ks))), logits.copy()
         for index, (A, B, out) in enumerate(self._groups):
             change = coefficients[:, index] @ self._basis[index] - np.maximum(A[x] + B[y], 0) @ out
             every += change
-            each[:, index] = is_right(logits + change, answers, scale)
+            each[:, index] = margins(logits + change, answers, scale)
         return {
-            "accuracy_integral": each,
-            "accuracy_all_integrals": is_right(every, answers, scale),
+            "integral": each,
+            "all_integrals": margins(every, answers, scale),
         }
 
 
 def describe_interventions(pairs: Survey) -> Result:
-    measures = {
-        name: pairs.share(name, ("frequency",) if name in _BY_FREQUENCY else ())
-        for name in pairs.seen
-        if name.startswith("accuracy_")
-    }
+    measures = {}
+    for edit in filter(pairs.seen.__contains__, _EDITS):
+        edited = pairs.seen[edit]
+        dims = ("frequency",) if edited.ndim == 3 else ()
+        measures[f"accuracy_{edit}"] = pairs.mean(edited > 0, dims)
+        if pairs.complete and dims:
+            measures[f"min_margin_{edit}"] = Measure(edited.min((0, 1)), "exact", dims=dims)
     return Result("modadd", measures)

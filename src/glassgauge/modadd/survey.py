@@ -18,7 +18,7 @@ MAX_ENUMERATED_MODULUS = 512
 SAMPLED = 128
 _VALUES_IN_A_CHUNK = 2**18
 # A margin this small beside the logits is a tie that rounding has broken.
-_TIE = 1e-12
+_TIE = 2e-14
 
 #: From a chunk's x, y and logits, to arrays with a row for each of its pairs.
 Observer: TypeAlias = Callable[[Array, Array, Floats], dict[str, Array]]
@@ -37,11 +37,11 @@ class Survey:
     def kind(self) -> Kind:
         return "exact" if self.complete else "estimate"
 
-    def share(self, name: str, dims: tuple[str, ...] = ()) -> Measure:
+    def mean(self, values: Array, dims: tuple[str, ...] = ()) -> Measure:
         """The mean over pairs. Those at one distance are alike, so distances give its error."""
-        means = self.seen[name].mean(1)
+        means = values.mean(1)
         error = None if self.complete else means.std(0, ddof=1) / np.sqrt(len(means))
-        return Measure(self.seen[name].mean((0, 1)), self.kind, error, dims)
+        return Measure(values.mean((0, 1)), self.kind, error, dims)
 
 
 def survey(
@@ -82,18 +82,12 @@ def survey(
     return Survey(x, y, shaped, complete)
 
 
-def margins(logits: Floats, answers: Array) -> Floats:
-    """Each row's right logit less its largest wrong one."""
+def margins(logits: Floats, answers: Array, scale: Floats) -> Floats:
+    """Each row's right logit less its largest wrong one. A tie, at this scale, comes out as 0."""
     place = np.arange(len(logits)), answers
     right = logits[place]
     # Masking in place spares a copy of the chunk.
     logits[place] = -np.inf
-    wrong = logits.max(1)
+    margin = right - logits.max(1)
     logits[place] = right
-    margin: Floats = right - wrong
-    return margin
-
-
-def is_right(logits: Floats, answers: Array, scale: Floats) -> Array:
-    """For logits that were derived from others of this scale. A tie counts as wrong."""
-    return margins(logits, answers) > _TIE * scale
+    return np.where(np.abs(margin) > _TIE * scale, margin, 0)

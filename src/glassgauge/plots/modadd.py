@@ -11,6 +11,7 @@ from glassgauge.plots.modadd_neurons import key_frequencies
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
 _MOST_LABELLED = 12
+_MOST_COMPARED = 3
 
 
 def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
@@ -48,32 +49,44 @@ def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_distance_dependence(result: Result, ax: Axes | None = None) -> Axes:
-    """Each key frequency's amplitude in the logits against x − y, beside the two forms."""
+    """The amplitude of the logits' strongest frequencies against x − y, beside the two forms."""
     ax, p, frequencies = axes_for(ax), result.value("modulus"), key_frequencies(result)
-    amplitudes = values_of(result, "distance_amplitude")
-    few = len(frequencies) <= len(style.SERIES)
-    for index, k in enumerate(frequencies):
-        if mean := values_of(result, "clock_scale")[index]:
-            colour = style.SERIES[index] if few else style.BLUE
-            turn, label = k * values_of(result, "distance") % p / p, f"k = {k}" if few else None
-            ax.plot(
-                turn, amplitudes[:, index] / mean, ".", color=colour, label=label, rasterized=True
-            )
+    amplitudes, means = values_of(result, "distance_amplitude"), values_of(result, "clock_scale")
+    strongest = np.sort(np.argsort(-np.abs(means))[:_MOST_COMPARED])
+    for index, colour in zip(strongest[means[strongest] != 0], style.SERIES, strict=False):
+        k, relative = frequencies[index], amplitudes[:, index] / means[index]
+        turn = k * values_of(result, "distance") % p / p
+        ax.plot(turn, relative, ".", color=colour, label=f"k = {k}", rasterized=True)
     turn = np.linspace(0, 1, 201)
     ax.plot(turn, np.pi / 2 * np.abs(np.cos(np.pi * turn)), color=style.INK, lw=1, label="pizza")
     ax.axhline(1, color=style.INK, linestyle="--", linewidth=1, label="clock")
     ax.set(xlabel="k(x − y)/p, mod 1", ylabel="amplitude ÷ its mean")
-    legend(ax, columns=4)
+    legend(ax, columns=5)
     return ax
 
 
 def plot_interventions(result: Result, ax: Axes | None = None) -> Axes:
     """Accuracy with each key frequency removed, kept alone, or replaced by its integral."""
-    ax, frequencies = axes_for(ax), key_frequencies(result)
+    ax = _edit_bars(result, ax, "accuracy")
+    ax.set(ylabel="accuracy", ylim=(0, 1.04))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def plot_intervention_margins(result: Result, ax: Axes | None = None) -> Axes:
+    """The least margin after each of those edits, which shows what accuracy is too coarse for."""
+    ax = _edit_bars(result, ax, "min_margin")
+    ax.axhline(0, color=style.GREY, linewidth=1)
+    ax.set_ylabel("least margin over pairs")
+    return ax
+
+
+def _edit_bars(result: Result, ax: Axes | None, quantity: str) -> Axes:
+    ax, frequencies, unedited = axes_for(ax), key_frequencies(result), values_of(result, quantity)
     series = {
-        "accuracy_removed": ("removed", style.RED),
-        "accuracy_alone": ("kept alone", style.BLUE),
-        "accuracy_integral": ("as its integral", style.GREEN),
+        f"{quantity}_removed": ("removed", style.RED),
+        f"{quantity}_alone": ("kept alone", style.BLUE),
+        f"{quantity}_integral": ("as its integral", style.GREEN),
     }
     shown = [name for name in series if name in result.measures]
     places, width = np.arange(len(frequencies)), 0.8 / len(shown)
@@ -82,11 +95,10 @@ def plot_interventions(result: Result, ax: Axes | None = None) -> Axes:
         at = places + (index - (len(shown) - 1) / 2) * width
         bars = None if errors is None else 2 * errors
         ax.bar(at, values_of(result, name), 0.9 * width, yerr=bars, color=colour, label=label)
-    ax.axhline(result.value("accuracy"), color=style.INK, ls="--", linewidth=1, label="unedited")
+    ax.axhline(float(unedited), color=style.INK, linestyle="--", linewidth=1, label="unedited")
     step = 1 + len(frequencies) // 16
     ax.set_xticks(places[::step], map(str, frequencies[::step]))
-    ax.set(xlabel="frequency k", ylabel="accuracy", ylim=(0, 1.04))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_xlabel("frequency k")
     legend(ax, columns=4)
     return ax
 

@@ -83,6 +83,14 @@ def plot_integral(
     return ax
 
 
+def _groups(result: Result) -> list[tuple[str, Array, str]]:
+    """A label, neurons and a colour for each key frequency, or for all at once if they are many."""
+    groups = {f"k = {k}": _neurons_at(result, k) for k in key_frequencies(result)}
+    if not 0 < len(groups) <= len(style.SERIES):
+        groups = {"all neurons": np.flatnonzero(values_of(result, "neuron_live"))}
+    return list(zip(groups, groups.values(), style.SERIES, strict=False))
+
+
 def plot_phases(result: Result, ax: Axes | None = None) -> Axes:
     """Output phase ψ against input phase φ, or against φ_A + φ_B where the integral fails."""
     ax, symmetric = axes_for(ax), result.value("integral_applies")
@@ -91,11 +99,7 @@ def plot_phases(result: Result, ax: Axes | None = None) -> Axes:
         inward = values_of(result, "neuron_phase")
     else:
         inward = wrapped(values_of(result, "neuron_phase_x") + values_of(result, "neuron_phase_y"))
-    frequencies = key_frequencies(result)
-    groups = {f"k = {k}": _neurons_at(result, k) for k in frequencies}
-    if not 0 < len(groups) <= len(style.SERIES):
-        groups = {"neurons": np.flatnonzero(values_of(result, "neuron_live"))}
-    for (label, group), colour in zip(groups.items(), style.SERIES, strict=False):
+    for label, group, colour in _groups(result):
         ax.scatter(
             inward[group], outward[group], s=16, color=colour, lw=0, label=label, rasterized=True
         )
@@ -107,6 +111,21 @@ def plot_phases(result: Result, ax: Axes | None = None) -> Axes:
     ax.set_yticks(_TURN, _TURN_LABELS)
     ax.set(xlim=(-3.2, 3.2), ylim=(-3.2, 3.2), ylabel="output phase ψ")
     ax.set_xlabel("input phase φ" if symmetric else "sum of the input phases, φ_A + φ_B")
+    legend(ax, columns=5)
+    return ax
+
+
+def plot_phase_spread(result: Result, ax: Axes | None = None) -> Axes:
+    """The share of the neurons' weight below each input phase. Even phases give a straight line."""
+    ax, phases = axes_for(ax), values_of(result, "neuron_phase_x")
+    inward = values_of(result, "neuron_amplitude_x") + values_of(result, "neuron_amplitude_y")
+    weights = inward * values_of(result, "neuron_output_amplitude")
+    for label, group, colour in _groups(result):
+        if weights[group].any():
+            ax.ecdf(phases[group], weights[group], color=colour, linewidth=1.3, label=label)
+    ax.plot([-np.pi, np.pi], [0, 1], color=style.INK, linewidth=0.7, label="even")
+    ax.set_xticks(_TURN, _TURN_LABELS)
+    ax.set(xlabel="input phase", ylabel="share of the weight below it", ylim=(0, 1.02))
     legend(ax, columns=5)
     return ax
 

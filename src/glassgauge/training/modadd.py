@@ -10,6 +10,7 @@ from torch.nn.functional import cross_entropy
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.models import ModaddTransformer
+from glassgauge.models.modadd import MAX_WEIGHT
 from glassgauge.training.modadd_settings import ModaddSettings
 from glassgauge.training.modadd_tables import logits_from, token_tables
 from glassgauge.training.torch_support import capture, restore
@@ -21,6 +22,10 @@ _LEAST_RECORD_GAP = 10
 _HELD_OUT = -1
 # Hidden values in a chunk of the batch. Small chunks stay in cache and reuse their memory.
 _CACHED_VALUES = 2**18
+
+
+class DivergedError(InputError):
+    """The weights or the logits are no longer numbers that can be worked with."""
 
 
 class ModaddRun:
@@ -73,8 +78,8 @@ class ModaddRun:
         with torch.no_grad():
             tables = token_tables(self.weights)
             logits = torch.cat([logits_from(tables, xs) for xs in self._chunks]).double()
-        if not logits.isfinite().all():
-            raise InputError(
+        if not logits.abs().max() < MAX_WEIGHT:
+            raise DivergedError(
                 f"Training diverged by epoch {self.epoch:,}. Lower --lr or --weight-decay."
             )
         losses = cross_entropy(logits, self._answers, reduction="none")

@@ -58,7 +58,7 @@ def train_modadd(
         every = whole_number("checkpoint_every", checkpoint_every, 0, MAX_EPOCHS)
         store = ResumeStore(job, asdict(settings))
         with torch_device(device, job.threads) as hardware:
-            from glassgauge.training.modadd import ModaddRun
+            from glassgauge.training.modadd import DivergedError, ModaddRun
 
             run = ModaddRun(settings, job.seed, hardware)
             if (state := store.load()) is not None:
@@ -67,8 +67,12 @@ def train_modadd(
                 _clear_checkpoints(job)
                 store.save(run.state())
             first_epoch = run.epoch
-            _train(run, store, job.out, every, progress)
-            result = _describe(run, first_epoch)
+            try:
+                _train(run, store, job.out, every, progress)
+                result = _describe(run, first_epoch)
+            except DivergedError:
+                store.clear()  # Taking this run up again would only repeat the failure.
+                raise
         inputs = asdict(settings) | {"checkpoint_every": every, "device": device}
         finished = job.finish(result, inputs=inputs, model=run.model())
         store.clear()

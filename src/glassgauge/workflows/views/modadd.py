@@ -13,16 +13,18 @@ from glassgauge.workflows.views import modadd_text as text
 from glassgauge.workflows.views.modadd_text import finding
 
 _HEADLINE = ("algorithm", "accuracy", "min_margin", "certified_accuracy", "certified_margin")
-_WITHOUT_CERTIFICATE = ("distance_irrelevance", "gradient_symmetricity")
+_WITH_INTEGRAL = ("abs_error", "quadrature_bound")
+_WITHOUT_INTEGRAL = ("distance_irrelevance", "gradient_symmetricity")
 
 
 def page(result: Result) -> Page:
-    extra = () if "certified_accuracy" in result.measures else _WITHOUT_CERTIFICATE
+    extra = _WITH_INTEGRAL if result.value("integral_applies") else _WITHOUT_INTEGRAL
+    listed = ("frequencies",) if "certified_accuracy" in result.measures else ()
     sections = [part(result) for part in (integral, certificate, _algorithm, _neurons, _edits)]
     return Page(
         title=f"Modular addition in {result.inputs['model']}",
         finding=finding(result),
-        headline=rows(result, text.MEANINGS, *_HEADLINE, *extra, "frequencies"),
+        headline=rows(result, text.MEANINGS, *_HEADLINE, *listed, *extra),
         sections=[section for section in sections if section.rows],
         warnings=result.warnings,
         settings=result.inputs,
@@ -44,8 +46,8 @@ def integral(result: Result) -> Section:
     widget = Widget(
         "One rectangle for each neuron",
         "A rectangle's width is its neuron's weight, and its height is the neuron's term for this "
-        "input and logit. Their total area follows the integral of the curve wherever you move "
-        "the sliders.",
+        "input and logit. Where the explanation is good, their total area stays near that under "
+        "the curve as you move the sliders.",
         "modadd_integral",
         partial(_widget_data, result),
     )
@@ -91,7 +93,7 @@ def certificate(result: Result) -> Section:
             partial(plots.plot_margins, result),
         ),
     ]
-    return Section("What that proves", words, panels, rows(result, text.CERTIFICATE))
+    return Section("The certificate", words, panels, rows(result, text.CERTIFICATE))
 
 
 def _algorithm(result: Result) -> Section:
@@ -105,8 +107,8 @@ def _algorithm(result: Result) -> Section:
         ),
         Panel(
             f"Dependence on x − y ({kind})",
-            "A pure pizza loses a frequency where x and y lie opposite on its circle. A clock "
-            "does not.",
+            "For the three strongest frequencies. A pure pizza loses one where x and y lie "
+            "opposite on its circle, and a clock does not.",
             partial(plots.plot_distance_dependence, result),
         ),
         Panel(
@@ -132,10 +134,15 @@ def _neurons(result: Result) -> Section:
     )
     panel = Panel(
         "Output phase against input phase (exact)",
-        "Each dot is a neuron. The claims put the dots on the lines, and all along them.",
+        "Each dot is a neuron. The claim puts the dots on the lines.",
         partial(neuron_plots.plot_phases, result),
     )
-    return Section("The neurons", words, [panel], rows(result, text.NEURONS))
+    spread = Panel(
+        "The spread of the phases (exact)",
+        "Each step is a neuron. Even phases follow the diagonal, and a cluster makes a cliff.",
+        partial(neuron_plots.plot_phase_spread, result),
+    )
+    return Section("The neurons", words, [panel, spread], rows(result, text.NEURONS))
 
 
 def _edits(result: Result) -> Section:
@@ -145,5 +152,11 @@ def _edits(result: Result) -> Section:
         "one that is enough alone.",
         partial(plots.plot_interventions, result),
     )
-    panels = [panel] if result.value("frequencies") else []
+    margins = Panel(
+        "The least margin after each edit (exact)",
+        "A bar above 0 means that every pair is still right, and by at least this much.",
+        partial(plots.plot_intervention_margins, result),
+    )
+    panels = [panel, margins] if "min_margin_alone" in result.measures else [panel]
+    panels = panels if result.value("frequencies") else []
     return Section("Interventions", "", panels, rows(result, text.INTERVENTIONS))

@@ -33,7 +33,7 @@ NEURONS = {
     "second_harmonic_phase_degrees": "The phase at 2k, less 2φ.",
 }
 INTEGRAL = {
-    "integral_applies": "Whether the neurons are single waves that treat x and y alike.",
+    "integral_applies": "Whether it is one ReLU layer of single waves that treat x and y alike.",
     "abs_error": "The largest error, over tokens, of the |u| half of the ReLU's sum.",
     "quadrature_bound": "A bound on that error for all real inputs, from the phases and widths.",
     "lipschitz_bound": "The poster's bound on it, which holds where ψ = 2φ exactly.",
@@ -56,7 +56,12 @@ INTERVENTIONS = {
     "accuracy_key_frequencies": "With only the key frequencies left in it.",
     "accuracy_integral": "With that frequency's neurons replaced by their integral.",
     "accuracy_all_integrals": "With every key frequency's neurons replaced at once.",
+    "min_margin_removed": "The least margin with that frequency removed.",
+    "min_margin_alone": "The least margin with that frequency alone.",
+    "min_margin_integral": "The least margin with its neurons replaced by their integral.",
 }
+# An error of more than this share of its peak is not worth calling the integral.
+_CLOSE = 0.5
 MEANINGS = ALGORITHM | NEURONS | INTEGRAL | CERTIFICATE | INTERVENTIONS
 
 
@@ -83,11 +88,7 @@ def finding(result: Result) -> str:
     else:
         sentences = [f"This network is {score}, but the tests for clock and pizza disagree."]
     if result.value("integral_applies"):
-        worst = max(bound for bound in result.value("quadrature_bound") if bound is not None)
-        sentences.append(
-            f"As single waves, its neurons compute the integral to within "
-            f"{math.ceil(worst * 1000) / 10:g}%."
-        )
+        sentences.append(_integral_finding(result))
     else:
         reasons = (reason.partition(" (")[0] for reason in result.value("integral_obstacles"))
         sentences.append(f"The integral does not apply: {' and '.join(reasons)}.")
@@ -100,3 +101,19 @@ def finding(result: Result) -> str:
             else "The certificate proves no pair right."
         )
     return " ".join(sentences)
+
+
+def _integral_finding(result: Result) -> str:
+    # The ReLU is half the sum of its two parts, and its integral is half as large too.
+    bounds = result.measures["quadrature_bound"].array + result.measures["id_bound"].array
+    close = bounds < _CLOSE
+    if not close.any():
+        return "Its neurons are single waves, but they do not add up to the integral."
+    others = [
+        str(k) for k, near in zip(result.value("frequencies"), close, strict=True) if not near
+    ]
+    return (
+        "As single waves, its neurons compute the integral to within "
+        f"{math.ceil(bounds[close].max() * 1000) / 10:g}%"
+        + (f", except at k = {listing(others)}." if others else ".")
+    )
