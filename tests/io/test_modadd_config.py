@@ -25,6 +25,7 @@ def test_configs_as_editors_save_them(tmp_path, encoding):
         (b'{"C": [59]}', "C must be a whole number"),
         (b'{"attn_coeff": NaN}', "from 0 to 1"),
         (b'{"act_fn": "silu"}', "act_fn must be one of"),
+        (b'{"attention_dir": "both"}', "causal or bidirectional"),
         (b'{"eqn_sign": 2}', "true or false"),
         (b'{"parallel_attn_mlp": true}', "only models with False"),
     ],

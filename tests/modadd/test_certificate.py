@@ -129,6 +129,12 @@ def test_the_search_keeps_to_its_budget(monkeypatch):
     assert len(certify(with_a_skip_wave()).frequencies) == 3
 
 
+def test_an_untrained_network_is_not_enumerated_under_another_name():
+    proof = certify(random_tables(np.random.default_rng(0), 59, 512))
+    assert proof.costs[-1] < 1
+    assert len(proof.frequencies) < 59 // 2
+
+
 def test_threads_change_no_bit():
     model = perturbed(integrator(131, [9, 40, 57], 16), np.random.default_rng(0), 1e-3)
     np.testing.assert_array_equal(*(certify(model, threads=count).margins for count in (1, 3)))

@@ -25,6 +25,8 @@ _ACTIVATIONS = {
     "tanh": "tanh",
 }
 _NORMALISATIONS = {"ln": "layer", "lnpre": "layer", "rms": "rms", "rmspre": "rms", "none": "none"}
+# The configs of Zhong et al. spell it "casual".
+_IS_CAUSAL = {"causal": True, "casual": True, "bidirectional": False}
 # Settings that change the function without showing in the weights, and the value that we run.
 _REQUIRED = {
     "use_attn_scale": True,
@@ -137,7 +139,7 @@ _KEYS: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
     "model_type": ("model_type", "text", lambda given: str(given).strip().upper()),
     "normalization_type": ("normalisation", "LN, LNPre, RMS or null", _word(_NORMALISATIONS)),
     "eps": ("epsilon", "a number from 1e-30 to 1", _number(1e-30, 1)),
-    "attention_dir": ("direction", "text", lambda given: str(given).strip().lower()),
+    "attention_dir": ("causal", "causal or bidirectional", _word(_IS_CAUSAL)),
     "n_layers": ("layers", *_SIZE),
     "d_model": ("width", *_SIZE),
 }

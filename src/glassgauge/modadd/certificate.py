@@ -25,6 +25,8 @@ _STALLED = 0.9
 # Rounds after the first may together cost this share of enumeration, or this many multiply-adds.
 _GROWTH_BUDGET = 0.05
 _ALWAYS_AFFORDABLE = 4e9
+# Beyond this many frequencies, a proof that costs as much as enumeration is not attempted.
+_ALWAYS_ALLOWED = 8
 # Covers underflow, where errors are absolute and not relative.
 _TINY = float(np.finfo(np.float64).tiny) ** 0.5
 
@@ -65,8 +67,8 @@ def certify(model: ModaddNetwork, *, threads: int | None = None) -> Certificate:
     order = np.argsort(-shares, kind="stable") + 1
     counts = np.arange(1, len(order) + 1)
     costs = (n * (2 * counts + 1) + p * 2 * counts) / (n * p)
-    count = first = max(1, len(key_frequencies(shares)))
-    most = max(count, int(np.sum(costs < 1)))
+    most = max(_ALWAYS_ALLOWED, int(np.sum(costs < 1)))
+    count = first = min(most, max(1, len(key_frequencies(shares))))
     every = np.arange(p * p)
     margins, needed = _prove(tables, order[:count], every, threads)
     budget = max(_ALWAYS_AFFORDABLE / (n * p), _GROWTH_BUDGET * p * p)  # In enumerated pairs.

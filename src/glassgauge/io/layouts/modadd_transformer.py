@@ -106,13 +106,10 @@ def _attention(
     else:
         attention = facts.get("attention", "learned")
     attention = constant if attention == "constant" else attention
-    if known.get("ours"):
-        causal = known.get("causal")
-    elif flat:
+    causal = known.get("causal", True)
+    if flat:
         # Zhong's code saves a mask, and its config says "casual", but neither is ever applied.
         causal = not zhong and isinstance(attention, str)
-    else:
-        causal = known.get("direction") != "bidirectional"
     return {"attention": attention, "causal": causal}
 
 
