@@ -167,7 +167,7 @@ def plot_error_bounds(result: Result, ax: Axes | None = None) -> Axes:
     places = np.arange(len(frequencies))
     for shift, (label, values, colour) in zip((-0.28, 0, 0.28), series, strict=True):
         bars = ax.bar(places + shift, values, 0.26, color=colour, label=label)
-        if len(frequencies) <= 5:
+        if len(frequencies) <= 3:  # With more, the labels run into each other.
             ax.bar_label(bars, fmt="%.2g", fontsize=7.5, padding=1)
     ax.axhline(1, color=style.GREY, linestyle="--", linewidth=1, label="predicting 0")
     least = max(float(np.nanmin(series[0][1])), 1e-9)
