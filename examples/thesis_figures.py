@@ -122,8 +122,12 @@ def toys():
         cosine = W[:, 0] @ W[:, 1] / np.linalg.norm(W[:, 0]) / np.linalg.norm(W[:, 1])
         print(f"  cosine within a {correlation} pair: {cosine:.3f}")
     absolute = ToyTask("absolute", features=100, importance=0.8)
-    sweep = superposition.toy_sweep(absolute, [0, 0.7, 0.9, 0.99], hidden=40, models=4, steps=10_000)
-    show(sweep, "sparsities", "features_represented", "monosemantic_neurons", "polysemantic_neurons")
+    sweep = superposition.toy_sweep(
+        absolute, [0, 0.7, 0.9, 0.99], hidden=40, models=4, steps=10_000
+    )
+    show(
+        sweep, "sparsities", "features_represented", "monosemantic_neurons", "polysemantic_neurons"
+    )
     left, right = row_of(2, 6.0, 4.6)
     sparsities = 1 - np.geomspace(1, 0.05, 32)
     plateaus = superposition.toy_sweep(ToyTask(features=60), sparsities, hidden=10, models=1)

@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from glassgauge.workflows.demo import demo
     from glassgauge.workflows.explain import explain
     from glassgauge.workflows.explain_memory import explain_memory
+    from glassgauge.workflows.explain_modadd import explain_modadd
     from glassgauge.workflows.presented import load_result
     from glassgauge.workflows.train_delay import train_delay
+    from glassgauge.workflows.train_modadd import train_modadd
     from glassgauge.workflows.train_toy import train_toy
 
 __all__ = [
@@ -22,10 +24,12 @@ __all__ = [
     "demo",
     "explain",
     "explain_memory",
+    "explain_modadd",
     "load_model",
     "load_result",
     "save_model",
     "train_delay",
+    "train_modadd",
     "train_toy",
 ]
 
@@ -34,13 +38,15 @@ _HOME_OF = {
     "demo": "workflows.demo",
     "explain": "workflows.explain",
     "explain_memory": "workflows.explain_memory",
+    "explain_modadd": "workflows.explain_modadd",
     "load_model": "io",
     "load_result": "workflows.presented",
     "save_model": "io",
     "train_delay": "workflows.train_delay",
+    "train_modadd": "workflows.train_modadd",
     "train_toy": "workflows.train_toy",
 }
-_FOLDERS = ("io", "memory", "models", "plots", "training")
+_FOLDERS = ("io", "memory", "modadd", "models", "plots", "training", "workflows")
 
 
 def __getattr__(name: str) -> object:

@@ -2,20 +2,20 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from glassgauge.core.atomic import write_files
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, PathLike
-from glassgauge.io import rnn
+from glassgauge.io import modadd, rnn
 from glassgauge.io.checkpoint import Checkpoint, read_checkpoint, source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.formats import safetensors
-from glassgauge.io.layouts import plain_rnn
+from glassgauge.io.layouts import plain_rnn, toy
 from glassgauge.io.layouts.common import Reading
-from glassgauge.models import Rnn
+from glassgauge.models import ModaddNetwork, Rnn, ToyModel
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,11 @@ class Family:
     export: Callable[[Any], tuple[dict[str, Array], dict[str, str]]]
 
 
-FAMILIES = (Family(Rnn, rnn.EXPECTED, rnn.matches, rnn.build, plain_rnn.export),)
+FAMILIES = (
+    Family(Rnn, rnn.EXPECTED, rnn.matches, rnn.build, plain_rnn.export),
+    Family(ToyModel, toy.EXPECTED, toy.matches, toy.build, toy.export),
+    Family(ModaddNetwork, modadd.EXPECTED, modadd.matches, modadd.build, modadd.export),
+)
 
 
 def as_checkpoint(source: object) -> Checkpoint:
@@ -37,7 +41,11 @@ def as_checkpoint(source: object) -> Checkpoint:
     for family in FAMILIES:
         if isinstance(source, family.model_class):
             return Checkpoint(*family.export(source))
-    return read_checkpoint(source)
+    checkpoint = read_checkpoint(source)
+    # A live TransformerLens model knows what its state dict leaves out.
+    if is_dataclass(config := getattr(source, "cfg", None)):
+        checkpoint.settings.update({f"cfg.{name}": item for name, item in vars(config).items()})
+    return checkpoint
 
 
 def family_of(checkpoint: Checkpoint) -> Family:
