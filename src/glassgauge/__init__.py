@@ -10,8 +10,10 @@ if TYPE_CHECKING:
     from glassgauge.io import load_model, save_model
     from glassgauge.workflows.demo import demo
     from glassgauge.workflows.explain import explain
+    from glassgauge.workflows.explain_factors import explain_factors
     from glassgauge.workflows.explain_memory import explain_memory
     from glassgauge.workflows.presented import load_result
+    from glassgauge.workflows.train_bytes import train_bytes
     from glassgauge.workflows.train_delay import train_delay
 
 __all__ = [
@@ -20,10 +22,12 @@ __all__ = [
     "Result",
     "demo",
     "explain",
+    "explain_factors",
     "explain_memory",
     "load_model",
     "load_result",
     "save_model",
+    "train_bytes",
     "train_delay",
 ]
 
@@ -31,13 +35,15 @@ __all__ = [
 _HOME_OF = {
     "demo": "workflows.demo",
     "explain": "workflows.explain",
+    "explain_factors": "workflows.explain_factors",
     "explain_memory": "workflows.explain_memory",
     "load_model": "io",
     "load_result": "workflows.presented",
     "save_model": "io",
+    "train_bytes": "workflows.train_bytes",
     "train_delay": "workflows.train_delay",
 }
-_FOLDERS = ("io", "memory", "models", "plots", "training")
+_FOLDERS = ("factors", "io", "memory", "models", "plots", "training")
 
 
 def __getattr__(name: str) -> object:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from glassgauge.cli import demo, explain, memory, train_delay
+from glassgauge.cli import demo, explain, factors, memory, train_bytes, train_delay
 from glassgauge.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -13,8 +13,10 @@ train = typer.Typer(no_args_is_help=True, help="Train networks to study.")
 app.command("demo")(demo.command)
 app.command("explain")(explain.command)
 app.command("memory")(memory.command)
+app.command("factors")(factors.command)
 app.add_typer(train, name="train")
 train.command("delay")(train_delay.command)
+train.command("bytes")(train_bytes.command)
 
 
 def _show_version(asked: bool) -> None:

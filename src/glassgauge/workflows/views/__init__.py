@@ -5,7 +5,7 @@ from importlib import import_module
 from glassgauge.core import InputError, Result
 from glassgauge.report.page import Page
 
-_COMMANDS = ("demo", "explain", "memory", "train delay")
+_COMMANDS = ("demo", "explain", "factors", "memory", "train bytes", "train delay")
 
 
 def page_of(result: Result, command: str | None = None) -> Page:
