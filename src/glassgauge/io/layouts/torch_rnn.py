@@ -1,12 +1,15 @@
 """The state dict of a `torch.nn.RNN`, alone or in a module with a linear head."""
 
 import re
+from dataclasses import replace
+from itertools import pairwise
 
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import Floats
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts.common import Reading, overridden, unused_weights
 from glassgauge.models import Rnn
+from glassgauge.models.token_network import ElmanStack
 from glassgauge.models.weights import frozen_weights, require_shapes
 
 _RECURRENT_WEIGHT = re.compile(r"(?P<prefix>(.*\.)?)weight_hh(?P<suffix>(_l\d+)?(_reverse)?)")
@@ -20,7 +23,59 @@ def matches(checkpoint: Checkpoint) -> bool:
 
 
 def build(checkpoint: Checkpoint, activation: str | None, readout: str | None) -> Reading[Rnn]:
-    prefix, suffix = _only_layer(checkpoint)
+    return _layer_with_head(checkpoint, *_only_layer(checkpoint), activation, readout)
+
+
+def build_stack(checkpoint: Checkpoint, activation: str | None) -> Reading[ElmanStack]:
+    """All the layers of one `torch.nn.RNN`, behind the token embedding if there is one."""
+    found = _plain_layers(checkpoint)
+    prefix, suffixes = found[0]["prefix"], [f"_l{number}" for number in range(len(found))]
+    if {layer.string for layer in found} != {f"{prefix}weight_hh{end}" for end in suffixes}:
+        prefix, suffixes[0] = _only_layer(checkpoint)
+    weights = [_layer_weights(checkpoint, prefix, suffix) for suffix in suffixes]
+    embedding = _embedding(checkpoint, next(iter(weights[0].values())).shape[1])
+    taken = {*embedding, *(name for layer in weights[:-1] for name in layer)}
+    rest = {name: tensor for name, tensor in checkpoint.tensors.items() if name not in taken}
+    top = _layer_with_head(
+        replace(checkpoint, tensors=rest), prefix, suffixes[-1], activation, None
+    )
+    layers = [
+        Rnn(W_h, W_x, b_h=sum(biases) if biases else None, activation=top.model.activation)
+        for W_x, W_h, *biases in (layer.values() for layer in weights[:-1])
+    ] + [top.model]
+    for number, (below, above) in enumerate(pairwise(layers), 1):
+        if above.input_size != below.hidden_size:
+            raise InputError(
+                f"The shapes disagree. Layer {number} takes {above.input_size} inputs, "
+                f"but the layer below has {below.hidden_size} units."
+            )
+    warnings = [f"Assumed that {name} embeds the tokens." for name in embedding] + top.warnings
+    return Reading(ElmanStack(tuple(layers), next(iter(embedding.values()), None)), warnings)
+
+
+def _embedding(checkpoint: Checkpoint, inputs: int) -> dict[str, Floats]:
+    """The table (tokens, inputs) in front of the RNN. Without one, its inputs are one-hot."""
+    tensors = checkpoint.tensors
+    tables = [name for name, t in tensors.items() if name.endswith("weight") and t.ndim == 2]
+    in_front = [name for name in tables if _INPUT_LAYER.search(name)]
+    fitting = [
+        name
+        for name in in_front or tables
+        if tensors[name].shape[1] == inputs and name.removesuffix("weight") + "bias" not in tensors
+    ]
+    if not in_front and len(tables) == 1 and tensors[tables[0]].shape == (inputs, inputs):
+        return {}  # A head for one-hot inputs.
+    if len(fitting) > 1 or len(in_front) > len(fitting):
+        raise InputError(
+            f"It is unclear how tokens enter the RNN ({listing(in_front or fitting)}). Expected "
+            "one-hot inputs or one embedding. Save the states, and give them as --activations."
+        )
+    return {name: frozen_weights(name, tensors[name]) for name in fitting}
+
+
+def _layer_with_head(
+    checkpoint: Checkpoint, prefix: str, suffix: str, activation: str | None, readout: str | None
+) -> Reading[Rnn]:
     layer = _layer_weights(checkpoint, prefix, suffix)
     W_x, W_h, *biases = layer.values()
     head, warnings = _head(checkpoint, len(W_h))
@@ -53,8 +108,7 @@ def build(checkpoint: Checkpoint, activation: str | None, readout: str | None) -
     return Reading(model, warnings)
 
 
-def _only_layer(checkpoint: Checkpoint) -> tuple[str, str]:
-    """The text before and after `weight_hh` in the name of the one recurrent layer."""
+def _plain_layers(checkpoint: Checkpoint) -> list[re.Match[str]]:
     layers = [found for name in checkpoint.tensors if (found := _RECURRENT_WEIGHT.fullmatch(name))]
     for layer in layers:
         shape = checkpoint.tensors[layer.string].shape
@@ -64,6 +118,12 @@ def _only_layer(checkpoint: Checkpoint) -> tuple[str, str]:
                     f"It holds {kind} ({layer.string} has shape {shape}), and glassgauge reads "
                     "only plain recurrent layers, such as torch.nn.RNN."
                 )
+    return layers
+
+
+def _only_layer(checkpoint: Checkpoint) -> tuple[str, str]:
+    """The text before and after `weight_hh` in the name of the one recurrent layer."""
+    layers = _plain_layers(checkpoint)
     if len(layers) > 1:
         both_ways = any(layer.string.endswith("_reverse") for layer in layers)
         raise InputError(

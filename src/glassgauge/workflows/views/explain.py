@@ -11,6 +11,7 @@ def page(result: Result) -> Page:
     pages = [page_of(result, instrument) for instrument in result.inputs["instruments"]]
     return replace(
         pages[0],
+        title=f"An explanation of {result.inputs['model']}" if len(pages) > 1 else pages[0].title,
         finding=" ".join(part.finding for part in pages),
         headline=[row for part in pages for row in part.headline],
         sections=[section for part in pages for section in part.sections],

@@ -1,0 +1,135 @@
+"""A value for numba kernels that holds one float64 for each of `WIDTH` units.
+
+LLVM unrolls a short loop over units into scalar code. With a vector type it uses whatever the CPU
+has: AVX-512, AVX2 or NEON. Blocks add, subtract and multiply, with each other or with a float.
+"""
+
+import operator
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import DTypeLike
+
+from glassgauge.core.typing import Array
+
+WIDTH = 32
+Block: TypeAlias = Any
+
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_CACHE_LINE = 64
+
+
+class _BlockType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(f"UnitBlock{WIDTH}")
+
+
+class _BlockModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _VECTOR)
+
+
+register_model(_BlockType)(_BlockModel)
+_BLOCK = _BlockType()
+
+
+def zeros(rows: int, dtype: DTypeLike = np.float64) -> Array:
+    """Zeros (rows, WIDTH) that start on a cache line, so that no vector straddles two."""
+    size = rows * WIDTH * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(rows, WIDTH)
+
+
+def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+    """A pointer to the vector at (array of blocks, row) or (any array, row, column). Unchecked."""
+    array = context.make_array(kinds[0])(context, builder, values[0])
+    index = [
+        context.cast(builder, value, kind, types.intp)
+        for value, kind in zip(values[1:], kinds[1:], strict=True)
+    ]
+    vector = ir.VectorType(context.get_data_type(kinds[0].dtype), WIDTH)
+    if len(index) == 1:
+        return builder.gep(builder.bitcast(array.data, vector.as_pointer()), index)
+    item = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
+    return builder.bitcast(item, vector.as_pointer())
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    if value.type == _VECTOR:
+        return value
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    loaded = builder.load(_address(context, builder, signature.args, values), align=1)
+    return loaded if loaded.type == _VECTOR else builder.fpext(loaded, _VECTOR)
+
+
+def _type_load(_: Any, array: Any, row: Any) -> Any:
+    return _BLOCK(array, row), _load
+
+
+def _type_load_at(_: Any, array: Any, row: Any, column: Any) -> Any:
+    return _BLOCK(array, row, column), _load
+
+
+def _type_store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature.args[:2], values[:2])
+        vector = _spread(builder, values[2])
+        if signature.args[0].dtype == types.float32:
+            vector = builder.fptrunc(vector, ir.VectorType(ir.FloatType(), WIDTH))
+        builder.store(vector, address, align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, row, value), build
+
+
+def _type_prefetch(_: Any, array: Any, row: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        start = builder.bitcast(_address(context, builder, signature.args, values), byte)
+        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for line in range(0, WIDTH * signature.args[0].dtype.bitwidth // 8, _CACHE_LINE):
+            builder.call(hint, [builder.gep(start, [flag(line)]), flag(0), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return types.none(array, row), build
+
+
+prefetch: Any = intrinsic(_type_prefetch)
+#: load(array, row), load_at(array, row, column) and store(array, row, value), for float32 or 64.
+load: Any = intrinsic(_type_load)
+load_at: Any = intrinsic(_type_load_at)
+store: Any = intrinsic(_type_store)
+
+
+def _define(operation: Any, instruction: str) -> None:
+    def typed(_: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            operands = (_spread(builder, value) for value in values)
+            return getattr(builder, instruction)(*operands, flags=("contract",))
+
+        return _BLOCK(*(k if k == _BLOCK else types.float64 for k in (left, right))), build
+
+    apply = intrinsic(typed)
+
+    def choose(left: Any, right: Any) -> Any:
+        def implementation(left: Any, right: Any) -> Any:
+            return apply(left, right)
+
+        return implementation if _BLOCK in (left, right) else None
+
+    overload(operation, jit_options={"forceinline": True})(choose)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

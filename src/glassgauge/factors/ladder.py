@@ -1,0 +1,72 @@
+"""From one token to added tokens to a true conjunction: which rung each unit has earned."""
+
+import copy
+
+import numpy as np
+
+from glassgauge.core.typing import Array, Floats
+from glassgauge.factors.additive import WideFit, additive_gains
+from glassgauge.factors.sample import FOLDS, Sample
+from glassgauge.factors.search import FINAL, Choice, Shares
+from glassgauge.factors.tables import Work, pieces, score
+
+RUNGS = ("unexplained", "one token", "additive", "conjunction")
+#: A rung must add this share of the variance, and this many standard errors.
+LEAST_GAIN = 0.01
+LEAST_ERRORS = 3.0
+_CHECKED_POSITIONS = 2**18
+_CHECKED_UNITS = 128
+_WIDE_OFFSETS = 16
+
+
+def additive_shares(sample: Sample, choice: Choice, in_sample: bool, work: Work) -> Shares:
+    if len(choice.offsets) == 1:
+        return Shares.of(choice, sample, in_sample)
+    gains = additive_gains(sample, choice, sample.live, in_sample, work)
+    return Shares(gains[0] / sample.size) if in_sample else Shares.held_out(gains, sample)
+
+
+def climb(sample: Sample, choices: list[Choice], added: list[Shares], work: Work) -> Array:
+    """Each unit's index into RUNGS. `added` has the held-out additive fit of each order."""
+    tables = [Shares.held_out(choice.gains, sample) for choice in choices]
+    rungs = np.where(_clear(tables[0]), 1, 0)
+    for shares in added[1:]:
+        rungs[_clear(shares) & _clear(shares - tables[0])] = 2
+    for choice, shares in zip(choices[1:], tables[1:], strict=True):
+        beats_all = np.all([_clear(shares), *(_clear(shares - rival) for rival in added)], axis=0)
+        suspects = np.flatnonzero(beats_all & (rungs < 3) & (sample.std > 0))
+        if suspects.size:
+            rungs[suspects] = np.where(_survives(sample, choices[1], choice, suspects, work), 3, 2)
+    return rungs
+
+
+def _clear(gain: Shares) -> Array:
+    error = 0 if gain.error is None else gain.error
+    return (gain.value > LEAST_GAIN) & (gain.value > LEAST_ERRORS * error)
+
+
+def _survives(sample: Sample, pairs: Choice, choice: Choice, units: Array, work: Work) -> Array:
+    """Whether the table still beats addition once the added effects of other offsets are removed.
+
+    In real text two tokens jointly predict a third. So a table beats the sum of its own tokens even
+    for a linear network, whose units merely add up more tokens than the table holds.
+    """
+    size = min(sample.size, _CHECKED_POSITIONS)
+    needed = np.unique(choice.offsets[:, FINAL, units]).tolist()
+    by_use = np.argsort(-pairs.best_with[:, units].mean(axis=1), kind="stable")
+    others = [pairs.candidates[row] for row in by_use if pairs.candidates[row] not in needed]
+    fit = WideFit(sample, size, needed, others[: max(_WIDE_OFFSETS - len(needed), 0)])
+    verdicts = []
+    for part in pieces(units, _CHECKED_UNITS):
+        left, own = sample.with_residuals(fit.residuals(part)), copy.copy(choice)
+        own.offsets = choice.offsets[..., part]
+        gains = _table_gains(left, own, work) - additive_gains(left, own, left.live, False, work)
+        verdicts.append(_clear(Shares(gains.sum(axis=0) / size, gains / size)))
+    return np.concatenate(verdicts)
+
+
+def _table_gains(sample: Sample, choice: Choice, work: Work) -> Floats:
+    gains = np.zeros((FOLDS, len(sample.std)))
+    for table in score(sample, choice.users(sample.live, slice(FINAL)), work, "conjunctions"):
+        gains[:, table.units] += table.held_out * choice.chose(table.offsets, table.units)
+    return gains

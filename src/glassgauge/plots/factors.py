@@ -1,0 +1,140 @@
+"""Figures of a factor map. None of them shows the user's tokens, so none can misread them."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+
+from glassgauge.core import Result
+from glassgauge.core.typing import Array, Floats
+from glassgauge.plots import style
+from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+
+_MOST_DOTS = 1024
+_RUNG_COLOURS = {
+    "unexplained": style.GREY,
+    "one token": style.SKY,
+    "additive": style.BLUE,
+    "conjunction": style.RED,
+}
+
+
+def plot_factor_map(result: Result, ax: Axes | None = None) -> Axes:
+    """Units by offsets: the R² of each offset alone, with a dot on each unit's chosen offsets."""
+    return _draw_map(
+        result, ax, values_of(result, "r2_of_offset"), "Blues", "R² of this offset alone"
+    )
+
+
+def plot_pair_gain_map(result: Result, ax: Axes | None = None) -> Axes:
+    """Units by offsets: what the best pair with each offset adds to the best single offset."""
+    best_single = np.fmax.reduce(values_of(result, "r2_of_offset"), axis=1, keepdims=True)
+    gain = values_of(result, "r2_of_best_pair_with_offset") - best_single
+    return _draw_map(result, ax, gain, "Oranges", "R² gained over the best single offset")
+
+
+def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, label: str) -> Axes:
+    ax = axes_for(ax, (5.4, 4.8))
+    offsets, chosen = result.inputs["candidate_offsets"], result.value("offsets")
+    r2 = result.value("r2")
+    units = [unit for unit, found in enumerate(chosen) if found is not None]
+    units.sort(key=lambda unit: (chosen[unit], -r2[unit]))
+    shown = values[units] if units else np.zeros((1, len(offsets)))
+    top = max(float(np.percentile(shown.max(axis=1), 95)), 0.05)
+    image = ax.imshow(shown, aspect="auto", cmap=colours, vmin=0, vmax=top, interpolation="nearest")
+    ax.figure.colorbar(image, ax=ax, label=label, extend="max" if shown.max() > top else "neither")
+    if units:
+        columns = np.searchsorted(offsets, [chosen[unit] for unit in units])
+        rows = np.repeat(np.arange(len(units)), columns.shape[1])
+        size = float(np.clip(600 / len(units), 1.5, 25))
+        edge = 0.5 if len(units) < 40 else 0
+        ax.scatter(
+            columns.ravel(), rows, s=size, c=style.INK, edgecolors="w", lw=edge, rasterized=True
+        )
+    whole_ticks(ax)
+    if len(offsets) <= 12:
+        ax.set_xticks(range(len(offsets)))
+    names = dict(enumerate(map(str, offsets)))
+    ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: names.get(round(x), "")))
+    few = units if len(units) <= 24 else []
+    ax.set_yticks(range(len(few)), map(str, few))
+    ax.set(xlabel="offset (0 is the current token)", ylabel="units, sorted by their offsets")
+    return ax
+
+
+def plot_controls(result: Result, ax: Axes | None = None) -> Axes:
+    """The result beside its controls. Bars are means, and dots are units."""
+    ax = axes_for(ax)
+    bars = {"past tokens": ("r2", style.BLUE)}
+    if result.inputs["protocol"] == "heldout":
+        bars = {"past tokens,\nin sample": ("r2_in_sample", style.SKY)}
+        bars["past tokens,\nheld out"] = ("r2", style.BLUE)
+    near = result.value("controls_near")
+    for control, label in (("future", "future\ntokens"), ("untrained", "untrained\ntwin")):
+        bars[label] = (f"r2_{control}", style.RED if control in near else style.GREY)
+    _draw_bars(ax, result, bars)
+    return ax
+
+
+def plot_ladder(result: Result, ax: Axes | None = None) -> Axes:
+    """One token, the tokens added, and their table. Bars are means, and dots are units."""
+    ax, order = axes_for(ax), result.inputs["order"]
+    bars = {
+        "one token": ("r2_single", style.SKY),
+        f"{order} tokens, added": ("r2_additive", style.BLUE),
+        f"{order} tokens, jointly": ("r2", style.ORANGE),
+    }
+    _draw_bars(ax, result, bars)
+    return ax
+
+
+def _draw_bars(ax: Axes, result: Result, bars: dict[str, tuple[str, str]]) -> None:
+    bars = {label: bar for label, bar in bars.items() if result.value(f"mean_{bar[0]}") is not None}
+    labels = []
+    for x, (label, (name, colour)) in enumerate(bars.items()):
+        mean, error = result.value(f"mean_{name}"), errors_of(result, f"mean_{name}")
+        ax.bar(x, mean, 0.62, color=colour, yerr=None if error is None else 2 * error, capsize=4)
+        each = _thinned(values_of(result, name))
+        # The golden ratio spreads the dots evenly, and the same way every time.
+        across = (np.arange(len(each)) * 0.618034 + 0.5) % 1 - 0.5
+        ax.scatter(x + 0.5 * across, each, s=6, c=style.INK, alpha=0.3, lw=0, rasterized=True)
+        labels.append(f"{label}\n{mean:.3f}".replace("-", "−"))
+    ax.set_xticks(range(len(labels)), labels)
+    ax.axhline(0, color=style.GREY, linewidth=0.8)
+    ax.set_ylabel("R²" if result.inputs["protocol"] == "heldout" else "R², in sample")
+
+
+def _thinned(values: Array) -> Array:
+    return values[:: -(-len(values) // _MOST_DOTS)]
+
+
+def plot_conjunctions(result: Result, ax: Axes | None = None) -> Axes:
+    """Each unit's table against the sum of the same tokens. Conjunctions lie above the line."""
+    ax = axes_for(ax)
+    added, joint = values_of(result, "r2_additive"), values_of(result, "r2")
+    rungs = np.array(result.value("dependence") or ["additive"] * len(joint))
+    for rung, colour in _RUNG_COLOURS.items():
+        if (own := rungs == rung).any():
+            label = f"{rung} ({own.sum()})" if result.value("dependence") else None
+            ax.scatter(added[own], joint[own], s=16, c=colour, lw=0, label=label, rasterized=True)
+    ax.axline((0, 0), slope=1, color=style.GREY, linestyle="--", linewidth=1, zorder=0)
+    ax.set(xlabel="R² of the tokens added", ylabel="R² of the tokens jointly")
+    if result.value("dependence"):
+        legend(ax, columns=2)
+    return ax
+
+
+def plot_gaussian_prediction(result: Result, ax: Axes | None = None) -> Axes:
+    """Each unit's measured R² against its signal-to-noise ratio, with the model's predictions."""
+    ax, snr = axes_for(ax), values_of(result, "snr")
+    for name, label, colour in (
+        ("r2", "measured on tokens", style.BLUE),
+        ("gaussian_r2_of_unit", "corrected model", style.GREEN),
+    ):
+        ax.scatter(snr, values_of(result, name), s=14, c=colour, lw=0, label=label, rasterized=True)
+    for name, label, line in (("printed", "equation 7", "--"), ("claimed", "as claimed", ":")):
+        if (level := result.value(f"gaussian_r2_{name}")) is not None:
+            ax.axhline(level, color=style.RED, linestyle=line, linewidth=1.2, label=label)
+    ax.set(xlabel="two largest recurrent weights ÷ norm of the rest", ylabel="R²")
+    ax.set_ylim(min(ax.get_ylim()[0], 0), 1.02)
+    legend(ax, columns=2)
+    return ax

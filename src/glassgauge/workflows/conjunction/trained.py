@@ -1,0 +1,75 @@
+"""The note's claims about training. Further keyword options go to `train_bytes`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from glassgauge.core import InputError, Measure, Result
+from glassgauge.core.checks import whole_number
+from glassgauge.io.checkpoint import source_name
+from glassgauge.workflows.byte_scores import TRACKED
+from glassgauge.workflows.train_bytes import train_bytes
+
+_OPTIMISER_RUNS = {
+    "sgd": {"optimizer": "sgd"},
+    "adam": {"preset": "adam"},
+    "adamw": {"preset": "xavier"},
+}
+#: A weak recurrence leaves a function of the latest bytes, and a strong one gives chaos.
+STARTS = {
+    "high start": {"recurrent_std": 0.05, "input_std": 1.0},
+    "middle start": {"recurrent_std": 0.1, "input_std": 1.0},
+    "low start": {"recurrent_std": 0.5, "input_std": 1.0},
+}
+
+
+def r2_over_training(
+    data: object,
+    *,
+    optimizers: Sequence[str] = tuple(_OPTIMISER_RUNS),
+    track: int = 8,
+    **options: Any,
+) -> Result:
+    """Table 1 says that R² stays in [0.82, 0.89] for every optimiser. AdamW starts from Xavier."""
+    runs = {name: _OPTIMISER_RUNS.get(name, {"optimizer": name}) for name in optimizers}
+    return _tracked("r2_over_training", data, runs, track, options)
+
+
+def r2_from_extreme_starts(
+    data: object,
+    *,
+    starts: Mapping[str, Mapping[str, Any]] = STARTS,
+    track: int = 8,
+    **options: Any,
+) -> Result:
+    """Proposition 12 says that training pulls R² into [0.83, 0.89] from above and from below."""
+    return _tracked("r2_from_extreme_starts", data, starts, track, options)
+
+
+def _tracked(
+    name: str,
+    data: object,
+    runs: Mapping[str, Mapping[str, Any]],
+    track: int,
+    options: dict[str, Any],
+) -> Result:
+    whole_number("track", track, 1)
+    if not runs:
+        raise InputError(f"{name} needs at least one run.")
+    results = [train_bytes(data=data, track=track, **options | dict(own)) for own in runs.values()]
+    measures = {}
+    for key, kind in ({"bytes_seen": "exact"} | TRACKED).items():
+        values, errors = (
+            [result.arrays.get(f"tracked_{key}{suffix}") for result in results]
+            for suffix in ("", "_error")
+        )
+        measures[key] = Measure(
+            [found.values for found in values if found],
+            kind,  # type: ignore[arg-type]
+            np.array([found.values for found in errors if found]) if all(errors) else None,
+            ("condition", "checkpoint"),
+        )
+    inputs = {"condition": list(runs), "data": source_name(data)}
+    inputs["settings"] = [result.inputs for result in results]  # type: ignore[assignment]
+    return Result(name, measures, inputs, warnings=[w for r in results for w in r.warnings])
