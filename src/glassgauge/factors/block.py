@@ -91,24 +91,31 @@ def _type_store(_: Any, array: Any, row: Any, value: Any) -> Any:
     return types.none(array, row, value), build
 
 
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+    start = builder.bitcast(_address(context, builder, signature.args, values), byte)
+    kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+    for line in range(0, WIDTH * signature.args[0].dtype.bitwidth // 8, _CACHE_LINE):
+        builder.call(hint, [builder.gep(start, [flag(line)]), flag(0), flag(3), flag(1)])
+    return context.get_dummy_value()
+
+
 def _type_prefetch(_: Any, array: Any, row: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
-        start = builder.bitcast(_address(context, builder, signature.args, values), byte)
-        kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for line in range(0, WIDTH * signature.args[0].dtype.bitwidth // 8, _CACHE_LINE):
-            builder.call(hint, [builder.gep(start, [flag(line)]), flag(0), flag(3), flag(1)])
-        return context.get_dummy_value()
-
-    return types.none(array, row), build
+    return types.none(array, row), _prefetch
 
 
-prefetch: Any = intrinsic(_type_prefetch)
+def _type_prefetch_at(_: Any, array: Any, row: Any, column: Any) -> Any:
+    return types.none(array, row, column), _prefetch
+
+
 #: load(array, row), load_at(array, row, column) and store(array, row, value), for float32 or 64.
 load: Any = intrinsic(_type_load)
 load_at: Any = intrinsic(_type_load_at)
 store: Any = intrinsic(_type_store)
+#: Hints that the same load will come soon. They can't fault.
+prefetch: Any = intrinsic(_type_prefetch)
+prefetch_at: Any = intrinsic(_type_prefetch_at)
 
 
 def _define(operation: Any, instruction: str) -> None:

@@ -27,7 +27,7 @@ class Cells:
         numbers, symbols = np.zeros(sample.size, np.int32), np.zeros((1, 0), np.int32)
         for offset in offsets:
             possible = len(symbols) * sample.symbol_count
-            keys = numbers.astype(np.int32 if possible < 2**31 else np.int64)
+            keys: Array = numbers.astype(np.int32 if possible < 2**31 else np.int64)
             keys *= sample.symbol_count
             keys += symbols_at(sample.text, [offset])[:, 0]
             if possible <= _MOST_COUNTED_KEYS:

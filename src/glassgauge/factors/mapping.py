@@ -59,7 +59,7 @@ class Mapper:
             "r2_in_sample": Shares(best.between / sample.size),
             "omega_squared": Shares(np.where(best.cells < sample.size, omega, 0)),
         }
-        measures = {}
+        measures: dict[str, Measure] = {}
         for name, shares in rungs.items():
             measures |= share_measures(name, shares, sample)
         means = [mean_measure(shares, live) for shares in tables]

@@ -29,7 +29,7 @@ class Text(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Kernels see each unit with mean 0 and variance 1, so a sum of squares over `size` is an R²."""
+    """Sums are of units with mean 0 and variance 1, so a sum of squares over `size` is an R²."""
 
     text: Text
     token_of_symbol: Array

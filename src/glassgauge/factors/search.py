@@ -102,7 +102,7 @@ def _grown(parents: dict[OffsetSet, Array], offsets: OffsetSet) -> dict[OffsetSe
 
 @dataclass(frozen=True, eq=False)
 class Shares:
-    """Each unit's share of variance. `spread` (FOLDS, units) is each fold's pull on it, if known."""
+    """Each unit's share of variance. `spread` (FOLDS, units) is each fold's pull on it."""
 
     value: Floats
     spread: Floats | None = None

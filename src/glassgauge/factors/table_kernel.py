@@ -26,6 +26,8 @@ SPLITS = FOLDS * FOLDS
 MOST_BLOCKS = 4
 #: Activations copied at a time. They then serve every table from the cache.
 _CHUNK_BYTES = 2**19
+_SMALL = 512
+_READ_AHEAD = 8
 _NONE = -1
 
 
@@ -111,7 +113,8 @@ def _score_tables(
             positions = order[starts[parent] : starts[end]]
             tables = len(farthest) if level == depth else 0
             stride = min(len(positions), len(chunk.latest))
-            at_once = (len(family.symbol_of) - 1) // stride
+            # A small parent is cheap to read again, and fewer tables at once stay in cache.
+            at_once = min((len(family.symbol_of) - 1) // stride, 1 + len(positions) // _SMALL)
             for first in range(0, max(tables, 1), at_once):
                 last = min(first + at_once, tables)
                 _sum_family(text, values, positions, farthest[first:last], stride, chunk, family)
@@ -191,7 +194,9 @@ def _copy_values(values: Values, chunk: Chunk, size: int) -> None:
     blocks = len(values.units)
     for row in range(size):
         source = np.uint64(chunk.places[0, row])
+        coming = np.uint64(chunk.places[0, min(row + _READ_AHEAD, size - 1)])
         for b in range(blocks):
+            block.prefetch_at(values.activations, coming, values.units[b, 0])
             if values.adjacent[b]:
                 found = block.load_at(values.activations, source, values.units[b, 0])
                 block.store(chunk.values, row * blocks + b, found)
@@ -249,6 +254,7 @@ def _back_off(family: Family, level: int, blocks: int) -> None:
 def _score_child(
     family: Family, slot: int, depth: int, blocks: int, table: int, scores: Scores
 ) -> None:
+    """The parent's slot must be empty: its zeros stand in for every fold that is not read."""
     sums, priors, counts = family.sums, family.priors, family.counts[slot]
     # The folds that the cell occurs in, and one over its weight for each split that tests them.
     present, shrink, count, found = family.present, family.shrink, 0, 0
@@ -261,17 +267,17 @@ def _score_child(
             shrink[j, k] = 1 / (count - counts[j] - counts[k] * (k != j) + BACK_OFF)
     for b in range(blocks):
         home, above = (slot * blocks + b) * FOLDS, (depth * blocks + b) * SPLITS
-        total = block.load(sums, home)
+        total = block.load(sums, home * (counts[0] > 0))
         for fold in range(1, FOLDS):
-            total = total + block.load(sums, home + fold)
+            total = total + block.load(sums, (home + fold) * (counts[fold] > 0))
         _add_to(scores.between, table * blocks + b, total * total * (1 / count))
         for j in present[:found]:
-            own, half = block.load(sums, home + np.int64(j)), 0.5 * counts[j]
-            rest, splits = total - own, np.int64(j) * FOLDS
+            tested = int(np.int64(j))
+            own, half = block.load(sums, home + tested), 0.5 * counts[j]
+            rest, splits = total - own, tested * FOLDS
             for k in range(FOLDS):
-                fitted = rest + block.load(priors, above + splits + k)
-                fitted = fitted - block.load(sums, home + k) * (k != np.int64(j))
-                mean = fitted * shrink[j, k]
+                unseen = block.load(sums, (home + k) * ((k != tested) & (counts[k] > 0)))
+                mean = (rest - unseen + block.load(priors, above + splits + k)) * shrink[j, k]
                 row = (table * blocks + b) * SPLITS + splits + k
                 _add_to(scores.half_gains, row, mean * (own - mean * half))
 

@@ -25,7 +25,7 @@ _BYTES_IN_A_CHARACTER = 4
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """`tokens` leave out the separators. `length` counts them, and `kept` says where tokens were."""
+    """`tokens` omit the separators. `length` counts them, and `kept` has the tokens' places."""
 
     tokens: Tokens
     length: int
@@ -129,7 +129,7 @@ def _pattern(separator: Separator | None) -> str | bytes | None:
 
 def _spans(pattern: str | bytes | None, text: str | memoryview) -> Array:
     """Where each separator starts and ends, as (separators, 2)."""
-    found = () if pattern is None else re.finditer(re.escape(pattern), text)  # type: ignore[arg-type,type-var]
+    found = () if pattern is None else re.finditer(re.escape(pattern), text)  # type: ignore[arg-type]
     return np.fromiter((match.span() for match in found), np.dtype((np.int64, 2)))
 
 

@@ -35,7 +35,7 @@ class ByteTrainer:
         self.step = 0
 
         # Built without values, so that the caller's global torch generator is left as it was.
-        layer = torch.nn.RNN(BYTE_VALUES, recipe.hidden, device="meta")  # type: ignore[no-untyped-call]
+        layer = torch.nn.RNN(BYTE_VALUES, recipe.hidden, device="meta")
         self._layer = layer.to_empty(device=device)
         self._head = torch.nn.Linear(recipe.hidden, BYTE_VALUES, device="meta").to_empty(
             device=device

@@ -70,6 +70,6 @@ def _tracked(
             np.array([found.values for found in errors if found]) if all(errors) else None,
             ("condition", "checkpoint"),
         )
-    inputs = {"condition": list(runs), "data": source_name(data)}
-    inputs["settings"] = [result.inputs for result in results]  # type: ignore[assignment]
+    settings = [result.inputs for result in results]
+    inputs = {"condition": list(runs), "data": source_name(data), "settings": settings}
     return Result(name, measures, inputs, warnings=[w for r in results for w in r.warnings])

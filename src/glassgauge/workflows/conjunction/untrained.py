@@ -141,7 +141,8 @@ def r2_against_length(
         raise InputError(f"The text has only {len(bench.tokens):,} bytes. Give shorter lengths.")
 
     def measure(length: int) -> dict[str, Measure]:
-        tokens, measures = bench.tokens.first(length), {}
+        tokens = bench.tokens.first(length)
+        measures: dict[str, Measure] = {}
         for protocol, suffix in (("heldout", ""), ("original", "_original")):
             found = quick_map(network, tokens, protocol, bench.threads, future=True)
             measures |= {name + suffix: found[name] for name in ("mean_r2", "mean_r2_future")}

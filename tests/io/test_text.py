@@ -1,0 +1,116 @@
+import gzip
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from glassgauge import InputError
+from glassgauge.io import arrays
+from glassgauge.io.text import read_corpus
+from glassgauge.io.vocabulary import read_vocabulary
+
+VOCABULARY = {"a": 0, "é": 1, "\n": 2, " ": 3}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="file"):
+        (tmp_path / name).write_bytes(content)
+        return tmp_path / name
+
+    return save
+
+
+@given(st.text("ab,", max_size=30), st.sampled_from([",", ",,", "a,"]))
+def test_splitting_agrees_with_str_split(text, separator):
+    text += "b"
+    tokens = read_corpus(text.encode(), separator=separator).tokens
+    found = [bytes(part).decode() for part in np.split(tokens.ids, tokens.starts[1:])]
+    assert found == [part for part in text.split(separator) if part]
+
+
+def test_bytes_are_read_untouched(saved):
+    content = b"\xef\xbb\xbfa\r\n\x00\xff"
+    assert bytes(read_corpus(saved(content)).tokens.ids) == content
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_characters_as_people_save_them(saved, encoding, line_end):
+    path = saved((f"aé{line_end}é a" * 9).encode(encoding))
+    corpus = read_corpus(path, vocabulary=VOCABULARY, limit=6)
+    assert corpus.tokens.ids.tolist() == [0, 1, 2, 1, 3, 0]
+    assert bool(corpus.warnings) == (line_end != "\n")
+
+
+def test_a_separator_need_not_be_in_the_vocabulary():
+    tokens = read_corpus(b"aa\ta", vocabulary=VOCABULARY, separator=r"\t").tokens
+    assert (tokens.ids.tolist(), tokens.starts.tolist()) == ([0, 0, 0], [0, 2])
+
+
+def test_ids_split_at_rows_and_at_the_separator(tmp_path):
+    np.save(tmp_path / "ids.npy", np.array([[4, 50_256, 5], [6, 7, 50_256]], np.uint16))
+    corpus = read_corpus(tmp_path / "ids.npy", separator="50256")
+    assert (corpus.tokens.ids.tolist(), corpus.tokens.starts.tolist()) == ([4, 5, 6, 7], [0, 1, 2])
+    assert corpus.kept.tolist() == [0, 2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (b"aa\nab", {"vocabulary": VOCABULARY}, "outside the vocabulary: 'b' .first on line 2"),
+        (b"a\xe9a", {"vocabulary": VOCABULARY}, "not UTF-8"),
+        (b",,,", {"separator": ","}, "no tokens"),
+        (b"abc", {"separator": ""}, "--separator must be some text"),
+        (gzip.compress(b"abc"), {}, "gzip archive"),
+        (b"\x93NUMPY\x01", {}, "cut off or damaged"),
+    ],
+)
+def test_bad_text_names_the_file_and_the_cause(saved, content, options, message):
+    with pytest.raises(InputError, match=f"file: .*{message}"):
+        read_corpus(saved(content), **options)
+
+
+def test_pickled_arrays_are_not_opened(tmp_path):
+    np.save(tmp_path / "ids.npy", np.array([[1], [2, 3]], object))
+    with pytest.raises(InputError, match="can run code"):
+        read_corpus(tmp_path / "ids.npy")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r'{"a": 0, "é": 1, "\n": 2, " ": 3}',
+        r'["a", "é", "\n", " "]',
+        r'{"0": "a", "1": "é", "2": "\n", "3": " "}',
+        r'{"model": {"vocab": {"a": 0, "é": 1, "\n": 2, " ": 3}}}',
+        "a\né\n\\n\n \n",
+        "\ufeffa\r\né\r\n\\n\r\n \r\n\r\n",
+        r"aé\n ",
+    ],
+)
+def test_forms_of_a_vocabulary(saved, text):
+    assert read_vocabulary(saved(text.encode())) == VOCABULARY
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a\n\nb", "Line 2 is empty"),
+        ("a\nb\na", "lists 'a' 2 times"),
+        ('{"a": 0, "a": 1}', "lists 'a' 2 times"),
+        ('{"a": -1}', "not a token and an id"),
+        ('{"a": 0,', "not valid JSON"),
+        ("token\tid\na\t5\nb\t3", "looks like a table"),
+    ],
+)
+def test_a_doubtful_vocabulary_is_refused(saved, text, message):
+    with pytest.raises(InputError, match=message):
+        read_vocabulary(saved(text.encode()))
+
+
+def test_large_scratch_arrays_live_in_a_file(monkeypatch):
+    monkeypatch.setattr(arrays, "LARGEST_IN_MEMORY", 100)
+    assert arrays.scratch_array((5, 5), np.float32).base is None
+    assert isinstance(arrays.scratch_array((6, 5), np.float32).base, np.memmap)
