@@ -24,7 +24,7 @@ def test_the_simulation_agrees_with_enumeration(bias):
 
 @pytest.mark.parametrize(
     ("hidden", "printed", "true", "top_two"),
-    [(64, 0.280, 0.127, (2.60, 2.25)), (512, 0.060, 0.025, (3.25, 2.96))],
+    [(64, 0.280, 0.127, (2.60, 2.25)), (256, 0.104, 0.043, (3.04, 2.74))],
 )
 def test_the_corrected_formula_holds_and_the_printed_one_does_not(hidden, printed, true, top_two):
     found = model.gaussian_predictions(hidden)

@@ -72,6 +72,11 @@ def test_bad_text_names_the_file_and_the_cause(saved, content, options, message)
         read_corpus(saved(content), **options)
 
 
+def test_ids_must_be_in_a_vocabulary_that_is_given():
+    with pytest.raises(InputError, match="Token 4 at position 1 is outside the vocabulary"):
+        read_corpus([3, 4], vocabulary=VOCABULARY)
+
+
 def test_pickled_arrays_are_not_opened(tmp_path):
     np.save(tmp_path / "ids.npy", np.array([[1], [2, 3]], object))
     with pytest.raises(InputError, match="can run code"):
@@ -88,6 +93,9 @@ def test_pickled_arrays_are_not_opened(tmp_path):
         "a\né\n\\n\n \n",
         "\ufeffa\r\né\r\n\\n\r\n \r\n\r\n",
         r"aé\n ",
+        "a  \né  \n\\n  \n   \n",
+        r'{"model": {"vocab": [["a", 0], ["é", 0], ["\n", 0]]}, '
+        '"added_tokens": [{"id": 3, "content": " "}]}',
     ],
 )
 def test_forms_of_a_vocabulary(saved, text):

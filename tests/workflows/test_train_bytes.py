@@ -14,7 +14,9 @@ SMALL = {"data": words(0, 3000), "hidden": 8, "batch": 4, "window": 20, "lr": 0.
 @pytest.mark.parametrize("optimizer", ["sgd", "adam", "adamw"])
 def test_each_optimiser_beats_the_bytes_own_frequencies(optimizer):
     shares = np.unique(list(SMALL["data"]), return_counts=True)[1] / 3000
-    result = train_bytes(**SMALL | {"hidden": 32, "lr": 0.01}, optimizer=optimizer, epochs=6, input_std=1)
+    result = train_bytes(
+        **SMALL | {"hidden": 32, "lr": 0.01}, optimizer=optimizer, epochs=6, input_std=1
+    )
     assert result.value("bits_per_token") < -(shares * np.log2(shares)).sum()
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg, sparse
 from threadpoolctl import threadpool_limits
 
+from glassgauge.core.jit import kernel
 from glassgauge.core.typing import Array, Floats
 from glassgauge.factors.cells import Cells, OffsetSet, symbols_at
 from glassgauge.factors.sample import BACK_OFF, FOLDS, Sample, Text
@@ -12,9 +13,10 @@ from glassgauge.factors.tables import Work, pieces
 
 # Enough to make the equations solvable, and too little to shrink anything.
 _NO_RIDGE = 1e-6
-_TOLERANCE = 1e-10
+#: The squared residual at which to stop, as a share of the variance.
+_TOLERANCE = 1e-9
 _MOST_ITERATIONS = 200
-_NUMBERS_AT_A_TIME = 2**21
+_NUMBERS_AT_A_TIME = 2**20
 _WIDE_FIT_POSITIONS = 2**16
 _WIDE_FIT_EFFECTS = 2**11
 _POSITIONS_PER_EFFECT = 8
@@ -32,7 +34,7 @@ def additive_gains(
     def fit(offsets: OffsetSet) -> Floats:
         cells = Cells.at(sample, offsets)
         design = _design(cells.symbols)
-        batches = pieces(users[offsets], max(_NUMBERS_AT_A_TIME // len(cells), 1))
+        batches = pieces(users[offsets], max(_NUMBERS_AT_A_TIME // design.shape[1], 1))
         return np.hstack([_gains(sample, cells, design, part, in_sample) for part in batches])
 
     gains = np.zeros((FOLDS, len(sample.std)))
@@ -56,7 +58,13 @@ def _design(symbols: Array) -> sparse.csr_array:
 def _gains(
     sample: Sample, cells: Cells, design: sparse.csr_array, units: Array, in_sample: bool
 ) -> Floats:
-    sums = np.stack([design.T @ cells.sums(sample, units, fold) for fold in range(FOLDS)])
+    batches = pieces(units, max(4 * _NUMBERS_AT_A_TIME // len(cells), 1))
+    sums = np.stack(
+        [
+            np.hstack([design.T @ cells.sums(sample, part, fold) for part in batches])
+            for fold in range(FOLDS)
+        ]
+    )
     all_counts, all_sums = np.bincount(cells.of_position), sums.sum(axis=0)
     gains = np.zeros((FOLDS, len(units)))
     for fold in range(1 if in_sample else FOLDS):
@@ -71,9 +79,7 @@ def _gains(
             centred = all_sums - tested_sums - np.outer(design.T @ counts, mean)
             effects = _ridge(design, counts, centred, BACK_OFF)
         effects += mean / cells.symbols.shape[1]
-        predicted = design @ effects
-        gains[fold] = 2 * _dot(effects, tested_sums)
-        gains[fold] -= np.einsum("c,cu,cu->u", tested, predicted, predicted)
+        gains[fold] = _dot(effects, 2 * tested_sums - _gram_times(design, tested, effects))
     return gains
 
 
@@ -82,26 +88,48 @@ def _ridge(design: sparse.csr_array, counts: Array, sums: Floats, ridge: float) 
 
     SciPy's solver takes one column at a time, and its BLAS calls vary with the thread count.
     """
-    transposed, weights = design.T, counts.astype(np.float64)[:, None]
-    diagonal = transposed @ weights + ridge
+    diagonal = (design.T @ counts + ridge)[:, None]
     solution, residual = np.zeros_like(sums), sums.copy()
     direction = residual / diagonal
     size = _dot(residual, direction)
-    small_enough = _TOLERANCE * weights.sum()
+    small_enough = _TOLERANCE * counts.sum()
     for _ in range(_MOST_ITERATIONS):
         active = size > small_enough
         if not active.any():
             break
-        image = design @ direction
-        image *= weights
-        image = transposed @ image + ridge * direction
+        image = _gram_times(design, counts, direction) + ridge * direction
         step = np.divide(size, _dot(direction, image), out=np.zeros_like(size), where=active)
         solution += step * direction
         residual -= step * image
-        before, size = size, _dot(residual, residual / diagonal)
+        scaled = residual / diagonal
+        before, size = size, _dot(residual, scaled)
         turn = np.divide(size, before, out=np.zeros_like(size), where=active)
-        direction = residual / diagonal + turn * direction
+        direction = scaled + turn * direction
     return solution
+
+
+def _gram_times(design: sparse.csr_array, counts: Array, effects: Floats) -> Floats:
+    """XᵀNX·effects, without the row for each cell that two sparse products would hold."""
+    product, columns = np.zeros(effects.shape), design.indices.reshape(len(counts), -1)
+    _add_gram_product(columns, counts, np.ascontiguousarray(effects), product)
+    return product
+
+
+@kernel
+def _add_gram_product(columns: Array, counts: Array, effects: Floats, product: Floats) -> None:
+    predicted = np.zeros(effects.shape[1])
+    for cell in range(len(counts)):
+        if not counts[cell]:
+            continue
+        for slot in range(columns.shape[1]):
+            row = np.uint64(columns[cell, slot])
+            for unit in range(len(predicted)):
+                predicted[unit] = effects[row, unit] + (predicted[unit] if slot else 0.0)
+        count = float(counts[cell])
+        for slot in range(columns.shape[1]):
+            row = np.uint64(columns[cell, slot])
+            for unit in range(len(predicted)):
+                product[row, unit] += count * predicted[unit]
 
 
 def _dot(left: Floats, right: Floats) -> Floats:

@@ -5,6 +5,7 @@ has: AVX-512, AVX2 or NEON. Blocks add, subtract and multiply, with each other o
 """
 
 import operator
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -91,12 +92,12 @@ def _type_store(_: Any, array: Any, row: Any, value: Any) -> Any:
     return types.none(array, row, value), build
 
 
-def _prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _prefetch(context: Any, builder: Any, signature: Any, values: Any, items: int = WIDTH) -> Any:
     byte, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
     start = builder.bitcast(_address(context, builder, signature.args, values), byte)
     kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
     hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
-    for line in range(0, WIDTH * signature.args[0].dtype.bitwidth // 8, _CACHE_LINE):
+    for line in range(0, items * signature.args[0].dtype.bitwidth // 8, _CACHE_LINE):
         builder.call(hint, [builder.gep(start, [flag(line)]), flag(0), flag(3), flag(1)])
     return context.get_dummy_value()
 
@@ -109,6 +110,10 @@ def _type_prefetch_at(_: Any, array: Any, row: Any, column: Any) -> Any:
     return types.none(array, row, column), _prefetch
 
 
+def _type_prefetch_item(_: Any, array: Any, row: Any, column: Any) -> Any:
+    return types.none(array, row, column), partial(_prefetch, items=1)
+
+
 #: load(array, row), load_at(array, row, column) and store(array, row, value), for float32 or 64.
 load: Any = intrinsic(_type_load)
 load_at: Any = intrinsic(_type_load_at)
@@ -116,6 +121,7 @@ store: Any = intrinsic(_type_store)
 #: Hints that the same load will come soon. They can't fault.
 prefetch: Any = intrinsic(_type_prefetch)
 prefetch_at: Any = intrinsic(_type_prefetch_at)
+prefetch_item: Any = intrinsic(_type_prefetch_item)
 
 
 def _define(operation: Any, instruction: str) -> None:

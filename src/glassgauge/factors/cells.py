@@ -8,11 +8,13 @@ import numpy as np
 
 from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array, Floats
+from glassgauge.factors import block
 from glassgauge.factors.sample import NO_TOKEN, Sample, Text
 
 #: Offsets in rising order, so that dropping the last gives the parent.
 OffsetSet: TypeAlias = tuple[int, ...]
 _MOST_COUNTED_KEYS = 2**22
+_READ_AHEAD = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,5 +122,7 @@ def _add_by_cell(
 ) -> None:
     for position in range(len(cells)):
         cell, row = np.uint64(cells[position]), np.uint64(rows[position])
+        coming = np.uint64(rows[min(position + _READ_AHEAD, len(rows) - 1)])
         for column in range(len(units)):
+            block.prefetch_item(activations, coming, units[column])
             sums[cell, column] += activations[row, units[column]] - mean[column]

@@ -81,7 +81,9 @@ def simulated_r2(weights: Floats, rng: np.random.Generator, bias: Floats | None 
     sizes = np.sort(np.abs(weights), axis=1)
     rows, hidden = sizes.shape
     draws = 2 * max(_NUMBERS_IN_A_SIMULATION // (2 * max(rows, hidden)), 256)
-    rest = sizes[:, :-2] @ rng.choice([-1.0, 1.0], (hidden - 2, draws))
+    # Rows share their draws. Random signs keep their sampling errors from moving together.
+    others = sizes[:, :-2] * rng.choice([-1.0, 1.0], (rows, hidden - 2))
+    rest = others @ rng.choice([-1.0, 1.0], (hidden - 2, draws))
     offset = np.zeros(rows) if bias is None else bias
     means = np.empty((2, 4, rows))  # Two independent halves, so that squaring adds no bias.
     for cell, (one, other) in enumerate(((1, 1), (1, -1), (-1, 1), (-1, -1))):

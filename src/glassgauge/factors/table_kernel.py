@@ -86,7 +86,7 @@ def new_family(blocks: int, symbols: int, slots: int, tables: int, depth: int) -
         np.zeros(slots + 1, np.int32),
         np.zeros(tables, np.int64),
         block.zeros((depth + 1) * SPLITS * blocks),
-        np.zeros(FOLDS + 1, np.uint64),
+        np.zeros(FOLDS + 1, np.uint8),
         np.zeros((FOLDS, FOLDS)),
     )
 
@@ -272,11 +272,10 @@ def _score_child(
             total = total + block.load(sums, (home + fold) * (counts[fold] > 0))
         _add_to(scores.between, table * blocks + b, total * total * (1 / count))
         for j in present[:found]:
-            tested = int(np.int64(j))
-            own, half = block.load(sums, home + tested), 0.5 * counts[j]
-            rest, splits = total - own, tested * FOLDS
+            own, half = block.load(sums, home + j), 0.5 * counts[j]
+            rest, splits = total - own, j * FOLDS
             for k in range(FOLDS):
-                unseen = block.load(sums, (home + k) * ((k != tested) & (counts[k] > 0)))
+                unseen = block.load(sums, (home + k) * ((k != j) & (counts[k] > 0)))
                 mean = (rest - unseen + block.load(priors, above + splits + k)) * shrink[j, k]
                 row = (table * blocks + b) * SPLITS + splits + k
                 _add_to(scores.half_gains, row, mean * (own - mean * half))

@@ -69,7 +69,7 @@ def read_corpus(
         if is_npy(readable_file(source)) if is_path else not isinstance(source, bytes | bytearray):  # type: ignore[arg-type]
             tokens = replace(Tokens.of(read_array(source)), names=names).first(limit)
             corpus = _split(tokens, _id_spans(tokens.ids, separator), separator)
-            corpus.tokens.require_vocabulary(None)
+            corpus.tokens.require_vocabulary(max(names) + 1 if names else None)
             return corpus
         content = read_bytes(source)
         if vocabulary is not None:

@@ -80,6 +80,8 @@ def _lines(text: str) -> list[str] | str:
     lines = re.split(r"\r\n|\n|\r", text.rstrip("\r\n"))
     if len(lines) == 1:
         return unescaped(lines[0])
+    if all(line.endswith(" ") for line in lines):  # Padding, since a space is a token too.
+        lines = [line.rstrip(" ") or " " for line in lines]
     if "" in lines:
         raise InputError(
             f"Line {lines.index('') + 1} is empty, which leaves the ids after it in doubt. "
@@ -90,9 +92,20 @@ def _lines(text: str) -> list[str] | str:
     return [unescaped(line) if len(line) == 2 else line for line in lines]
 
 
+def _of_tokenizer(record: Mapping[str, Any]) -> Any:
+    """The vocabulary in a tokenizer.json, which lists its special tokens apart."""
+    try:
+        tokens = record["model"]["vocab"]
+        if isinstance(tokens, list):  # A unigram model, with a score for each token.
+            tokens = {entry[0]: index for index, entry in enumerate(tokens)}
+        return tokens | {entry["content"]: entry["id"] for entry in record.get("added_tokens", ())}
+    except (LookupError, TypeError):
+        return None
+
+
 def _from_collection(found: Any) -> dict[str, int]:
     if isinstance(found, Mapping) and isinstance(found.get("model"), Mapping):
-        found = found["model"].get("vocab")  # A tokenizer.json.
+        found = _of_tokenizer(found)
     if isinstance(found, Sequence) and all(isinstance(token, str) for token in found):
         _require_distinct(found)
         found = {token: index for index, token in enumerate(found)}

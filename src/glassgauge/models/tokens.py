@@ -65,7 +65,7 @@ class Tokens:
             return
         outside = self.ids < 0 if size is None else (self.ids < 0) | (self.ids >= size)
         at = int(np.argmax(outside))
-        span = "ids start at 0" if size is None else f"the model's ids run from 0 to {size - 1:,}"
+        span = "ids start at 0" if size is None else f"its ids run from 0 to {size - 1:,}"
         remedy = {
             "bytes": "The file was read as bytes. For a character model, give --vocab.",
             "characters": "Give the --vocab that the model was trained with.",

@@ -45,8 +45,8 @@ def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, lab
     if units:
         columns = np.searchsorted(offsets, [chosen[unit] for unit in units])
         rows = np.repeat(np.arange(len(units)), columns.shape[1])
-        size = float(np.clip(600 / len(units), 1.5, 25))
-        edge = 0.5 if len(units) < 40 else 0
+        size = float(np.clip(900 / len(units), 1.5, 25))
+        edge = 0.6 if len(units) <= 160 else 0
         ax.scatter(
             columns.ravel(), rows, s=size, c=style.INK, edgecolors="w", lw=edge, rasterized=True
         )

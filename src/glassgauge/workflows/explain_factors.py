@@ -104,8 +104,8 @@ class Request:
     ) -> Result:
         with blaming(name):
             reading = token_networks.build(checkpoint, layer=layer, activation=activation)
-        # One token more than is used shows whether the text was cut short.
-        whole = self._read(None if self._length is None else self._length + 1)
+        # Without --limit, one token more than is used shows whether the protocol cut the text.
+        whole = self._read(self.limit or (self._length and self._length + 1))
         network, tokens = reading.model, whole.first(self._length).tokens
         with blaming(source_name(self.data)):
             result = map_network(

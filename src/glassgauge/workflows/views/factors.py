@@ -112,7 +112,8 @@ def controls_panel(result: Result) -> Panel:
     return Panel(
         "The result beside its controls (estimate)",
         "Bars are means and dots are units. Future tokens show what the text's own regularity "
-        "gives, and the twin what the architecture gives. A red control is too close for comfort.",
+        "gives, and the twin what the architecture gives. A control turns red from 80% of the "
+        "result.",
         partial(plots.plot_controls, result),
     )
 
@@ -120,7 +121,7 @@ def controls_panel(result: Result) -> Panel:
 def _controls(result: Result) -> Section:
     panels = [controls_panel(result)]
     if result.inputs["order"] > 1:
-        reading = "A conjunction must beat addition: only the last step is due to interaction."
+        reading = "A conjunction must beat addition, so only the last step can be interaction."
         if result.inputs["protocol"] == "original":
             reading = "In sample, a table always beats a sum, because it has more cells to fit."
         panels.append(Panel("The ladder (estimate)", reading, partial(plots.plot_ladder, result)))
@@ -175,7 +176,7 @@ def _text(result: Result) -> Section:
 
 def _widget_data(result: Result) -> dict[str, Any]:
     arrays, errors = result.arrays, result.measures["r2"].error
-    values = np.nan_to_num(arrays["excerpt_values"].values.astype(np.float64))
+    values = np.nan_to_num(arrays["excerpt_values"].values.astype(np.float64), posinf=0, neginf=0)
     dependence, units = result.value("dependence"), []
     for unit, r2 in enumerate(result.value("r2")):
         if r2 is None:

@@ -1,0 +1,97 @@
+"""The whole held-out factor map, against SciPy sparse products for the in-sample figure alone.
+
+python benchmarks/bench_factors.py [TEXT]
+
+128 units, 496 pairs of offsets and 10^6 positions, on one core each. The text is Python's help
+topics, repeated, unless a file is given. SciPy is timed on every 31st pair, and scaled up.
+"""
+
+import itertools
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from harness import best_times, machine, print_table, use_cores, verdict
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from glassgauge.core.threads import thread_count
+from glassgauge.factors import factor_map
+from glassgauge.factors.recording import record
+from glassgauge.models.token_network import ElmanStack
+from glassgauge.models.tokens import Tokens
+from glassgauge.training.byte_recipe import ByteRecipe
+from glassgauge.workflows.demo_factors import pydoc_text
+
+POSITIONS, WASHOUT = 10**6, 31
+PAIRS = list(itertools.combinations(range(32), 2))
+SAMPLED = PAIRS[::31]
+
+
+def scipy_r2(ids, centred, squares, pairs, layout):
+    """In-sample R² (pairs, units). Centring and the total sums of squares are not timed."""
+    ones, starts = np.ones(len(centred), centred.dtype), np.arange(len(centred) + 1, dtype=np.int32)
+    found = []
+    for near, far in pairs:
+        keys = 256 * ids[WASHOUT - near : len(ids) - near] + ids[WASHOUT - far : len(ids) - far]
+        counts = np.bincount(keys)
+        cells = (np.cumsum(counts > 0, dtype=np.int32) - 1)[keys]
+        sums = sparse.csc_array((ones, cells, starts)).asformat(layout) @ centred
+        found.append(np.einsum("cu,cu,c->u", sums, sums, 1 / counts[counts > 0]) / squares)
+    return np.array(found)
+
+
+def timed_map(states, ids, threads):
+    started = time.perf_counter()
+    result = factor_map(states, ids, controls=False, threads=threads)
+    return time.perf_counter() - started, result
+
+
+def main():
+    text = Path(sys.argv[1]).read_bytes() if sys.argv[1:] else pydoc_text()
+    ids = np.resize(np.frombuffer(text, np.uint8), POSITIONS).astype(np.int32)
+    states = np.empty((POSITIONS, 128), np.float32)
+    network = ElmanStack((ByteRecipe(input_std=1.0).initial_model(0),))
+    record(network, Tokens(ids), states, measured=False)
+    print(f"{machine()}; {len(np.unique(ids))} distinct bytes\n")
+
+    cores = thread_count(None)
+    timed_map(states[:5000], ids[:5000], 1)
+    on_all, _ = timed_map(states, ids, cores)
+    use_cores(1)
+    ours, result = timed_map(states, ids, 1)
+    on_quarter, _ = timed_map(states[: POSITIONS // 4], ids[: POSITIONS // 4], 1)
+
+    centred = states[WASHOUT:] - states[WASHOUT:].mean(axis=0, dtype=np.float64)
+    squares = np.einsum("tu,tu->u", centred, centred)
+    check = scipy_r2(ids, centred, squares, [result.value("offsets")[0]], "csc")[0, 0]
+    np.testing.assert_allclose(result.value("r2_in_sample")[0], check, atol=1e-9)
+    forms = {
+        "CSR, float64": (centred, "csr"),
+        "CSC, float64": (centred, "csc"),
+        "CSC, float32 sums": (centred.astype(np.float32), "csc"),
+    }
+    jobs = {
+        name: partial(scipy_r2, ids, values, squares, SAMPLED, layout)
+        for name, (values, layout) in forms.items()
+    }
+    peers = {name: t * len(PAIRS) / len(SAMPLED) for name, t in best_times(jobs, 2).items()}
+    times = {"glassgauge, held out": ours} | {f"SciPy {name}": t for name, t in peers.items()}
+    print_table(
+        ["one core", "seconds", "ns a position and pair", "÷ glassgauge"],
+        [
+            [name, f"{t:.1f}", f"{1e9 * t / POSITIONS / len(PAIRS):.0f}", f"{t / ours:.1f}"]
+            for name, t in times.items()
+        ],
+    )
+    print(f"On {cores} cores: {on_all:.1f} s. A quarter of the text, one core: {on_quarter:.1f} s.")
+    for name in ("CSR, float64", "CSC, float64"):
+        verdict(f"Speed-up over SciPy {name}", peers[name] / ours, 3)
+    verdict("Time for 4 times the text", ours / on_quarter, 4.4, at_least=False)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
