@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from harness import best_times, machine, print_table, use_cores, verdict
+from harness import machine, print_table, use_cores, verdict
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
@@ -43,10 +43,11 @@ def scipy_r2(ids, centred, squares, pairs, layout):
     return np.array(found)
 
 
-def timed_map(states, ids, threads):
-    started = time.perf_counter()
-    result = factor_map(states, ids, controls=False, threads=threads)
-    return time.perf_counter() - started, result
+def timed(job, clock=time.process_time):
+    """CPU time by default, which is what "core for core" compares."""
+    started = clock()
+    result = job()
+    return clock() - started, result
 
 
 def main():
@@ -57,12 +58,15 @@ def main():
     record(network, Tokens(ids), states, measured=False)
     print(f"{machine()}; {len(np.unique(ids))} distinct bytes\n")
 
+    def mapping(size, threads):
+        return partial(factor_map, states[:size], ids[:size], controls=False, threads=threads)
+
     cores = thread_count(None)
-    timed_map(states[:5000], ids[:5000], 1)
-    on_all, _ = timed_map(states, ids, cores)
+    mapping(5000, 1)()  # This compiles the kernels.
+    on_all, _ = timed(mapping(POSITIONS, cores), time.perf_counter)
     use_cores(1)
-    ours, result = timed_map(states, ids, 1)
-    on_quarter, _ = timed_map(states[: POSITIONS // 4], ids[: POSITIONS // 4], 1)
+    ours, result = timed(mapping(POSITIONS, 1))
+    on_quarter, _ = timed(mapping(POSITIONS // 4, 1))
 
     centred = states[WASHOUT:] - states[WASHOUT:].mean(axis=0, dtype=np.float64)
     squares = np.einsum("tu,tu->u", centred, centred)
@@ -77,10 +81,11 @@ def main():
         name: partial(scipy_r2, ids, values, squares, SAMPLED, layout)
         for name, (values, layout) in forms.items()
     }
-    peers = {name: t * len(PAIRS) / len(SAMPLED) for name, t in best_times(jobs, 2).items()}
+    scale = len(PAIRS) / len(SAMPLED)
+    peers = {name: scale * min(timed(job)[0] for _ in range(2)) for name, job in jobs.items()}
     times = {"glassgauge, held out": ours} | {f"SciPy {name}": t for name, t in peers.items()}
     print_table(
-        ["one core", "seconds", "ns a position and pair", "÷ glassgauge"],
+        ["one core", "CPU seconds", "ns a position and pair", "÷ glassgauge"],
         [
             [name, f"{t:.1f}", f"{1e9 * t / POSITIONS / len(PAIRS):.0f}", f"{t / ours:.1f}"]
             for name, t in times.items()

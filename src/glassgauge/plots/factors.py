@@ -64,10 +64,10 @@ def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, lab
 def plot_controls(result: Result, ax: Axes | None = None) -> Axes:
     """The result beside its controls. Bars are means, and dots are units."""
     ax = axes_for(ax)
-    bars = {"past tokens": ("r2", style.BLUE)}
+    bars = {"past\ntokens": ("r2", style.BLUE)}
     if result.inputs["protocol"] == "heldout":
-        bars = {"past tokens,\nin sample": ("r2_in_sample", style.SKY)}
-        bars["past tokens,\nheld out"] = ("r2", style.BLUE)
+        bars = {"past,\nin sample": ("r2_in_sample", style.SKY)}
+        bars["past,\nheld out"] = ("r2", style.BLUE)
     near = result.value("controls_near")
     for control, label in (("future", "future\ntokens"), ("untrained", "untrained\ntwin")):
         bars[label] = (f"r2_{control}", style.RED if control in near else style.GREY)
