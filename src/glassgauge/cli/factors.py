@@ -22,7 +22,7 @@ Limit = Annotated[int | None, Option(metavar="N", help="Use only the first N tok
 def command(
     data: Annotated[str, Option(metavar="FILE", help=DATA_HELP, show_default=False)],
     model: Annotated[
-        str | None, Argument(metavar="[MODEL]", help="A .npz, .safetensors or .pt file.")
+        str | None, Argument(metavar="MODEL", help="A .npz, .safetensors or .pt file.")
     ] = None,
     activations: Annotated[
         str | None,
