@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from glassgauge.cli import demo, explain, memory, modadd, train_delay, train_modadd, train_toy
+from glassgauge.cli import (
+    demo,
+    explain,
+    factors,
+    memory,
+    modadd,
+    train_bytes,
+    train_delay,
+    train_modadd,
+    train_toy,
+)
 from glassgauge.core.version import __version__
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -14,10 +24,12 @@ app.command("demo")(demo.command)
 app.command("explain")(explain.command)
 app.command("memory")(memory.command)
 app.command("modadd")(modadd.command)
+app.command("factors")(factors.command)
 app.add_typer(train, name="train")
 train.command("delay")(train_delay.command)
 train.command("toy")(train_toy.command)
 train.command("modadd")(train_modadd.command)
+train.command("bytes")(train_bytes.command)
 
 
 def _show_version(asked: bool) -> None:
