@@ -20,6 +20,7 @@ def command(
 ) -> None:
     """Train a dense and a sparse population, explain the best of each, and write the report.
 
+    It also explains the two models that ship with glassgauge.
     Without --out, the report goes to a new folder called glassgauge-demo.
     """
     names = itertools.chain([_FOLDER], (f"{_FOLDER}-{number}" for number in itertools.count(2)))

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from glassgauge.core import Result
 from glassgauge.core.typing import PathLike, Progress
+from glassgauge.workflows.demo_factors import demo_factors
+from glassgauge.workflows.demo_modadd import demo_modadd
 from glassgauge.workflows.explain_memory import explain_memory
 from glassgauge.workflows.job import running
 from glassgauge.workflows.presented import PresentedResult
@@ -26,7 +28,7 @@ def demo(
     """Train a population on dense inputs and one on sparse inputs, and explain the best of each.
 
     The result's `parts` are `dense` and `sparse` for the training, and `dense_memory` and
-    `sparse_memory` for the explanations.
+    `sparse_memory` for the explanations. `modadd` and `factors` explain the two shipped models.
     """
     with running("demo", seed=seed, threads=threads, out=out, force=force) as job:
         parts = {}
@@ -39,9 +41,13 @@ def demo(
             parts[f"{name}_memory"] = replace(
                 explained, inputs=explained.inputs | {"model": f"the best {name} run"}
             )
+        parts["modadd"] = demo_modadd(seed=job.seed, threads=job.threads)
+        parts["factors"] = demo_factors(seed=job.seed, threads=job.threads)
         measures = {
             f"{name}_{measure}": parts[name].measures[measure]
             for measure, name in itertools.product(_SUMMARY, SPARSITIES)
         }
+        measures["certified_accuracy"] = parts["modadd"].measures["certified_accuracy"]
+        measures["mean_r2"] = parts["factors"].measures["mean_r2"]
         warnings = [f"{name}: {text}" for name, part in parts.items() for text in part.warnings]
         return job.finish(Result("demo", measures, warnings=warnings), parts=parts)

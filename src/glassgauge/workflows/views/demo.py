@@ -1,8 +1,10 @@
 """The report of `demo`."""
 
+from dataclasses import replace
+
 from glassgauge.report.page import Page, Row, Section, rows
 from glassgauge.workflows.presented import PresentedResult
-from glassgauge.workflows.views import memory, train_delay
+from glassgauge.workflows.views import factors, memory, modadd, modadd_text, train_delay
 
 _POPULATIONS = ("dense", "sparse")
 
@@ -23,10 +25,14 @@ def page(result: PresentedResult) -> Page:
         for name in _POPULATIONS
     ]
     return Page(
-        title="Temporal superposition in two-unit RNNs",
+        title="A tour of glassgauge",
         finding=finding,
         headline=headline,
-        sections=[_population(result, name) for name in _POPULATIONS],
+        sections=[
+            *(_population(result, name) for name in _POPULATIONS),
+            _modadd(result.parts["modadd"]),
+            _factors(result.parts["factors"]),
+        ],
         warnings=result.warnings,
         settings={name: value for name, value in dense.inputs.items() if name != "sparsity"},
     )
@@ -48,4 +54,24 @@ def _population(result: PresentedResult, name: str) -> Section:
             Row(f"{name}_{row.name}", row.meaning, row.measure)
             for row in rows(explained, memory.MEANINGS, *shown)
         ],
+    )
+
+
+def _modadd(result: PresentedResult) -> Section:
+    shown = ("algorithm", "accuracy", "certified_accuracy", "certified_margin")
+    return replace(
+        modadd.integral(result),
+        title="A transformer that adds modulo 59",
+        text=f"{modadd_text.finding(result)} Its full report is in the folder modadd.",
+        rows=rows(result, modadd_text.MEANINGS, *shown),
+    )
+
+
+def _factors(result: PresentedResult) -> Section:
+    return Section(
+        "An RNN that reads Python's help texts",
+        f"{factors.finding(result)} Its full report is in the folder factors.",
+        [factors.controls_panel(result), *factors.map_panels(result)[:1]],
+        rows(result, factors.MEANINGS, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
+        [factors.text_widget(result)],
     )
