@@ -1,11 +1,13 @@
 import json
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.linalg
 from scipy.stats import ortho_group
 
 from glassgauge import memory
+from glassgauge.memory import exact_rank
 from glassgauge.models import Rnn, SparseInput
 from oracles import precise_capacity
 from support import cli_json, random_rnn, reference_file
@@ -159,3 +161,53 @@ def test_a_nonlinear_network_never_gets_the_linear_formulas():
         assert result.measures[name].kind == "estimate"
     assert not {"memory_window", "dynamics"} & set(result.measures)
     assert "linear formulas do not apply" in result.warnings[0]
+
+
+def sparse_reservoir(seed, size, density):
+    rng = np.random.default_rng(seed)
+    W_h = np.round(rng.normal(size=(size, size)) * (rng.random((size, size)) < density) * 400)
+    return Rnn(W_h / 1024, np.round(rng.normal(size=size) * 1024) / 1024)
+
+
+def krylov_capacity(model, lags):
+    """The rank and the curve, by orthogonalising the state's whole responses in long floats."""
+    with mpmath.workdps(250):
+        columns = [[mpmath.mpf(w) for w in model.W_x[:, 0]]]
+        links = [[(j, mpmath.mpf(row[j])) for j in np.flatnonzero(row)] for row in model.W_h]
+        while len(columns) < 150:
+            columns.append([mpmath.fsum(w * columns[-1][j] for j, w in row) for row in links])
+        basis = []
+        for response in np.array(columns, dtype=object).T:
+            for earlier in basis:
+                response = response - mpmath.fdot(response, earlier) * earlier
+            if (length := mpmath.norm(list(response))) > 1e-150:
+                basis.append(response / length)
+    return len(basis), np.sum(np.array(basis, dtype=float)[:, :lags] ** 2, axis=0)
+
+
+@pytest.mark.parametrize(
+    ("seed", "size", "density", "rank"), [(5, 100, 0.02, 55), (1, 50, 0.04, 22)]
+)
+def test_a_sparse_reservoir_gets_its_true_rank_and_curve(seed, size, density, rank):
+    model = sparse_reservoir(seed, size, density)
+    result, (true_rank, curve) = (
+        memory.memory_capacity(model, max_lag=69),
+        krylov_capacity(model, 70),
+    )
+    assert result.value("capacity_total") == true_rank == rank
+    np.testing.assert_allclose(result.value("capacity_per_lag"), curve, atol=1e-9)
+
+
+def test_a_rank_too_costly_to_pin_down_is_not_called_exact(monkeypatch):
+    monkeypatch.setattr(exact_rank, "_MOST_PRODUCTS", 0)
+    result = memory.memory_capacity(sparse_reservoir(5, 100, 0.02))
+    assert result.measures["capacity_per_lag"].kind == "approximation"
+    assert "exactly 55 dimensions" in result.warnings[0]
+
+
+def test_the_scales_of_the_units_hide_no_coupling():
+    curves = [
+        memory.memory_capacity(Rnn([[0.5, scale], [-0.1 / scale, 0.3]], [1, 0]), max_lag=5)
+        for scale in (1, 1e6)
+    ]
+    np.testing.assert_allclose(*(curve.value("capacity_per_lag") for curve in curves))

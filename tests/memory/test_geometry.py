@@ -170,3 +170,11 @@ def test_sharp_forgetting_is_told_from_fading():
     assert (flipping.value("forgetting_lag"), flipping.value("positive_orthant_share")) == (2, 0.5)
     fading = Rnn([[0.01]], [1], activation="relu-pre")
     assert memory.sparse_limit_features(fading, length=400).value("forgetting_lag") is None
+
+
+@pytest.mark.parametrize(("down", "up"), [(1.2, 0.1), (0.1, 1.2), (0.9, 0.05)])
+def test_a_long_lopsided_chain_has_its_true_spectral_radius(down, up):
+    result = memory.spectrum(with_recurrence(down * np.eye(200, k=-1) + up * np.eye(200, k=1)))
+    true = 2 * np.sqrt(down * up) * np.cos(np.pi / 201)
+    assert result.value("spectral_radius") == pytest.approx(true, abs=1e-9)
+    assert result.value("dynamics") == "sink"

@@ -85,3 +85,12 @@ def test_a_delay_below_the_size_is_solved_by_a_nilpotent_network_not_a_spiral():
     best = memory.linear_optimum(DelayTask(1, 20))
     assert best.value("loss") < 1e-14
     assert [best.value("trace"), best.value("determinant")] == pytest.approx([0, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("length", "trace", "determinant", "loss"), [(50, -1.5, -2, 0.0758), (100, 2, 0.75, 0.0997)]
+)
+def test_a_saddle_keeps_its_small_mode_at_long_lengths(length, trace, determinant, loss):
+    """The expected losses are from 100-digit arithmetic."""
+    result = memory.loss_landscape(DelayTask(3, length), traces=[trace], determinants=[determinant])
+    assert result.arrays["landscape_loss"].values.item() == pytest.approx(loss, abs=5e-5)

@@ -10,13 +10,13 @@ from glassgauge.memory.descent import descend
 from glassgauge.memory.relu import RELATIVE_TOLERANCE, relu_loss_per_step
 from glassgauge.memory.two_units import two_unit_responses
 from glassgauge.models import DelayTask, SparseInput
+from glassgauge.models.delay import DEAD_SHARE
 
 # The series' proved error while searching. Its true error is about a hundredth of that.
 _SEARCH_TOLERANCE = 1e-5
 # Distances between impulse responses scaled to length 1.
 _SAME_MINIMUM, _LARGEST_MOVE = 0.02, 0.2
 _MOST_HALVINGS = 4
-_DEAD_SHARE = 0.999
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Search:
         """None where the descent ends dead, or outside the cap."""
         evaluate = partial(self.evaluate, task=self.task(sparsity), relative=_SEARCH_TOLERANCE)
         found, (share, *room) = descend(evaluate, start)
-        if not (share < _DEAD_SHARE and min(room) > -1e-6):
+        if not (share < DEAD_SHARE and min(room) > -1e-6):
             return None
         response = two_unit_responses(found, self.length)
         return Minimum(sparsity, found, share, response / np.linalg.norm(response))

@@ -5,17 +5,19 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
 from glassgauge.core.limits import MAX_LAG
+from glassgauge.core.measure import Kind
 from glassgauge.core.typing import Array, Floats
-from glassgauge.memory.controllable import TOLERANCE, controllable_part
+from glassgauge.memory.controllable import controllable_part
 from glassgauge.memory.eigenvalues import Spectrum, jittered
 from glassgauge.memory.gramian import gramian
 from glassgauge.memory.input_normal import input_normal_form
 from glassgauge.memory.requirements import require_linear, require_room
 from glassgauge.models import Rnn
 
-# By default the curve runs until this little capacity is left, or to the longest lag.
+# By default the curve runs until this little capacity is left, or it grows too long or slow.
 _NEGLIGIBLE = 1e-10
 _LONGEST_DEFAULT_LAG = 50_000
+_DEFAULT_WORK = 1e10  # Multiply-adds.
 _ACCURACY = 1e-9
 
 
@@ -33,14 +35,10 @@ def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = Non
     lags = None if max_lag is None else whole_number("max_lag", max_lag, 0, MAX_LAG) + 1
     require_room((lags or 1) * model.input_size, "The capacity curves", "--max-lag")
     part = controllable_part(model.W_h, model.W_x)
-    rank, warnings = len(part.W_h), []
-    measures = {"controllable_rank": Measure(rank, "exact")}
-    if part.weakest_link < 1e4 * TOLERANCE:
-        warnings.append(
-            f"Part of the state is reached only through a coupling of {part.weakest_link:.1g}, "
-            f"close to the {TOLERANCE:g} below which one counts as absent. That part may be "
-            "rounding error: --noise gives a capacity that does not depend on it."
-        )
+    rank, warnings = len(part.W_h), [] if noise and part.accurate else list(part.caveats)
+    noiseless: Kind = "exact" if part.accurate else "approximation"
+    kind: Kind = "exact" if noise else noiseless
+    measures = {"controllable_rank": Measure(rank, noiseless)}
     # Noise is just more inputs, whose capacity nobody asks for.
     pair = (part.W_h, part.W_x)
     if noise and rank:
@@ -57,7 +55,9 @@ def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = Non
 
     curves, totals = found
     curve, total = curves.sum(axis=1), float(totals.sum()) if noise else float(rank)
-    repeat = _curves(jittered(pair[0]), jittered(pair[1]), model.input_size, len(curves))
+    # With the units in reverse order too, so that LAPACK rounds along another path.
+    shaken = jittered(pair[0])[::-1, ::-1], jittered(pair[1])[::-1]
+    repeat = _curves(*shaken, model.input_size, len(curves))
     error = 1.0 if repeat is None else float(np.abs(repeat[0] - curves).sum(1).max()) + 1e-14
     total_error = abs(repeat[1].sum() - total) + 1e-14 * rank if noise and repeat else None
     if error > _ACCURACY:
@@ -70,14 +70,16 @@ def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = Non
             f"capacity_per_lag stops at lag {len(curve) - 1}, with {curve.sum():.4g} of the total "
             f"{total:.4g}. Raise --max-lag to see the rest."
         )
-    measures["capacity_total"] = Measure(total, "exact", total_error)
-    measures["capacity_per_lag"] = Measure(curve, "exact", error, ("lag",))
+    measures["capacity_total"] = Measure(total, kind, total_error)
+    measures["capacity_per_lag"] = Measure(
+        curve, kind, error if kind == "exact" else None, ("lag",)
+    )
     arrays = {}
     if model.input_size > 1:
-        measures["capacity_per_input"] = Measure(totals, "exact", dims=("input",))
-        arrays["capacity_curves"] = LabelledArray(curves, ("capacity_lag", "input"), "exact")
+        measures["capacity_per_input"] = Measure(totals, kind, dims=("input",))
+        arrays["capacity_curves"] = LabelledArray(curves, ("capacity_lag", "input"), kind)
     if noise and (quiet := _curves(part.W_h, part.W_x, model.input_size, len(curve))):
-        measures["capacity_per_lag_noiseless"] = Measure(quiet[0].sum(1), "exact", dims=("lag",))
+        measures["capacity_per_lag_noiseless"] = Measure(quiet[0].sum(1), noiseless, dims=("lag",))
     return Result("memory", measures, arrays=arrays, warnings=warnings)
 
 
@@ -95,7 +97,8 @@ def _curves(
     totals = np.sum(features.conj() * (gramian(A.conj().T, np.eye(len(A))) @ features), axis=0).real
     curves: list[Array] = []
     remaining = totals.sum()
-    for _ in range(lags or _LONGEST_DEFAULT_LAG + 1):
+    longest = int(np.clip(_DEFAULT_WORK / (A.size * inputs), 4 * len(A), _LONGEST_DEFAULT_LAG))
+    for _ in range(lags or longest + 1):
         curves.append(np.sum(features.real**2 + features.imag**2, axis=0))
         remaining -= curves[-1].sum()
         if curves[-1].sum() < 1e-280 or (lags is None and remaining < _NEGLIGIBLE):

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from glassgauge.core.typing import Array, Floats
+from glassgauge.memory.exact_rank import connected_units, exact_rank, precise_basis
 
 #: A coupling this much weaker than the weights around it counts as absent.
 TOLERANCE = 1e-10
@@ -17,25 +18,57 @@ class ControllablePart:
 
     W_h: Floats
     W_x: Floats
-    #: The weakest coupling that was kept, relative to ‖W_h‖.
-    weakest_link: float
+    #: What a user should know about how the rank was decided.
+    caveats: tuple[str, ...] = ()
+    #: False where only the subspace's dimension is known, and not the subspace itself.
+    accurate: bool = True
 
 
 def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
     """Reduce to block staircase form, and drop what no input reaches.
 
-    The rank of the Krylov matrix can't decide this: it is 73 for a 100-unit Gaussian reservoir.
+    The numerical rank of the Krylov matrix can't decide this: it is 73 for a 100-unit Gaussian
+    reservoir. Nor can the exact rank alone, since rounding makes a rotated network's full.
     """
+    connected = connected_units(W_h, W_x)
+    W_h, W_x = W_h[np.ix_(connected, connected)], W_x[connected]
+    if not connected.size:
+        return ControllablePart(W_h, W_x)
+    # Rescaling units changes no capacity, and keeps their scales from hiding a coupling.
+    with np.errstate(invalid="ignore"):
+        W_h, (scales, _) = scipy.linalg.matrix_balance(W_h, permute=False, separate=True)
+    W_x = W_x / scales[:, None]
     basis, weakest_link = _staircase(W_h, W_x)
     hidden_modes = _unreached_modes(W_h, W_x, basis)
     if hidden_modes.size:
         basis = basis @ scipy.linalg.null_space(hidden_modes.T, rcond=1e-6)
         inner, weakest_link = _staircase(basis.T @ W_h @ basis, basis.T @ W_x)
         basis = basis @ inner
-    if basis.shape[1] == len(W_h):
-        # The given basis may be triangular, which keeps repeated eigenvalues exact.
-        return ControllablePart(W_h, W_x, weakest_link)
-    return ControllablePart(basis.T @ W_h @ basis, basis.T @ W_x, weakest_link)
+
+    found, true_rank, caveats, accurate = basis.shape[1], exact_rank(W_h, W_x), [], True
+    if true_rank < len(W_h) and found != true_rank:
+        precise = precise_basis(W_h, W_x, true_rank)
+        basis = basis[:, :true_rank] if precise is None else precise
+        accurate = precise is not None
+    elif found < true_rank:
+        caveats.append(
+            f"{true_rank - found} more dimensions are reached only through couplings under "
+            f"{TOLERANCE:g}. They were taken for rounding error, and left out of the capacity."
+        )
+    elif weakest_link < 1e4 * TOLERANCE:
+        caveats.append(
+            f"Part of the state is reached only through a coupling of {weakest_link:.1g}, which "
+            "may be rounding error in the weights. --noise gives a capacity that ignores it."
+        )
+    if not accurate:
+        caveats.append(
+            f"The inputs reach exactly {true_rank} dimensions, but in a network this large "
+            "rounding hides which, so the capacity without noise is approximate. Try --noise."
+        )
+    if basis.shape[1] < len(W_h):
+        # Only then: the given basis may be triangular, which keeps repeated eigenvalues exact.
+        W_h, W_x = basis.T @ W_h @ basis, basis.T @ W_x
+    return ControllablePart(W_h, W_x, tuple(caveats), accurate)
 
 
 def _staircase(W_h: Floats, W_x: Floats) -> tuple[Floats, float]:

@@ -22,11 +22,23 @@ class Spectrum:
     def of(cls, matrix: Floats) -> "Spectrum":
         if _is_nilpotent(matrix):
             return cls(np.zeros(len(matrix), dtype=complex), 0.0)
+        found = cls._direct(matrix)
+        if found.tolerance > 1e-10 * found.radius and (even := _evened(matrix)) is not None:
+            return min(found, cls._direct(even), key=lambda spectrum: spectrum.tolerance)
+        return found
+
+    @classmethod
+    def _direct(cls, matrix: Floats) -> "Spectrum":
         values = np.linalg.eigvals(matrix).astype(complex)
         values = values[np.lexsort((-values.imag, -np.abs(values)))]
-        # A small matrix has so few entries that one draw can miss the sensitive direction.
-        draws = (jittered(matrix, draw) for draw in range(4 if len(matrix) < 100 else 1))
-        moved = max(np.abs(np.linalg.eigvals(other) - values[0]).min() for other in draws)
+        # Transposing changes LAPACK's own rounding. A small matrix has so few entries that one
+        # draw can miss the sensitive direction.
+        draws = range(4 if len(matrix) < 100 else 1)
+        repeats = [np.linalg.eigvals(jittered(matrix, draw).T) for draw in draws]
+        moved = max(
+            max(np.abs(other - values[0]).min(), np.abs(other).max() - abs(values[0]))
+            for other in repeats
+        )
         return cls(values, float(moved + 4 * len(matrix) * _EPSILON * abs(values[0])))
 
     @property
@@ -109,6 +121,20 @@ def radii_and_angles(matrices: Floats) -> tuple[Floats, Floats]:
 def jittered(matrix: Floats, draw: int = 0) -> Floats:
     """Each entry moved by a few roundings. Repeating a computation on it shows its accuracy."""
     return matrix * (1 + 16 * _EPSILON * np.random.default_rng(draw).standard_normal(matrix.shape))
+
+
+def _evened(matrix: Floats) -> Floats | None:
+    """The units rescaled so that each pair pulls about equally both ways, if that shrinks it.
+
+    LAPACK's balancing does nothing for a chain that is stronger one way, and at 200 units it then
+    puts a spectral radius of 0.69 at 1.11.
+    """
+    both_ways = (matrix != 0) & (matrix.T != 0)
+    logs = np.log(np.abs(np.where(both_ways, matrix, 1.0)))
+    laplacian = np.diag(both_ways.sum(axis=1)) - both_ways
+    levels = np.linalg.lstsq(laplacian, (logs - logs.T).sum(axis=1) / 2)[0]
+    even: Floats = matrix * np.exp((levels - levels[:, None]).clip(max=200))
+    return even if np.abs(even).sum() < np.abs(matrix).sum() else None
 
 
 def _is_nilpotent(matrix: Floats) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 import scipy.linalg
 
 from glassgauge.core.typing import Array, Floats
+from glassgauge.memory.eigenvalues import Spectrum
 
 # Up to this condition number, eigenvectors give more accurate directions than Schur vectors do.
 _WELL_CONDITIONED = 1e5
@@ -27,7 +28,7 @@ def input_normal_form(W_h: Floats, W_x: Floats, kept_inputs: int) -> tuple[Array
     """
     size, inputs = W_x.shape
     if inputs == 1:
-        triangle, drive = np.diag(np.linalg.eigvals(W_h)), W_x
+        triangle, drive = np.diag(Spectrum.of(W_h).eigenvalues), W_x
     else:
         triangle, drive = _triangular_form(W_h, W_x)
     poles = np.diagonal(triangle)

@@ -31,7 +31,7 @@ def loss_landscape(
     """
     grid = plane_grid(points, traces, determinants)
     require_room(grid[..., 0].size * task.length * 8, "The landscape", "--points")
-    terms = _terms(_with_best_start(grid, task), task)
+    terms = _terms(_best_responses(grid, task), task)
     arrays = landscape_arrays(grid, terms)
     return combined("loss landscape", linear_optimum(task), Result("", {}, arrays=arrays))
 
@@ -48,7 +48,7 @@ def linear_optimum(task: DelayTask) -> Result:
     from scipy.optimize import minimize
 
     def least_loss(plane: Floats) -> Floats:
-        return np.nan_to_num(_terms(_with_best_start(plane, task), task)["loss"], nan=np.inf)
+        return np.nan_to_num(_terms(_best_responses(plane, task), task)["loss"], nan=np.inf)
 
     # Even in ρ and θ, since long delays put the optimum in the triangle's narrow corner.
     radii, angles = np.meshgrid(np.linspace(0, 1.1, 45), np.linspace(0, np.pi, 4 * task.length))
@@ -58,11 +58,12 @@ def linear_optimum(task: DelayTask) -> Result:
     starts = grid.reshape(-1, 2)[dips[np.argsort(losses.flat[dips])[:_POLISHED_MINIMA]]]
     options = {"xatol": 1e-8, "fatol": 1e-16}
     fits = [minimize(least_loss, start, method="Nelder-Mead", options=options) for start in starts]
-    best = _with_best_start(min(fits, key=lambda fit: fit.fun).x, task)
-    radius, theta = radius_and_angle(best)
+    point = min(fits, key=lambda fit: fit.fun).x
+    best = _best_responses(point, task)
+    radius, theta = radius_and_angle(point)
     values = {
         **_terms(best, task),
-        **dict(zip(("trace", "determinant", "a_0", "a_1"), best, strict=True)),
+        **dict(zip(("trace", "determinant", "a_0", "a_1"), (*point, *best[:2]), strict=True)),
         "spectral_radius": radius,
         "theta_degrees": theta,
         "k_theta_degrees": task.delay * theta,
@@ -96,24 +97,39 @@ def landscape_arrays(grid: Floats, terms: dict[str, Floats]) -> dict[str, Labell
 
 
 @np.errstate(all="ignore")
-def _with_best_start(plane: Floats, task: DelayTask) -> Floats:
-    """Points (..., 2) with the a_0 and a_1 that give the least loss there: (..., 4)."""
-    lags = np.arange(whole_number("length", task.length, 1, _LONGEST))
+def _best_responses(plane: Floats, task: DelayTask) -> Floats:
+    """The impulse response (..., lag) with the least loss at each point (..., 2)."""
+    lags = np.arange(whole_number("length", task.length, 2, _LONGEST))
     # The loss is (a − target)ᵀ·form·(a − target): two lags meet in the steps that see both.
-    products = (
-        task.inputs.covariances(len(lags))[np.abs(lags[:, None] - lags)] + task.inputs.mean**2
-    )
-    sizes, axes = np.linalg.eigh(products * (1 - np.maximum(lags[:, None], lags) / len(lags)))
+    products = task.inputs.covariances(len(lags))[np.abs(lags[:, None] - lags)]
+    form = (products + task.inputs.mean**2) * (1 - np.maximum(lags[:, None], lags) / len(lags))
+    sizes, axes = np.linalg.eigh(form)
     root = axes * np.sqrt(sizes.clip(0))
-    starts: Array = np.broadcast_to(np.eye(2), (*plane.shape[:-1], 2, 2))
+    basis = _spanning_responses(plane, lags)
+    weights = root[task.delay] @ np.linalg.pinv(basis @ root)
+    best: Floats = (weights[..., None, :] @ basis)[..., 0, :]
+    return best
+
+
+def _spanning_responses(plane: Floats, lags: Array) -> Floats:
+    """Two responses (..., 2, lag) of which all others at each point are mixtures.
+
+    Where one real mode far outgrows the other they are the modes themselves: any mixture would
+    lose the smaller one to rounding.
+    """
+    starts = np.broadcast_to(np.eye(2), (*plane.shape[:-1], 2, 2))
     both = np.concatenate([np.broadcast_to(plane[..., None, :], starts.shape), starts], axis=-1)
-    basis = np.nan_to_num(two_unit_responses(both, len(lags)) @ root, posinf=0, neginf=0)
-    best = root[task.delay] @ np.linalg.pinv(basis)
-    return np.concatenate([plane, best], axis=-1)
+    half, determinant = plane[..., :1] / 2, plane[..., 1:]
+    larger = half + np.copysign(np.sqrt(half**2 - determinant), half)
+    roots = np.concatenate([larger, determinant / larger], axis=-1)[..., None]
+    apart = np.abs(roots[..., :1, :]) > np.maximum(np.abs(roots[..., 1:, :]), 1) * 10 ** (
+        1 / len(lags)
+    )
+    basis = np.where(apart, roots**lags, two_unit_responses(both, len(lags)))
+    scaled: Floats = np.nan_to_num(basis / np.abs(basis).max(axis=-1, keepdims=True))
+    return scaled
 
 
-def _terms(parameters: Floats, task: DelayTask) -> dict[str, Floats]:
-    response = two_unit_responses(parameters, task.length)[..., None, None]
-    per_step = terms_per_step(response, np.zeros((task.length, 1)), task)
-    with np.errstate(all="ignore"):
-        return {name: term.mean(axis=-1) for name, term in per_step.items() if name != "loss_bias"}
+def _terms(responses: Floats, task: DelayTask) -> dict[str, Floats]:
+    per_step = terms_per_step(responses[..., None, None], np.zeros((task.length, 1)), task)
+    return {name: term.mean(axis=-1) for name, term in per_step.items() if name != "loss_bias"}

@@ -135,7 +135,8 @@ def _described(
     if capped.any():
         warnings.append(
             f"From sparsity {grid[capped.argmax()]:g} the best network has an |a_s| at the cap of "
-            f"{search.cap:g}, so what lies beyond depends on that cap."
+            f"{search.cap:g}. With a higher cap that branch loses less, and so takes over at a "
+            "lower sparsity: the transition into it is not a property of the task alone."
         )
     settings = {"delay": search.delay, "length": search.length, "cap": search.cap}
     return Result("phase diagram", measures, settings, arrays, warnings)

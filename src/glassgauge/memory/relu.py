@@ -14,7 +14,6 @@ from glassgauge.models.delay import importance_weights
 
 #: The series runs until its proved error is this share of the loss. The true error is far less.
 RELATIVE_TOLERANCE = 8e-7
-_ROUNDING = 2e-15
 
 
 def relu_loss(model: Rnn, task: DelayTask) -> Result:
@@ -86,7 +85,7 @@ def _series_losses(
     that room counts only while it does not. That removes both the largest sizes and their
     cancellation.
     """
-    from glassgauge.memory.relu_series import positive_parts  # Here, since it loads numba.
+    from glassgauge.memory.relu_series import ROUNDING, positive_parts  # It loads numba.
 
     finite = np.abs(a).sum(1) + np.abs(offsets).sum(1) < 1e100
     a, offsets = np.where(finite[:, None], a, 0.0), np.where(finite[:, None], offsets, 0.0)
@@ -108,7 +107,7 @@ def _series_losses(
     spans = np.where(side * a < -room, room / np.abs(a), 1.0)
     a, offsets = side * a * spans, side * offsets
     chances, off = inputs.density * spans, 1 - inputs.density
-    rounding = _ROUNDING * inputs.density * np.abs(a).max(1) ** 2 + 1e-300
+    rounding = ROUNDING * inputs.density * np.abs(a).max(1) ** 2 + 1e-300
     parts, todo = np.empty((len(a), 3, offsets.shape[1])), np.arange(len(a))
     for _ in range(6):
         found, tolerances = np.zeros_like(parts[todo]), (relative * guesses + rounding)[todo]
@@ -116,7 +115,7 @@ def _series_losses(
         positive_parts(*factors, offsets[todo], tolerances, found)
         parts[todo] = found
         losses = np.maximum(base + side * parts[:, 0] - 2 * parts[:, 1], 0)
-        errors = parts[:, 2] + _ROUNDING * (base + parts[:, 0])
+        errors = parts[:, 2] + ROUNDING * (base + parts[:, 0])
         means = losses.mean(1)
         todo = np.flatnonzero((means < guesses) & (errors.mean(1) > relative * means))
         if not todo.size:

@@ -24,7 +24,7 @@ _CHUNK = 64  # Frequencies that are worked on together, in vector registers.
 _MOST_CHUNKS = 2**16
 _LEVEL_RATIO = 24.0
 _GAUSSIAN_REACH = 9.0  # Standard deviations. The mass beyond is 1e-19.
-_ROUNDING = 2e-15
+ROUNDING = 2e-15
 _FAST = {"contract", "reassoc", "arcp", "nsz"}
 # A factor's part in a level: it must be off, it is among those of which one must be on, or is free.
 _OFF, _LEADING, _FREE = 0, 1, 2
@@ -250,7 +250,7 @@ def _add_level(
         elif sides[step] == 0:
             out[0, step] += (square + reach * (first + c * mass) - 8 / reach * sines[step]) / 2
             out[1, step] += (product + reach / 2 * x - 4 / reach * cosines[step]) / 2
-            out[2, step] += tails[step] + _ROUNDING * reach * (reach * mass + abs(x))
+            out[2, step] += tails[step] + ROUNDING * reach * (reach * mass + abs(x))
 
 
 @helper

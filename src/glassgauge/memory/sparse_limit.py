@@ -140,6 +140,8 @@ def sparse_validity(model: Rnn, task: DelayTask, *, risk: float = 0.01) -> Resul
     `sparse_enough_from` is the sparsity from which that chance is at most `risk`.
     """
     risk = real_number("risk", risk, above=0, below=1)
+    if not task.sparse_inputs.independent:
+        raise InputError("The sparse approximation needs independent inputs. Drop --persistence.")
     window = min(memory_window(model).value("memory_window") or task.length, task.length)
     slots, p = window * model.input_size, task.sparse_inputs.density
     overlap = max(1 - (1 - p) ** slots - slots * p * (1 - p) ** (slots - 1), 0.0)

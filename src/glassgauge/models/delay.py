@@ -13,6 +13,8 @@ from glassgauge.core.typing import Floats
 from glassgauge.models.inputs import SparseInput, StationaryInput
 
 DEFAULT_LENGTH = 25
+#: A network is dead if it does not beat this share of the loss of always answering 0.
+DEAD_SHARE = 0.999
 
 #: A weight for each feature, or one number r that stands for 1, r, r² and so on.
 Importance = float | Sequence[float]

@@ -1,6 +1,7 @@
 """Numbers and users' text, written for people."""
 
 import math
+from decimal import ROUND_DOWN, Context
 from typing import Any
 
 from glassgauge.core import Measure
@@ -55,10 +56,16 @@ def measure_text(measure: Measure) -> str:
 
     >>> measure_text(Measure(0.0184123, "estimate", 0.00012))
     '0.01841 ± 0.00012'
+    >>> measure_text(Measure(0.99999991, "bound"))
+    '0.999999…'
     """
     value, error = measure.value, measure.error
     if value and len(measure.dims) > 1 and len(str(value)) > _LONGEST_TABLE:
         return f"by {' and '.join(measure.dims)}: see result.json"
+    if measure.kind == "bound" and isinstance(value, float):
+        # Rounding could cross the bound, so cut digits off and show that they were.
+        cut = float(Context(prec=6, rounding=ROUND_DOWN).create_decimal(repr(value)))
+        return value_text(cut) + "…" * (cut != value)
     if not (isinstance(value, float) and isinstance(error, float) and value and error):
         return value_text(value, 4 if isinstance(value, list) else 6)
     if measure.kind == "approximation":

@@ -11,12 +11,11 @@ from glassgauge.core.measure import Kind
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.memory.eigenvalues import radii_and_angles
 from glassgauge.memory.population_loss import exact_losses, has_exact_loss
+from glassgauge.models.delay import DEAD_SHARE
 from glassgauge.training import DelayNetworks
 from glassgauge.training.lanes.population import Population, held_out_losses
 
 RANKINGS = ("auto", "exact", "heldout", "moving-average")
-#: A run is dead if it does not beat this share of the loss of always answering 0.
-DEAD_SHARE = 0.999
 _HELD_OUT_SAMPLES = (4_096, 1_000_000)
 _HELD_OUT_ACTIVE_INPUTS = 10_000
 # Only this many weights are held in float64 at a time.

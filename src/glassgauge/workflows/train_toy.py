@@ -8,14 +8,14 @@ from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Floats, PathLike, Progress
 from glassgauge.memory.toy import describe_toy
-from glassgauge.models.delay import Importance
+from glassgauge.models.delay import DEAD_SHARE, Importance
 from glassgauge.models.toy import ToyModel, ToyTask
 from glassgauge.training import AdamW
 from glassgauge.training.lanes.population import Population, held_out_losses, train_population
 from glassgauge.training.toy import ToyNetworks
 from glassgauge.workflows.job import running
 from glassgauge.workflows.presented import PresentedResult
-from glassgauge.workflows.ranking import DEAD_SHARE, held_out_samples
+from glassgauge.workflows.ranking import held_out_samples
 
 
 def train_toy(
