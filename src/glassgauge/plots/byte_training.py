@@ -41,6 +41,6 @@ def _draw(result: Result, ax: Axes, series: dict[str, str], quantity: str) -> Ax
             ax.fill_between(seen, values - reach, values + reach, color=colour, alpha=0.2, lw=0)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set(xlabel="bytes of training", ylabel=quantity)
-    ax.set_ylim(bottom=min(ax.get_ylim()[0], 0))
+    ax.set_ylim(min(ax.get_ylim()[0], 0), 1.04 * ax.get_ylim()[1])
     legend(ax)
     return ax
