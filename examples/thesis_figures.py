@@ -48,6 +48,8 @@ def transitions():
     for delay in range(2, 11):
         print(f"  k = {delay}")
         show(memory.phase_diagram(delay), "transition_sparsities", "transition_k_theta_degrees")
+    print("  k = 7, with a cap of 50")
+    show(memory.phase_diagram(7, cap=50), "transition_sparsities")
 
 
 def solutions():

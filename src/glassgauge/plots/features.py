@@ -69,10 +69,12 @@ def draw_features(
                     ax.plot([0, x[lag]], [0, y[lag]], color=look["color"], linewidth=0.8, alpha=0.4)
         if not small and inputs <= 2:
             _number_lags(ax, points[:, index], delay, reach)
-    ax.plot([-0.15 * reach, 0.15 * reach], [-0.15 * reach, 0.15 * reach], alpha=0)
+    # Room for the labels, and around the origin. Margins alone are lost to the equal aspect.
+    seen = np.vstack([np.nan_to_num(points).reshape(-1, 2), [0, 0]])
+    ax.update_datalim([seen.min(axis=0) - 0.14 * reach, seen.max(axis=0) + 0.14 * reach])
     ax.axhline(0, color=style.FAINT, linewidth=1, zorder=0)
     ax.set_aspect("equal", adjustable="datalim")
-    ax.margins(0.12)
+    ax.margins(0.02)
     if shade_below:
         # Added as a bare artist, so that its size does not stretch the axes.
         shade = Rectangle((-1e3 * reach, 0), 2e3 * reach, -1e3 * reach, color="#F1F5F9", zorder=-1)

@@ -11,20 +11,21 @@ from glassgauge.plots.memory import TERM_STYLES
 from glassgauge.plots.style import axes_for, legend, values_of
 
 _LAGS_PAST_DELAY = 8
+_MOST_RECORDS = 120
 
 
 def plot_learning_loss(result: Result, ax: Axes | None = None) -> Axes:
     """The exact loss and its terms along the run, beside the sampled loss."""
     ax, steps = _step_axes(result, ax)
     for name, (label, colour) in TERM_STYLES.items():
-        if f"recorded_{name}" in result.arrays and values_of(result, f"recorded_{name}").any():
-            ax.plot(steps, values_of(result, f"recorded_{name}"), color=colour, label=label)
+        if f"recorded_{name}" in result.arrays and _thinned(result, f"recorded_{name}").any():
+            ax.plot(steps, _thinned(result, f"recorded_{name}"), color=colour, label=label)
     looks = {
         "loss": {"color": style.INK, "linewidth": 2, "label": "loss"},
         "loss_sampled": {"color": style.RED, "linestyle": ":", "label": "sampled"},
     }
     curves = {
-        n: values_of(result, f"recorded_{n}") for n in looks if f"recorded_{n}" in result.arrays
+        n: _thinned(result, f"recorded_{n}") for n in looks if f"recorded_{n}" in result.arrays
     }
     for name, curve in curves.items():
         ax.plot(steps, curve, **looks[name])  # type: ignore[arg-type]
@@ -43,7 +44,7 @@ def plot_learning_response(result: Result, ax: Axes | None = None) -> Axes:
     """Each a_s along the run, for the first input and output."""
     ax, steps = _step_axes(result, ax)
     delay = result.inputs["delay"]
-    responses = values_of(result, "recorded_impulse_response")[:, :, 0, 0].T
+    responses = _thinned(result, "recorded_impulse_response")[:, :, 0, 0].T
     for lag, response in enumerate(responses[: delay + 1 + _LAGS_PAST_DELAY]):
         colour = style.BLUE if lag < delay else style.RED if lag == delay else style.GREY
         role = {0: "intermediate", delay + 1: "historical", delay: "output"}.get(lag)
@@ -83,8 +84,8 @@ def plot_learning_geometry(result: Result, ax: Axes | None = None) -> Axes:
 def plot_learning_bias(result: Result, ax: Axes | None = None) -> Axes:
     """The first output's bias b beside b*, the best bias for the weights of that moment."""
     ax, steps = _step_axes(result, ax)
-    ax.plot(steps, values_of(result, "recorded_bias")[:, 0], color=style.BLUE, label="learnt $b$")
-    best = values_of(result, "recorded_optimal_bias")[:, 0]
+    ax.plot(steps, _thinned(result, "recorded_bias")[:, 0], color=style.BLUE, label="learnt $b$")
+    best = _thinned(result, "recorded_optimal_bias")[:, 0]
     ax.plot(steps, best, color=style.ORANGE, linestyle="--", label="optimal $b^*$")
     ax.set_ylabel("output bias")
     legend(ax)
@@ -93,9 +94,15 @@ def plot_learning_bias(result: Result, ax: Axes | None = None) -> Axes:
 
 def _step_axes(result: Result, ax: Axes | None) -> tuple[Axes, Floats]:
     """Logarithmic past the first record, since the stages of learning come early."""
-    ax, steps = axes_for(ax), values_of(result, "recorded_step")
+    ax, steps = axes_for(ax), _thinned(result, "recorded_step")
     first = steps[steps > 0].min(initial=steps.max() or 1)
     ax.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(first)), linscale=0.4)
     ax.set_xlabel("training step")
     ax.set_xlim(0, 1.4 * (steps.max() or 1))
     return ax, steps
+
+
+def _thinned(result: Result, name: str) -> Floats:
+    """Records spaced evenly on the logarithmic axis. All of them would blot its right end."""
+    values = values_of(result, name)
+    return values[np.unique(np.geomspace(1, len(values), _MOST_RECORDS).round().astype(int) - 1)]

@@ -40,7 +40,17 @@ def plot_phase_diagram(
         span = np.linspace(edges[index], edges[index + 1], 50)
         best = np.interp(span, sparsities[exists], branches[row, exists])
         label = None if index else "exact optimum"
-        ax.plot(span, best, color=style.BLUE, linewidth=3.5, solid_capstyle="round", label=label)
+        narrow = span[-1] - span[0] < 0.02  # Then it must stand out from the runs drawn over it.
+        width, layer = (7, 4) if narrow else (3.5, 2)
+        ax.plot(
+            span,
+            best,
+            color=style.BLUE,
+            lw=width,
+            zorder=layer,
+            solid_capstyle="round",
+            label=label,
+        )
     for edge in edges[1:-1]:
         ax.axvline(edge, color=style.BLUE, linewidth=0.6, linestyle=":")
     if trained is not None:
