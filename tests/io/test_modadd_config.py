@@ -9,7 +9,13 @@ def test_configs_as_editors_save_them(tmp_path, encoding):
     text = '{\r\n"C": 59.0, "act_fn": " GELU", "attn_coeff": "0.5", "eqn_sign": "False", "p": null}'
     (tmp_path / "config.json").write_text(text, encoding=encoding)
     facts = facts_in(read_config(tmp_path / "config.json"))
-    assert facts == {"modulus": 59, "activation": "gelu", "attention": 0.5, "equals": False}
+    assert facts == {
+        "modulus": 59,
+        "activation": "gelu",
+        "attention": 0.5,
+        "equals": False,
+        "zhong": True,
+    }
 
 
 @pytest.mark.parametrize(

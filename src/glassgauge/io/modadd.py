@@ -95,7 +95,7 @@ def _recorded(checkpoint: Checkpoint, config: Config | None) -> Facts:
             if name.startswith(("config.", "cfg."))
         }
         with blaming("the config inside it"):
-            facts = Facts(facts_in(saved) if config is None else {})
+            facts = Facts(facts_in(saved))
     if config is None:
         return facts
     if not isinstance(config, Mapping | str | os.PathLike):

@@ -35,6 +35,8 @@ _REQUIRED = {
     "use_local_attn": False,
     "final_rms": False,
     "positional_embedding_type": "standard",
+    "output_logits_soft_cap": -1,
+    "attn_scores_soft_cap": -1,
 }
 
 
@@ -81,7 +83,17 @@ def facts_in(config: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(
                 f"It sets {key} to {config[key]!r}, and only models with {value!r} can be run."
             )
-    facts: dict[str, Any] = {}
+    scale, head = config.get("attn_scale"), config.get("d_head")
+    usual = (
+        isinstance(scale, int | float)
+        and isinstance(head, int | float)
+        and abs(scale * scale - head) < 1e-4
+    )
+    if scale not in (None, -1) and not usual:
+        raise InputError(
+            f"It sets attn_scale to {scale!r}, and only models with √d_head can be run."
+        )
+    facts: dict[str, Any] = {"zhong": True} if config.get("attn_coeff") is not None else {}
     for key, (name, wanted, parse) in _KEYS.items():
         if config.get(key) is None:
             continue

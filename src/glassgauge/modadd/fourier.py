@@ -68,7 +68,8 @@ def ratio(top: Floats, bottom: Floats | float, otherwise: float = 0.0) -> Floats
 
 
 def describe_spectrum(model: ModaddNetwork) -> Result:
-    by_neuron = power(model.output_table())
+    # Only the tables can tell which neurons never fire, and leave them out.
+    by_neuron = power((model if model.obstacles() else model.tables()).output_table())
     shares = ratio(by_neuron.sum(0), by_neuron.sum())
     key = key_frequencies(shares)
     measures = {

@@ -94,7 +94,8 @@ def _attention(
     weights: Mapping[str, Floats], facts: Facts, flat: bool, *, has_equals: bool
 ) -> dict[str, Any]:
     known = facts.known
-    zhong = flat and (not has_equals or "equals" in known)
+    # Only their configs have attn_coeff. eqn_sign proves nothing, as we ask users to write it.
+    zhong = flat and (not has_equals or "zhong" in known)
     constant = 0.0 if zhong else "uniform"
     largest = {
         part: max((np.abs(w).max(initial=0) for n, w in weights.items() if part in n), default=0)
@@ -110,6 +111,11 @@ def _attention(
     if flat:
         # Zhong's code saves a mask, and its config says "casual", but neither is ever applied.
         causal = not zhong and isinstance(attention, str)
+        if causal and depth_of(weights) > 1:
+            facts.warnings.append(
+                "Assumed a causal mask, as Nanda et al. use. For a model of Zhong et al., which "
+                "has none, give --config its own file or set --attention to its attn_coeff."
+            )
     return {"attention": attention, "causal": causal}
 
 
