@@ -53,12 +53,12 @@ def test_the_ladder_tells_one_token_from_a_sum_from_a_conjunction(ids):
     assert found.value("r2_additive")[2] < 0.25
 
 
-@pytest.mark.parametrize("order", [2, 3])
-def test_a_linear_network_on_correlated_text_is_not_called_a_conjunction(order):
+@pytest.mark.parametrize(("order", "offsets"), [(2, "0-11"), (3, "0-11"), (2, "0,1"), (2, "1,3,8")])
+def test_a_linear_network_on_correlated_text_is_not_called_a_conjunction(order, offsets):
     text = words(1, 30_000)
     drive = np.random.default_rng(5).standard_normal((256, 6))[np.frombuffer(text, np.uint8)]
     units = lfilter([1], [1, -0.75], drive, axis=0)
-    found = factor_map(units, text, offsets="0-11", order=order, controls=False)
+    found = factor_map(units, text, offsets=offsets, order=order, controls=False)
     assert found.value("mean_r2") > found.value("mean_r2_additive") + 0.05  # The trap is real.
     assert found.value("conjunction_units") == 0
 
@@ -115,7 +115,7 @@ def test_the_future_control_reads_forwards_and_stays_inside_sequences(ids):
     assert found.value("r2_future")[0] > 0.99
     first_only = in_sample_r2([np.arange(6000) % 6 == 0], units[:, 1])[0]
     assert found.value("r2")[1] == pytest.approx(first_only, abs=0.02)
-    assert found.value("controls_near") == ["future"]
+    assert found.value("controls_near") == ["future", "position"]  # One for each unit.
 
 
 def test_the_driving_combination_is_named(ids):
@@ -175,3 +175,16 @@ def test_any_thread_count_gives_the_same_bits(ids):
 def test_bad_input_names_its_cause(ids, change, message):
     with pytest.raises(InputError, match=message):
         factor_map(**{"activations": np.ones((500, 2)), "tokens": ids[:500]} | change)
+
+
+def test_units_that_know_only_their_position_are_caught_by_a_control():
+    rng = np.random.default_rng(6)
+    ids, units = rng.integers(16, size=(100, 64)), rng.normal(size=(100, 64, 3))
+    units[:, 0] += 30
+    found = factor_map(units, ids, offsets="0-7")
+    assert found.value("mean_r2_position") == pytest.approx(found.value("mean_r2"), abs=0.03)
+    assert found.value("controls_near") == ["position"]
+    washed = factor_map(units, ids, offsets="0-7", washout=7)
+    assert (washed.value("mean_r2_position"), washed.value("controls_near")) == (None, [])
+    with pytest.raises(InputError, match="Swap their first two axes"):
+        factor_map(units.swapaxes(0, 1), ids)

@@ -71,6 +71,7 @@ def map_activations(
     allocate: Allocate = np.empty,
 ) -> Result:
     """Token i has row `rows[i]` of the activations, or else row i."""
+    require_sequence_first(activations, tokens)
     activations = as_matrix(activations)
     if rows is None and len(activations) != len(tokens):
         raise InputError(length_mismatch(len(activations), len(tokens), activations.shape[1]))
@@ -85,6 +86,8 @@ def map_activations(
     )
     if controls:
         measures |= share_measures("r2_future", mapper.future(sample, tokens), sample)
+        if position := mapper.position(sample):
+            measures |= share_measures("r2_position", position, sample)
     inputs = {
         "protocol": protocol.name,
         "order": protocol.order,
@@ -151,6 +154,17 @@ def as_matrix(activations: Array) -> Array:
     return activations.reshape(-1, 1 if activations.ndim == 1 else activations.shape[-1])
 
 
+def require_sequence_first(activations: Array, tokens: Tokens) -> None:
+    """Time-major activations have the right number of rows, but in the wrong order."""
+    sequences, length = len(tokens.starts), int(tokens.lengths[0])
+    swapped = activations.ndim == 3 and activations.shape[:2] == (length, sequences)
+    if swapped and sequences != length and min(sequences, length) > 1:
+        raise InputError(
+            f"The activations have shape {activations.shape}, but the data has {sequences:,} "
+            f"sequences of {length:,} tokens. Swap their first two axes."
+        )
+
+
 def length_mismatch(rows: int, tokens: int, units: int) -> str:
     remedy = "Transpose them." if units == tokens else "Save one row for each token."
     return (
@@ -186,7 +200,7 @@ def _judged(*parts: Result) -> Result:
     """The parts as one result, which names the controls that come near it."""
     result = combined("factors", *parts)
     r2 = result.value("mean_r2") or 0
-    scores = {name: result.value(f"mean_r2_{name}") for name in ("future", "untrained")}
+    scores = {name: result.value(f"mean_r2_{name}") for name in ("future", "untrained", "position")}
     near = [name for name, score in scores.items() if r2 > LEAST_GAIN and (score or 0) >= NEAR * r2]
     verdict = Measure(near, "estimate", dims=("control",))
     return combined("factors", result, Result("factors", {"controls_near": verdict}))

@@ -6,8 +6,9 @@ import numpy as np
 
 from glassgauge.core.typing import Array, Floats
 from glassgauge.factors.additive import WideFit, additive_gains
+from glassgauge.factors.cells import OffsetSet
 from glassgauge.factors.sample import FOLDS, Sample
-from glassgauge.factors.search import FINAL, Choice, Shares
+from glassgauge.factors.search import FINAL, Choice, Shares, search
 from glassgauge.factors.tables import Work, pieces, score
 
 RUNGS = ("unexplained", "one token", "additive", "conjunction")
@@ -53,6 +54,7 @@ def _survives(sample: Sample, pairs: Choice, choice: Choice, units: Array, work:
     """
     size = min(sample.size, _CHECKED_POSITIONS)
     needed = np.unique(choice.offsets[:, FINAL, units]).tolist()
+    needed += _missed_offsets(sample, pairs.candidates, needed, units, work)
     by_use = np.argsort(-pairs.best_with[:, units].mean(axis=1), kind="stable")
     others = [pairs.candidates[row] for row in by_use if pairs.candidates[row] not in needed]
     fit = WideFit(sample, size, needed, others[: max(_WIDE_OFFSETS - len(needed), 0)])
@@ -63,6 +65,22 @@ def _survives(sample: Sample, pairs: Choice, choice: Choice, units: Array, work:
         gains = _table_gains(left, own, work) - additive_gains(left, own, left.live, False, work)
         verdicts.append(_clear(Shares(gains.sum(axis=0) / size, gains / size)))
     return np.concatenate(verdicts)
+
+
+def _missed_offsets(
+    sample: Sample, candidates: OffsetSet, chosen: list[int], units: Array, work: Work
+) -> list[int]:
+    """The most useful offsets that were not on offer, among the latest and those near the chosen.
+
+    A table will stand in for their tokens too, so the verdict must not depend on --offsets.
+    """
+    nearby = {offset + step for offset in chosen for step in range(-3, 4)} | set(range(8))
+    missed = tuple(sorted(offset for offset in nearby - set(candidates) if offset >= 0))
+    if not missed:
+        return []
+    uses = search(sample, missed, 1, False, work)[0].best_with[:, units].mean(axis=1)
+    best = np.argsort(-uses, kind="stable")[: _WIDE_OFFSETS // 2]
+    return [missed[row] for row in best if uses[row] > LEAST_GAIN / 10]
 
 
 def _table_gains(sample: Sample, choice: Choice, work: Work) -> Floats:

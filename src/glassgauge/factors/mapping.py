@@ -44,6 +44,13 @@ class Mapper:
             sample.looking_forward(tokens), "future tokens"
         )
 
+    def position(self, sample: Sample) -> Shares | None:
+        """What the place in the sequence explains, where offsets cross its start and show it."""
+        if sample.text.room.min() >= self.offsets[-1]:
+            return None
+        alone = replace(self, offsets=(0,), order=1)
+        return alone.control(sample.by_position(self.offsets[-1]), "position")
+
     def map(self, sample: Sample, tokens: Tokens) -> Result:
         choices = self.choices(sample)
         best, live = choices[-1], sample.live

@@ -66,6 +66,15 @@ class Sample:
         room = np.repeat(last, tokens.lengths)[where] - where
         return replace(self, text=Text(symbols[::-1].copy(), len(symbols) - 1 - where, room))
 
+    def by_position(self, most: int) -> "Sample":
+        """The same positions, each with its place in its sequence, up to `most`, for a token."""
+        symbols, where, room = self.text
+        places = np.ones_like(symbols)
+        places[where] += np.minimum(room, most)
+        return replace(
+            self, text=Text(places, where, room), token_of_symbol=np.arange(-1, most + 1)
+        )
+
     def with_residuals(self, residuals: Array) -> "Sample":
         """The first positions, with values that are already in standard units."""
         size, units = residuals.shape

@@ -69,7 +69,10 @@ def plot_controls(result: Result, ax: Axes | None = None) -> Axes:
         bars = {"past,\nin sample": ("r2_in_sample", style.SKY)}
         bars["past,\nheld out"] = ("r2", style.BLUE)
     near = result.value("controls_near")
-    for control, label in (("future", "future\ntokens"), ("untrained", "untrained\ntwin")):
+    controls = {"future": "future\ntokens", "untrained": "untrained\ntwin"}
+    if "mean_r2_position" in result.measures:
+        controls["position"] = "position\nalone"
+    for control, label in controls.items():
         bars[label] = (f"r2_{control}", style.RED if control in near else style.GREY)
     _draw_bars(ax, result, bars)
     return ax

@@ -105,4 +105,5 @@ def _step_axes(result: Result, ax: Axes | None) -> tuple[Axes, Floats]:
 def _thinned(result: Result, name: str) -> Floats:
     """Records spaced evenly on the logarithmic axis. All of them would blot its right end."""
     values = values_of(result, name)
-    return values[np.unique(np.geomspace(1, len(values), _MOST_RECORDS).round().astype(int) - 1)]
+    records = np.unique(np.geomspace(1, len(values), _MOST_RECORDS).round().astype(int) - 1)
+    return values.take(records, axis=0)

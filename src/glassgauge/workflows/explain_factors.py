@@ -8,7 +8,13 @@ import numpy as np
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import one_of, switch, whole_number
 from glassgauge.core.typing import Array, PathLike, Progress
-from glassgauge.factors.analysis import as_matrix, length_mismatch, map_activations, map_network
+from glassgauge.factors.analysis import (
+    as_matrix,
+    length_mismatch,
+    map_activations,
+    map_network,
+    require_sequence_first,
+)
 from glassgauge.factors.protocol import ORIGINAL_LENGTH, Offsets, Protocol
 from glassgauge.factors.tables import Work
 from glassgauge.io import token_networks
@@ -130,7 +136,9 @@ class Request:
     def of_activations(self, source: object) -> Result:
         whole = self._read(None)
         with blaming(source_name(source)):
-            values = as_matrix(read_array(source))
+            given = read_array(source)
+            require_sequence_first(given, whole.tokens)
+            values = as_matrix(given)
             corpus = whole.first(self._length)
             rows = _rows_of_tokens(values, corpus, whole)
         with blaming(source_name(self.data)):

@@ -16,6 +16,7 @@ CONTROLS = {
     "mean_r2": "The share of a unit's variance that its best offsets explain, averaged.",
     "mean_r2_future": "The same from future tokens, which the unit can't have seen.",
     "mean_r2_untrained": "The same for an untrained network of this shape and weight scale.",
+    "mean_r2_position": "The same from the place in the sequence alone. --washout removes it.",
     "mean_r2_in_sample": "Those offsets, scored on the text that they were fitted to: too high.",
     "mean_omega_squared": "ω²: the in-sample figure less what that many cells give by chance.",
     "units_above_80_percent": "Units with an R² of at least 0.8.",
@@ -51,7 +52,11 @@ TANH = {
 }
 MEANINGS = CONTROLS | LADDER | TANH
 _HEADLINE = ("mean_r2", "mean_r2_future", "mean_r2_untrained", "mean_r2_additive", "dead_units")
-_CONTROL_NAMES = {"future": "future tokens score", "untrained": "an untrained twin scores"}
+_CONTROL_NAMES = {
+    "future": "future tokens score",
+    "untrained": "an untrained twin scores",
+    "position": "the position in the sequence alone scores",
+}
 _TOKENS = (
     "One past token explains",
     *(f"{n} past tokens explain" for n in ("Two", "Three", "Four")),
@@ -90,7 +95,7 @@ def finding(result: Result) -> str:
         sentences.append(
             f"Caution, a control comes near this result: {' and '.join(scores[n] for n in near)} "
             f"against its {r2:.2f}, so the figure alone does not show "
-            + ("that units depend on the past." if "future" in near else "what was learnt.")
+            + ("what was learnt." if near == ["untrained"] else "that units depend on the past.")
         )
     how = "held out" if result.inputs["protocol"] == "heldout" else "in sample"
     share = f"{r2:.0%}" if r2 >= 0.005 else "none"
