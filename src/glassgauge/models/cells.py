@@ -1,0 +1,162 @@
+"""Recurrent layers. Each maps states (..., state) and inputs (..., inputs) to the next states.
+
+Gates are stacked in PyTorch's order, and readers of other frameworks rearrange theirs to match.
+Every function here also takes complex numbers, so that a complex step gives exact derivatives.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import ClassVar
+
+import numpy as np
+
+from glassgauge.core.checks import one_of
+from glassgauge.core.errors import InputError
+from glassgauge.core.typing import Array, Floats
+from glassgauge.models.weights import frozen_weights, require_shapes
+
+
+def _ramp(slope: float) -> Callable[[Array], Array]:
+    def hard_sigmoid(z: Array) -> Array:
+        line = slope * z + 0.5
+        return np.where(line.real < 0, 0, np.where(line.real > 1, 1, line))
+
+    return hard_sigmoid
+
+
+FUNCTIONS: dict[str, Callable[[Array], Array]] = {
+    "linear": lambda z: z,
+    "tanh": np.tanh,
+    "relu": lambda z: np.where(z.real < 0, 0, z),
+    "sigmoid": lambda z: 0.5 + 0.5 * np.tanh(0.5 * z),
+    "hard-sigmoid-5": _ramp(1 / 5),  # Keras 2, and ONNX by default.
+    "hard-sigmoid-6": _ramp(1 / 6),  # Keras 3, and PyTorch.
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cell:
+    """What all layers share. A state starts with the layer's output h."""
+
+    W_h: Floats  # (gates × hidden, hidden)
+    W_x: Floats  # (gates × hidden, inputs)
+    b: Floats  # (gates × hidden,)
+
+    kind: ClassVar[str]
+    gates: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        weights = {}
+        for item in fields(self):
+            value = getattr(self, item.name)
+            if item.type is str:
+                one_of(item.name, value, self._functions())
+            elif item.type is not bool and value is not None:
+                weights[item.name] = frozen_weights(item.name, value)
+                object.__setattr__(self, item.name, weights[item.name])
+        if self.W_h.ndim != 2 or self.W_x.ndim != 2 or not (self.W_h.size and self.W_x.size):
+            raise InputError(
+                f"The shapes disagree. W_h {self.W_h.shape} and W_x {self.W_x.shape} must be "
+                "matrices."
+            )
+        rows = self.gates * self.hidden_size
+        shapes = {"W_h": (rows, self.hidden_size), "W_x": (rows, self.input_size)}
+        expected = dict.fromkeys(weights, (rows,)) | shapes
+        require_shapes(weights, expected, f"This {self.kind} layer has {self.hidden_size} units")
+
+    @property
+    def hidden_size(self) -> int:
+        return int(self.W_h.shape[1])
+
+    @property
+    def input_size(self) -> int:
+        return int(self.W_x.shape[1])
+
+    @property
+    def state_size(self) -> int:
+        return self.hidden_size
+
+    def step(self, state: Array, inputs: Array) -> Array:
+        return self.advance(state, inputs @ self.W_x.T + self.b)
+
+    def advance(self, state: Array, drive: Array) -> Array:
+        """The next states, given drive = W_x·x + b, which a caller may work out in bulk."""
+        raise NotImplementedError
+
+    def _functions(self) -> list[str]:
+        return list(FUNCTIONS)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} layer: {self.input_size} in, {self.hidden_size} units>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ElmanCell(Cell):
+    """h ← (1 − leak)·h + leak·f(W_x·x + W_h·h + b), with a leak for each unit or none at all."""
+
+    activation: str = "tanh"
+    leak: Floats | None = None
+
+    kind = "Elman"
+
+    def advance(self, state: Array, drive: Array) -> Array:
+        if self.activation == "relu-pre":
+            fresh: Array = drive + FUNCTIONS["relu"](state) @ self.W_h.T
+        else:
+            fresh = FUNCTIONS[self.activation](drive + state @ self.W_h.T)
+        return fresh if self.leak is None else state + self.leak * (fresh - state)
+
+    def _functions(self) -> list[str]:
+        return [*FUNCTIONS, "relu-pre"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GruCell(Cell):
+    """Gates r, z, n, with h ← (1 − z)·n + z·h.
+
+    `b_h` is added to W_h·h. With `reset_after`, as in PyTorch, r scales that sum in n. Without,
+    r scales h before W_h does.
+    """
+
+    b_h: Floats | None = None
+    reset_after: bool = True
+    activation: str = "tanh"
+    gate_activation: str = "sigmoid"
+
+    kind = "GRU"
+    gates = 3
+
+    def advance(self, state: Array, drive: Array) -> Array:
+        split = 2 * self.hidden_size
+        b_h = np.zeros(len(self.b)) if self.b_h is None else self.b_h
+        opening = drive[..., :split] + state @ self.W_h[:split].T + b_h[:split]
+        r, z = np.split(FUNCTIONS[self.gate_activation](opening), 2, axis=-1)
+        if self.reset_after:
+            carried = r * (state @ self.W_h[split:].T + b_h[split:])
+        else:
+            carried = (r * state) @ self.W_h[split:].T + b_h[split:]
+        n = FUNCTIONS[self.activation](drive[..., split:] + carried)
+        following: Array = n + z * (state - n)
+        return following
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LstmCell(Cell):
+    """Gates i, f, g, o, with c ← f·c + i·g and h ← o·activation(c). The state is h, then c."""
+
+    activation: str = "tanh"
+    gate_activation: str = "sigmoid"
+
+    kind = "LSTM"
+    gates = 4
+
+    @property
+    def state_size(self) -> int:
+        return 2 * self.hidden_size
+
+    def advance(self, state: Array, drive: Array) -> Array:
+        h, c = np.split(state, 2, axis=-1)
+        i, f, g, o = np.split(drive + h @ self.W_h.T, 4, axis=-1)
+        gate, squash = FUNCTIONS[self.gate_activation], FUNCTIONS[self.activation]
+        c = gate(f) * c + gate(i) * squash(g)
+        return np.concatenate([gate(o) * squash(c), c], axis=-1)

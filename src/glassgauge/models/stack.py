@@ -1,0 +1,166 @@
+"""Any recurrent network: an embedding, layers one above another, and a linear head."""
+
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from glassgauge.core.checks import one_of, whole_number
+from glassgauge.core.errors import InputError
+from glassgauge.core.typing import Array, Floats
+from glassgauge.models.cells import FUNCTIONS, Cell, ElmanCell, LstmCell
+from glassgauge.models.rnn import ACTIVATIONS, Rnn
+from glassgauge.models.weights import frozen_weights, require_shapes
+
+_COMPLEX_STEP = 1e-100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RecurrentStack:
+    """Its state is that of all its layers, end to end, and starts at 0.
+
+    Instruments study one part of it: the output `h` or cell state `c` of the layer `studied`.
+    Inputs are always numbers. `embed` turns tokens into them.
+
+    >>> stack = RecurrentStack.of(Rnn(W_h=[[0.5]], W_x=[1]))
+    >>> stack.states(np.ones((1, 3, 1))).ravel().tolist()
+    [1.0, 1.5, 1.75]
+    """
+
+    layers: tuple[Cell, ...]
+    embedding: Floats | None = None  # (vocabulary, inputs)
+    W_y: Floats | None = None  # (outputs, top layer's units)
+    b_y: Floats | None = None
+    readout: str = "linear"
+    studied: int = -1
+    state: str = "h"
+
+    def __post_init__(self) -> None:
+        depth = len(self.layers)
+        for number, (below, above) in enumerate(pairwise(self.layers), 1):
+            if above.input_size != below.hidden_size:
+                raise InputError(
+                    f"The shapes disagree. Layer {number} takes {above.input_size} inputs, "
+                    f"but the layer below has {below.hidden_size} units."
+                )
+        given = {name: getattr(self, name) for name in ("embedding", "W_y", "b_y")}
+        weights = {name: frozen_weights(name, w) for name, w in given.items() if w is not None}
+        rows = {name: (*array.shape, 0)[0] for name, array in weights.items()}
+        shapes = {
+            "embedding": (rows.get("embedding", 0), self.input_size),
+            "W_y": (rows.get("W_y", 0), self.layers[-1].hidden_size),
+            "b_y": (rows.get("W_y", 0),),
+        }
+        require_shapes(weights, shapes, f"The layers are {self.layers}")
+        studied = whole_number("layer", self.studied, -depth, depth - 1) % depth
+        for name, value in {**weights, "studied": studied}.items():
+            object.__setattr__(self, name, value)
+        one_of("readout", self.readout, list(FUNCTIONS))
+        if one_of("state", self.state, ("h", "c")) == "c" and not isinstance(self.layer, LstmCell):
+            raise InputError(f"--state c needs an LSTM, and this is a {self.layer.kind} layer.")
+
+    @classmethod
+    def of(cls, model: "Rnn | RecurrentStack") -> "RecurrentStack":
+        if isinstance(model, RecurrentStack):
+            return model
+        layer = ElmanCell(model.W_h, model.W_x, model.b_h, model.activation)
+        head = (model.W_y, model.b_y) if model.output_size else (None, None)
+        return cls((layer,), None, *head, model.readout)
+
+    def simplest(self) -> "Rnn | RecurrentStack":
+        """The same network as an `Rnn` if it is one, so that it gets what is exact for those."""
+        layer = self.layer
+        alone = len(self.layers) == 1 and self.embedding is None
+        if not (alone and isinstance(layer, ElmanCell) and self.readout in ("linear", "relu")):
+            return self
+        leak = np.ones(layer.hidden_size) if layer.leak is None else layer.leak
+        if layer.activation not in (ACTIVATIONS if (leak == 1).all() else ("linear",)):
+            return self
+        W_h, W_x = leak[:, None] * layer.W_h + np.diag(1 - leak), leak[:, None] * layer.W_x
+        functions = {"activation": layer.activation, "readout": self.readout}
+        return Rnn(W_h, W_x, self.W_y, leak * layer.b, self.b_y, task=None, **functions)
+
+    def up_to_studied(self) -> "RecurrentStack":
+        """Without the head and the layers above the studied one, which can't affect it."""
+        return replace(self, layers=self.layers[: self.studied + 1], W_y=None, b_y=None)
+
+    @property
+    def layer(self) -> Cell:
+        return self.layers[self.studied]
+
+    @property
+    def input_size(self) -> int:
+        return self.layers[0].input_size
+
+    @property
+    def vocabulary_size(self) -> int:
+        """Without an embedding, tokens are one-hot."""
+        return self.input_size if self.embedding is None else len(self.embedding)
+
+    @property
+    def hidden_size(self) -> int:
+        """The size of the studied part."""
+        return self.layer.hidden_size
+
+    @property
+    def state_size(self) -> int:
+        return sum(layer.state_size for layer in self.layers)
+
+    @property
+    def output_size(self) -> int:
+        return 0 if self.W_y is None else len(self.W_y)
+
+    def embed(self, ids: Array) -> Floats:
+        """The inputs (..., inputs) for token ids (...)."""
+        if self.embedding is None:
+            one_hot: Floats = (ids[..., None] == np.arange(self.input_size)).astype(np.float64)
+            return one_hot
+        return self.embedding[ids]
+
+    def step(self, state: Array, inputs: Array) -> Array:
+        """The next whole states (..., state), from those and inputs (..., inputs)."""
+        parts = []
+        for layer, start in zip(self.layers, self._starts, strict=True):
+            parts.append(layer.step(state[..., start : start + layer.state_size], inputs))
+            inputs = parts[-1][..., : layer.hidden_size]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+    def tangent(self, state: Floats, inputs: Floats, directions: Floats) -> Floats:
+        """The Jacobian of `step` in the state, applied to each row of `directions`."""
+        moved: Floats = self.step(state + 1j * _COMPLEX_STEP * directions, inputs).imag
+        return moved / _COMPLEX_STEP
+
+    def observe(self, state: Floats) -> Floats:
+        """The studied part (..., hidden) of whole states."""
+        start = self._starts[self.studied] + self.hidden_size * (self.state == "c")
+        return state[..., start : start + self.hidden_size]
+
+    def read(self, state: Floats) -> Floats:
+        """The outputs (..., outputs) for whole states."""
+        if self.W_y is None:
+            return state[..., :0]
+        top = state[..., self._starts[-1] : self._starts[-1] + self.layers[-1].hidden_size]
+        return FUNCTIONS[self.readout](top @ self.W_y.T + (0 if self.b_y is None else self.b_y))
+
+    def whole_states(self, inputs: Floats) -> Floats:
+        """(sequences, time, state) for inputs (sequences, time, inputs)."""
+        states = np.empty((*inputs.shape[:2], self.state_size))
+        state: Floats = np.zeros((len(inputs), self.state_size))
+        for t in range(inputs.shape[1]):
+            states[:, t] = state = self.step(state, inputs[:, t])
+        return states
+
+    def states(self, inputs: Floats) -> Floats:
+        """The studied part (sequences, time, hidden) for inputs (sequences, time, inputs)."""
+        return self.observe(self.whole_states(inputs))
+
+    def outputs(self, inputs: Floats) -> Floats:
+        return self.read(self.whole_states(inputs))
+
+    @property
+    def _starts(self) -> list[int]:
+        return list(accumulate((layer.state_size for layer in self.layers[:-1]), initial=0))
+
+    def __repr__(self) -> str:
+        layers = ", ".join(f"{layer.kind} {layer.hidden_size}" for layer in self.layers)
+        return f"<RecurrentStack: {self.input_size} in, {layers}, {self.output_size} out>"
