@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from glassgauge.io import load_model, save_model
     from glassgauge.workflows.demo import demo
     from glassgauge.workflows.explain import explain
+    from glassgauge.workflows.explain_factors import explain_factors
     from glassgauge.workflows.explain_memory import explain_memory
     from glassgauge.workflows.explain_modadd import explain_modadd
     from glassgauge.workflows.presented import load_result
+    from glassgauge.workflows.train_bytes import train_bytes
     from glassgauge.workflows.train_delay import train_delay
     from glassgauge.workflows.train_modadd import train_modadd
     from glassgauge.workflows.train_toy import train_toy
@@ -23,11 +25,13 @@ __all__ = [
     "Result",
     "demo",
     "explain",
+    "explain_factors",
     "explain_memory",
     "explain_modadd",
     "load_model",
     "load_result",
     "save_model",
+    "train_bytes",
     "train_delay",
     "train_modadd",
     "train_toy",
@@ -37,16 +41,18 @@ __all__ = [
 _HOME_OF = {
     "demo": "workflows.demo",
     "explain": "workflows.explain",
+    "explain_factors": "workflows.explain_factors",
     "explain_memory": "workflows.explain_memory",
     "explain_modadd": "workflows.explain_modadd",
     "load_model": "io",
     "load_result": "workflows.presented",
     "save_model": "io",
+    "train_bytes": "workflows.train_bytes",
     "train_delay": "workflows.train_delay",
     "train_modadd": "workflows.train_modadd",
     "train_toy": "workflows.train_toy",
 }
-_FOLDERS = ("io", "memory", "modadd", "models", "plots", "training", "workflows")
+_FOLDERS = ("factors", "io", "memory", "modadd", "models", "plots", "training", "workflows")
 
 
 def __getattr__(name: str) -> object:

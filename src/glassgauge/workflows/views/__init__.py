@@ -8,9 +8,11 @@ from glassgauge.report.page import Page
 _COMMANDS = (
     "demo",
     "explain",
+    "factors",
     "memory",
     "modadd",
     "toy",
+    "train bytes",
     "train delay",
     "train modadd",
     "train toy",
