@@ -12,7 +12,7 @@ from glassgauge.core.checks import real_number
 from glassgauge.core.errors import InputError
 
 MAX_FILE_BYTES = 2**31
-#: What a file's arrays take in memory, with compression undone and sparse matrices filled in.
+#: What a file's arrays take as float64, with compression undone and sparse matrices filled in.
 MAX_UNPACKED_BYTES = 2**32
 #: In one recurrent layer. A dense matrix of this side is 2 GiB of float64.
 MAX_UNITS = 2**14
@@ -30,6 +30,11 @@ def raised_limits(factor: float) -> Iterator[None]:
         yield
     finally:
         _factor.reset(token)
+
+
+def limit_factor() -> float:
+    """The factor in force, to hand on to another thread or process."""
+    return _factor.get()
 
 
 def require_within(what: str, amount: int, limit: int) -> None:

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from glassgauge.core.allowance import MAX_FILE_BYTES, require_within
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import Array
 from glassgauge.io.files import readable_file, sha256_of
-from glassgauge.io.formats import npz, safetensors, torch
-
-_DEEPEST_NESTING = 16
+from glassgauge.io.formats import hdf5, keras, matlab, npz, onnx, reservoirpy, safetensors, torch
+from glassgauge.io.formats.described import Described
+from glassgauge.io.formats.isolation import isolated
+from glassgauge.io.formats.sizes import DEEPEST_NESTING, Budget, filled_in, require_modest_zip
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Checkpoint:
     #: The file it came from, and that file's digest. None for a live module or a dict.
     path: Path | None = None
     sha256: str | None = None
+    #: How the tensors are wired together, where the source says: a Keras model, an ONNX graph.
+    structure: object = None
 
     def contents(self) -> str:
         """The tensors' names and shapes, for a message."""
@@ -46,11 +50,17 @@ def source_name(source: object) -> str:
 
 
 def read_checkpoint(source: object) -> Checkpoint:
-    """Read a path, a live `torch.nn.Module`, or a dict of arrays."""
+    """Read a path, a live torch, Keras or reservoirpy model, or a dict of arrays."""
     if isinstance(source, str | os.PathLike):
         path = readable_file(source)
+        require_within("The file's size in bytes", path.stat().st_size, MAX_FILE_BYTES)
         return replace(_flattened(_read_file(path)), path=path, sha256=sha256_of(path))
-    if _is_torch(source, "nn.Module"):
+    # Keras comes first, since on its torch back end a model is also a torch module.
+    if _is_a(source, "keras.Model"):
+        return _flattened(keras.describe(source))
+    if _is_a(source, "reservoirpy.Node") or _is_a(source, "reservoirpy.Model"):
+        return _flattened(reservoirpy.describe(source))
+    if _is_a(source, "torch.nn.Module"):
         return _from_module(source)
     return _flattened(source)
 
@@ -79,6 +89,12 @@ def _format_of(path: Path) -> tuple[str, Callable[[Path], Any]]:
         return "zip-based", _read_zip
     if start.startswith(b"\x80"):
         return "PyTorch", torch.read
+    if start.startswith(hdf5.MAGIC):
+        return "HDF5", isolated(keras.read_hdf5)
+    if start.startswith(matlab.MAGIC):
+        return "MATLAB", isolated(matlab.read)
+    if onnx.MAGIC.match(start):
+        return "ONNX", onnx.read
     if start.startswith(b"\x93NUMPY"):
         raise InputError(
             "It is a .npy file, which holds one unnamed array. "
@@ -87,58 +103,81 @@ def _format_of(path: Path) -> tuple[str, Callable[[Path], Any]]:
     if start.startswith(b"version https://git-lfs"):
         raise InputError("It is a Git LFS pointer, not the weights. Run: git lfs pull")
     raise InputError(
-        "It is not a .npz, .safetensors or PyTorch .pt file, or its start is cut off or damaged. "
-        "Save the weights in one of those formats."
+        "It is not a .npz, .safetensors, PyTorch, Keras, HDF5, ONNX or MATLAB (version 5 or later) "
+        "file, or its start is cut off or damaged. Save the weights in one of those formats."
     )
 
 
 def _read_zip(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
-        from_torch = any(name.endswith("data.pkl") for name in archive.namelist())
-    return torch.read(path) if from_torch else npz.read(path)
+        require_modest_zip(archive)
+        names = archive.namelist()
+    if any(name.endswith("data.pkl") for name in names):
+        return torch.read(path)
+    return isolated(keras.read_archive)(path) if keras.CONFIG in names else npz.read(path)
 
 
 def _from_module(module: Any) -> Checkpoint:
     """A module's state, and the activations that a state dict would leave out."""
     checkpoint = _flattened(module.state_dict())
     for name, part in module.named_modules():
-        if _is_torch(part, "nn.RNN") or _is_torch(part, "nn.RNNCell"):
+        if _is_a(part, "torch.nn.RNN") or _is_a(part, "torch.nn.RNNCell"):
             checkpoint.settings[f"{name}.nonlinearity".lstrip(".")] = part.nonlinearity
     return checkpoint
 
 
-def _flattened(tree: object) -> Checkpoint:
+def _flattened(source: object) -> Checkpoint:
+    tree, structure = source if isinstance(source, Described) else (source, None)
     if not isinstance(tree, Mapping):
         raise InputError(
             f"Expected named weights, but found a {type(tree).__name__}. Give a path, a "
             "torch.nn.Module, or a dict of arrays such as model.state_dict()."
         )
-    checkpoint = Checkpoint()
-    _collect(tree, (), checkpoint)
+    entries: dict[str, Any] = {}
+    _collect(tree, (), entries, Budget())
+    checkpoint = Checkpoint(structure=structure)
+    for name, entry in entries.items():
+        _store(name, entry, checkpoint)
     return checkpoint
 
 
-def _collect(node: Any, path: tuple[str, ...], into: Checkpoint) -> None:
-    name = ".".join(path)
-    if isinstance(node, Mapping):
-        if len(path) > _DEEPEST_NESTING:
-            raise InputError("Its dicts nest without end. Save the state dict alone.")
-        for key, child in node.items():
-            _collect(child, (*path, str(key)), into)
-    elif _is_torch(node, "Tensor"):
-        into.tensors[name] = torch.to_array(node)
-    elif isinstance(node, np.ndarray | np.generic) and node.dtype.kind in "SU" and node.size == 1:
-        text = node.item()
+def _collect(node: Any, path: tuple[str, ...], into: dict[str, Any], budget: Budget) -> None:
+    """Find every leaf and add up the shapes, before any sparse or broadcast one is filled in."""
+    shape = getattr(node, "shape", ())
+    budget.spend(shape if isinstance(shape, tuple) else ())
+    # One of SciPy's sparse formats is a dict.
+    if not isinstance(node, Mapping) or _is_sparse(node):
+        into[".".join(path)] = node
+        return
+    if len(path) > DEEPEST_NESTING:
+        raise InputError("Its dicts nest without end. Save the state dict alone.")
+    for key, child in node.items():
+        _collect(child, (*path, str(key)), into, budget)
+
+
+def _store(name: str, entry: Any, into: Checkpoint) -> None:
+    is_numpy = isinstance(entry, np.ndarray | np.generic)
+    if _is_a(entry, "torch.Tensor"):
+        into.tensors[name] = torch.to_array(entry)
+    elif _is_sparse(entry):
+        into.tensors[name] = filled_in(entry)
+    elif is_numpy and entry.dtype.kind in "SU" and entry.size == 1:
+        text = entry.item()
         into.settings[name] = text.decode(errors="replace") if isinstance(text, bytes) else text
-    elif hasattr(node, "__array__"):
-        into.tensors[name] = np.asarray(node)
-    elif node is not None:
-        into.settings[name] = node
+    elif hasattr(entry, "__array__"):
+        into.tensors[name] = np.asarray(entry)
+    elif entry is not None:
+        into.settings[name] = entry
 
 
-def _is_torch(value: object, class_name: str) -> bool:
-    """`isinstance` without the import: nothing can be of torch's classes until it is loaded."""
-    found: Any = sys.modules.get("torch")
-    for part in class_name.split("."):
+def _is_sparse(value: object) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(value)
+
+
+def _is_a(value: object, class_path: str) -> bool:
+    """`isinstance` without the import: nothing can be of a library's classes until it is loaded."""
+    library, *parts = class_path.split(".")
+    found: Any = sys.modules.get(library)
+    for part in parts:
         found = getattr(found, part, None)
     return found is not None and isinstance(value, found)
