@@ -1,16 +1,48 @@
 """`glassgauge memory`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import glassgauge
 from glassgauge.cli import options
+from glassgauge.cli.network_options import Check, Layer, Map, RaiseLimits, State
 from glassgauge.cli.output import run
+
+_DATA = "Your own data"
+
+
+def _about_data(metavar: str, text: str, default: str | bool = False) -> Any:
+    return Option(metavar=metavar, help=text, show_default=default, rich_help_panel=_DATA)
 
 
 def command(
     model: options.Model,
+    data: Annotated[
+        str | None,
+        _about_data("FILE", "Measure on this: numbers in .npy, .npz, CSV or TSV, text, or ids."),
+    ] = None,
+    columns: Annotated[
+        str | None,
+        _about_data("LIST", "The inputs, by name or by number from 0.", "all but a time or index"),
+    ] = None,
+    vocab: Annotated[
+        str | None, _about_data("FILE", "Each token's id: JSON, or one token a line.")
+    ] = None,
+    separator: Annotated[
+        str | None, _about_data("TEXT", r"Split tokens into sequences here: ' ', '\n', or an id.")
+    ] = None,
+    washout: Annotated[
+        int | None,
+        _about_data(
+            "N",
+            "Leave out the first N steps of each sequence.",
+            "the longest lag for one sequence, 0 for several",
+        ),
+    ] = None,
+    limit: Annotated[
+        int | None, _about_data("N", "Use the first N steps.", "as many as take some seconds")
+    ] = None,
     delay: Annotated[
         int | None, Option(metavar="K", help="Give the loss of repeating the input K steps later.")
     ] = None,
@@ -34,6 +66,11 @@ def command(
         str | None, Option(help="The recurrence: linear, tanh, relu or relu-pre.")
     ] = None,
     readout: Annotated[str | None, Option(help="The read-out: linear or relu.")] = None,
+    layer: Layer = None,
+    state: State = "h",
+    map: Map = None,
+    check: Check = None,
+    raise_limits: RaiseLimits = 1.0,
     noise: Annotated[
         float, Option(help="State noise for the capacity, for inputs of unit variance.")
     ] = 0.0,
@@ -56,6 +93,12 @@ def command(
     run(
         lambda _: glassgauge.explain_memory(
             model,
+            data=data,
+            columns=columns,
+            vocab=vocab,
+            separator=separator,
+            washout=washout,
+            limit=limit,
             delay=delay,
             sparsity=sparsity,
             length=length,
@@ -64,6 +107,11 @@ def command(
             importance=None if importance is None else options.parse_importance(importance),
             activation=activation,
             readout=readout,
+            layer=layer,
+            state=state,
+            map=map,
+            check=check,
+            raise_limits=raise_limits,
             noise=noise,
             max_lag=max_lag,
             samples=samples,

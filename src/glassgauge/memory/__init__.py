@@ -13,6 +13,7 @@ from glassgauge.memory.landscape import linear_optimum, loss_landscape
 from glassgauge.memory.learning import learning_dynamics
 from glassgauge.memory.linear import linear_loss
 from glassgauge.memory.measured import measured_memory
+from glassgauge.memory.on_data import memory_on_data
 from glassgauge.memory.phases import phase_diagram
 from glassgauge.memory.relu import relu_loss
 from glassgauge.memory.sampling import sampled_loss
@@ -35,6 +36,7 @@ __all__ = [
     "loss_landscape",
     "measured_memory",
     "memory_capacity",
+    "memory_on_data",
     "memory_window",
     "phase_diagram",
     "relu_loss",

@@ -1,25 +1,36 @@
 """Everything that applies to one network, by formula where there is one and else by measuring."""
 
-from glassgauge.core import Result
+from typing import Any, cast
+
+from glassgauge.core import InputError, Result
 from glassgauge.core.result import combined
+from glassgauge.core.seeds import generator
 from glassgauge.memory.capacity import memory_capacity
 from glassgauge.memory.delay_loss import delay_loss
+from glassgauge.memory.drive import Drive
 from glassgauge.memory.eigenvalues import spectrum
 from glassgauge.memory.features import describe_features, feature_vectors
-from glassgauge.memory.measured import measured_memory
+from glassgauge.memory.fixed_points import fixed_points
+from glassgauge.memory.lyapunov import STEPS, STRETCHES, follow_perturbations
+from glassgauge.memory.measured import measured_memory, random_drive, random_source
+from glassgauge.memory.on_data import memory_on_data
 from glassgauge.memory.requirements import require_output_per_input
+from glassgauge.memory.sampling import loss_by_sampling
+from glassgauge.memory.signals import MOST_INPUTS
 from glassgauge.memory.sparse_limit import (
     describe_lone_inputs,
     has_sparse_limit,
     lone_input_features,
 )
 from glassgauge.memory.window import memory_window
-from glassgauge.models import DelayTask, Rnn, SparseInput
+from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
 from glassgauge.models.delay import DEFAULT_LENGTH
+from glassgauge.models.series import Series
+from glassgauge.models.tokens import Tokens
 
 
 def analyse(
-    model: Rnn,
+    model: Rnn | RecurrentStack,
     task: DelayTask | None = None,
     *,
     inputs: SparseInput | None = None,
@@ -32,38 +43,119 @@ def analyse(
     """A network's geometry and capacity, and its loss if there is a `task` and a read-out.
 
     Without a task, `length` is the number of feature vectors, and `inputs` drive a network whose
-    memory has to be measured.
+    memory has to be measured. A network that reads tokens is driven by random ones.
     """
+    stack = RecurrentStack.of(model)
+    if stack.embedding is not None and (task or inputs):
+        raise InputError(
+            "This network reads tokens, and --delay, --sparsity, --distribution and --persistence "
+            "describe numbers. Leave them out."
+        )
     delay = task.delay if task else None
     length = task.length if task else length
     if task and model.output_size:
-        require_output_per_input(model)
-    parts = [spectrum(model, delay=delay)]
-    notes = []
-    if model.activation == "linear":
+        require_output_per_input(cast(Rnn, model))
+    parts = [spectrum(model, delay=delay)] if isinstance(model, Rnn) else []
+    settings, notes = _architecture(model) | {"delay": delay}, []
+    if isinstance(model, Rnn) and model.activation == "linear":
         parts += [
             describe_features(model, feature_vectors(model, length), "exact", delay=delay),
             memory_window(model),
             memory_capacity(model, noise=noise, max_lag=max_lag),
         ]
     else:
-        drive = task.sparse_inputs if task else inputs
-        parts.append(
-            measured_memory(
-                model, drive, noise=noise, max_lag=max_lag, length=length, delay=delay, seed=seed
+        given = task.sparse_inputs if task else inputs
+        one_hot = given is None and _looks_one_hot(stack)
+        source = random_source(stack, given, tokens=one_hot or None)
+        options: dict[str, Any] = {"noise": noise, "max_lag": max_lag, "length": length}
+        measured = measured_memory(
+            model, source, tokens=source is None, degrees=True, delay=delay, seed=seed, **options
+        )
+        drive = random_drive(stack, source, (STRETCHES, STEPS), generator(seed, "dynamics' inputs"))
+        parts += [measured, *_dynamics(drive, measured, seed)]
+        settings["driven_by"] = "random numbers" if source else "random tokens"
+        notes.append(_not_linear(model))
+        if one_hot:
+            notes.append(
+                f"With {model.input_size} inputs and as many outputs, the network was taken to "
+                "read one-hot tokens. Set --distribution to drive it with numbers."
             )
-        )
-        notes.append(
-            f"The linear formulas do not apply to a {model.activation} network. Its memory and "
-            "features are measured, and depend on the inputs; the eigenvalues describe W_h alone."
-        )
-    if has_sparse_limit(model) and (model.activation != "linear" or model.readout == "relu"):
+    if (
+        isinstance(model, Rnn)
+        and has_sparse_limit(model)
+        and (model.activation != "linear" or model.readout == "relu")
+    ):
         parts.append(describe_lone_inputs(model, lone_input_features(model, length)))
     if task and model.output_size:
-        parts.append(delay_loss(model, task, samples=samples, seed=seed))
+        if isinstance(model, Rnn):
+            parts.append(delay_loss(model, task, samples=samples, seed=seed))
+        else:
+            parts.append(loss_by_sampling(model, task, samples=samples, seed=seed))
         if noise:
             notes.append("--noise applies to the capacity. The loss is that without noise.")
     elif task:
         notes.append("The model has no read-out, so there is no loss to report.")
-    settings = model.to_options() | {"delay": delay}
     return combined("memory", Result("memory", {}, warnings=notes), *parts, inputs=settings)
+
+
+def analyse_on_data(
+    model: Rnn | RecurrentStack,
+    data: Series | Tokens,
+    *,
+    washout: int | None = None,
+    length: int = DEFAULT_LENGTH,
+    noise: float = 0.0,
+    max_lag: int | None = None,
+    seed: int = 0,
+) -> Result:
+    """`memory_on_data`, with the network's dynamics: by formula if linear, else along the data."""
+    measured = memory_on_data(
+        model, data, washout=washout, noise=noise, max_lag=max_lag, length=length, seed=seed
+    )
+    parts = [spectrum(model, delay=None), measured] if isinstance(model, Rnn) else [measured]
+    if isinstance(model, Rnn) and model.activation == "linear":
+        parts.append(memory_window(model))
+    else:
+        parts += _dynamics(Drive.of(model, data), measured, seed)
+    settings = _architecture(model) | {"delay": None, "driven_by": "data"}
+    if isinstance(data, Series) and data.names and "input_components" not in measured.inputs:
+        settings["input_names"] = data.names
+    return combined("memory", *parts, inputs=settings)
+
+
+def _dynamics(drive: Drive, measured: Result, seed: int) -> list[Result]:
+    if measured.value("capacity_total") is None:  # It blew up.
+        return []
+    exponent, visited = follow_perturbations(drive, generator(seed, "lyapunov exponent"))
+    return [exponent, fixed_points(drive.stack, drive.mean_input(), visited)]
+
+
+def _looks_one_hot(stack: RecurrentStack) -> bool:
+    return stack.embedding is None and stack.output_size == stack.input_size > MOST_INPUTS
+
+
+def _not_linear(model: Rnn | RecurrentStack) -> str:
+    measured = "Its memory and features are measured, and depend on the inputs"
+    if isinstance(model, Rnn):
+        return (
+            f"The linear formulas do not apply to a {model.activation} network. {measured}; the "
+            "eigenvalues describe W_h alone."
+        )
+    return f"The linear formulas do not apply to this {model.layer.kind} network. {measured}."
+
+
+def _architecture(model: Rnn | RecurrentStack) -> dict[str, Any]:
+    if isinstance(model, Rnn):
+        return dict(model.to_options())
+    leaky = getattr(model.layer, "leak", None) is not None
+    return {
+        "hidden": model.hidden_size,
+        "features": model.input_size,
+        "outputs": model.output_size,
+        "activation": getattr(model.layer, "activation", None),
+        "readout": model.readout,
+        "cell": "leaky" if leaky else model.layer.kind,
+        "layers": len(model.layers),
+        "studied_layer": model.studied,
+        "studied_state": model.state,
+    }

@@ -1,13 +1,16 @@
 """The delay loss by running the network: a check on the formulas, and the route without one."""
 
+from typing import cast
+
 import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_SAMPLES
+from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.memory.requirements import require_output_per_input
-from glassgauge.models import DelayTask, Rnn
+from glassgauge.models import DelayTask, RecurrentStack, Rnn
 from glassgauge.models.delay import importance_weights
 
 _CHUNK_ENTRIES = 2**21
@@ -19,16 +22,17 @@ _WORK_BUDGET = 2e10
 
 @np.errstate(all="ignore")
 def sampled_loss(
-    model: Rnn, task: DelayTask, *, samples: int | None = None, seed: int = 0
+    model: Rnn | RecurrentStack, task: DelayTask, *, samples: int | None = None, seed: int = 0
 ) -> Result:
     """A Monte Carlo estimate of the loss, and of the loss at each step, with standard errors."""
-    require_output_per_input(model)
+    require_output_per_input(cast(Rnn, model))
     inputs = task.sparse_inputs
     samples = _default_samples(model, task) if samples is None else samples
     samples = whole_number("samples", samples, 2, MAX_SAMPLES)
     rng = generator(seed, "sampled loss")
     weights = importance_weights(task.importance, model.input_size)
-    chunk = max(1, _CHUNK_ENTRIES // (task.length * max(model.hidden_size, model.input_size)))
+    widest = max(RecurrentStack.of(model).state_size, model.input_size)
+    chunk = max(1, _CHUNK_ENTRIES // (task.length * widest))
     # A column for each step, and a last one for the sequence's mean.
     sums, squares = np.zeros((2, task.length + 1))
     for start in range(0, samples, chunk):
@@ -53,9 +57,25 @@ def sampled_loss(
     return Result("memory", measures, inputs={"samples": samples}, warnings=warnings)
 
 
-def _default_samples(model: Rnn, task: DelayTask) -> int:
+def loss_by_sampling(
+    model: RecurrentStack, task: DelayTask, *, samples: int | None = None, seed: int = 0
+) -> Result:
+    """`loss` for a network that has no formula for it."""
+    sampled = sampled_loss(model, task, samples=samples, seed=seed)
+    measures = {
+        "loss": sampled.measures["loss_sampled"],
+        "loss_per_step": sampled.measures["loss_sampled_per_step"],
+        "loss_zero_predictor": Measure(task.zero_predictor_loss(model.input_size), "exact"),
+    }
+    return combined("memory", Result("memory", measures), sampled)
+
+
+def _default_samples(model: Rnn | RecurrentStack, task: DelayTask) -> int:
     """Enough sequences to hold many non-zero inputs, as far as a couple of seconds allow."""
     wanted = _WANTED_ACTIVE_INPUTS / (task.length * task.sparse_inputs.density)
-    step_cost = model.W_h.size + 2 * model.W_x.size + 100 * (model.hidden_size + model.input_size)
+    step_cost = sum(
+        layer.W_h.size + 2 * layer.W_x.size + 100 * (len(layer.b) + layer.input_size)
+        for layer in RecurrentStack.of(model).layers
+    )
     affordable = _WORK_BUDGET / (task.length * step_cost)
     return int(max(min(max(wanted, _WANTED_SEQUENCES), affordable), 200))

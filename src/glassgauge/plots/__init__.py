@@ -38,6 +38,7 @@ from glassgauge.plots.learning import (
     plot_learning_loss,
     plot_learning_response,
 )
+from glassgauge.plots.measured import plot_capacity_by_degree, plot_fixed_points, plot_lag_overlaps
 from glassgauge.plots.memory import (
     plot_capacity,
     plot_eigenvalues,
@@ -79,6 +80,7 @@ from glassgauge.plots.toy import (
 __all__ = [
     "plot_approximation_error",
     "plot_capacity",
+    "plot_capacity_by_degree",
     "plot_certificate",
     "plot_conjunctions",
     "plot_controls",
@@ -88,6 +90,7 @@ __all__ = [
     "plot_error_bounds",
     "plot_factor_map",
     "plot_features",
+    "plot_fixed_points",
     "plot_fourier_spectrum",
     "plot_gaussian_equations",
     "plot_gaussian_prediction",
@@ -96,6 +99,7 @@ __all__ = [
     "plot_intervention_margins",
     "plot_interventions",
     "plot_ladder",
+    "plot_lag_overlaps",
     "plot_landscape",
     "plot_latest_byte_share",
     "plot_learning_bias",

@@ -108,9 +108,9 @@ def plot_eigenvalues(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
-    """The memory curve: R² against lag, for each input where there are few."""
+    """The memory curve: R² against lag, for each input where there are few, and any baseline."""
     ax = axes_for(ax)
-    inputs = result.inputs.get("features", len(result.value("capacity_per_input") or [0]))
+    inputs = len(result.value("capacity_per_input") or [0])
     curve = values_of(result, "capacity_per_lag") / inputs
     quiet = None
     if "capacity_per_lag_noiseless" in result.measures:
@@ -119,10 +119,14 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     tallest = curve if quiet is None else np.maximum(curve, quiet)
     last = np.flatnonzero(tallest > 2e-3 * tallest.max()).max(initial=0)
     lags = np.arange(min(len(curve), int(1.1 * last) + 4))
+    noun = "component" if "input_components" in result.inputs else "input"
     if 1 < inputs <= _MOST_INPUTS:
         for index, own in enumerate(values_of(result, "capacity_curves")[lags].T):
-            ax.plot(lags, own, color=style.SERIES[index], linewidth=1, label=f"input {index}")
-    label = "mean over inputs" if inputs > 1 else "with noise" if quiet is not None else None
+            name = _input_label(result, noun, index)
+            ax.plot(lags, own, color=style.SERIES[index], linewidth=1, label=name)
+    has_baseline = "baseline_per_lag" in result.measures
+    label = "with noise" if quiet is not None else "from the state" if has_baseline else None
+    label = f"mean over {inputs} {noun}s" if inputs > 1 else label
     colour = style.BLUE if inputs == 1 else style.INK
     ax.plot(lags, curve[lags], marker="." if len(lags) <= 60 else "", color=colour, label=label)
     ax.fill_between(lags, curve[lags], color=colour, alpha=0.1, linewidth=0)
@@ -132,6 +136,9 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
         ax.fill_between(lags, curve[lags] - band, curve[lags] + band, color=colour, alpha=0.3, lw=0)
     if quiet is not None:
         ax.plot(lags, quiet[lags], color=style.GREY, linestyle="--", label="without noise")
+    if has_baseline:
+        baseline = values_of(result, "baseline_per_lag")[lags] / inputs
+        ax.plot(lags, baseline, "--", color=style.RED, label="from the present input alone")
     delay = result.inputs.get("delay")
     if delay is not None and delay <= lags[-1]:
         ax.axvline(delay, color=style.RED, linewidth=1, linestyle=":", label=f"delay {delay}")
@@ -139,5 +146,14 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     ax.set_ylim(bottom=0)
     whole_ticks(ax)
     if ax.get_legend_handles_labels()[0]:
-        legend(ax)
+        legend(ax, columns=2 if has_baseline else 3)
     return ax
+
+
+def _input_label(result: Result, noun: str, index: int) -> str:
+    """A column's own name, made safe: matplotlib reads $…$ as maths, and hides a leading _."""
+    names = result.inputs.get("input_names")
+    if not names:
+        return f"{noun} {index}"
+    name = "".join(c if c.isprintable() else "?" for c in names[index][:24])
+    return " " * name.startswith("_") + name.replace("$", r"\$")

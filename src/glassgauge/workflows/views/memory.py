@@ -6,6 +6,7 @@ from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.text import count
+from glassgauge.workflows.views import measured
 
 GEOMETRY = {
     "dynamics": "The class of the dynamics, from the eigenvalues of W_h.",
@@ -16,6 +17,7 @@ GEOMETRY = {
     "impulse_response": "a_s, the read-out's response to the input s steps back.",
     "feature_norms": "The length of w_s at each lag.",
     "feature_dimensionality": "Each feature's share of a dimension: 1 if it has its own.",
+    "feature_interference": "Of the variance along a feature, the share that others put there.",
     "dimensionality_per_input": "The dimensions that each input takes, over all its lags.",
     "half_space_share": "The share of a lone input's features, by length, that the ReLU hides.",
     "positive_orthant_share": "The share of them that the ReLU recurrence leaves untouched.",
@@ -26,6 +28,10 @@ CAPACITY = {
     "capacity_total": "The capacity summed over all lags and inputs.",
     "capacity_per_lag": "The R² of the best linear read-out of the input s steps back.",
     "capacity_per_input": "Each input's capacity, summed over lags.",
+    "baseline_per_lag": "The R² for that input from the present input alone, with no memory.",
+    "baseline_share": "The share of the capacity from lag 1 on that the baseline accounts for.",
+    "capacity_beyond_baseline": "The capacity from lag 1 on that it does not account for.",
+    "capacity_per_degree": "The capacity for polynomials of the inputs of degree 1, 2 and 3.",
     "controllable_rank": "The dimensions that the inputs reach: the total without noise.",
 }
 LOSS = {
@@ -47,19 +53,24 @@ LOSS = {
     "optimal_bias": "The output bias that gives the least loss.",
     "loss_at_optimal_bias": "The loss with that bias.",
 }
-MEANINGS = GEOMETRY | CAPACITY | LOSS
+MEANINGS = GEOMETRY | CAPACITY | LOSS | measured.DYNAMICS
 _HEADLINE = (
     "loss",
     "capacity_total",
+    "capacity_beyond_baseline",
     "memory_window",
     "spectral_radius",
     "k_theta_degrees",
     "state_explained_linearly",
+    "lyapunov_exponent",
 )
 
 
 def page(result: Result) -> Page:
     sections = [_geometry(result), _loss(result), _capacity(result)]
+    if "baseline_per_lag" in result.measures:  # On a user's data, the curve is the main thing.
+        sections.reverse()
+    sections.append(measured.dynamics_section(result))
     return Page(
         title=f"The memory of {result.inputs['model']}",
         finding=finding(result),
@@ -82,11 +93,24 @@ def finding(result: Result) -> str:
     else:
         about = "about " if result.measures["capacity_total"].kind == "estimate" else ""
         noise = f" at noise {inputs['noise']:g}" if inputs.get("noise") else ""
-        clauses.append(f"holds {about}{max(total, 0):.3g} inputs' worth of its past{noise}")
+        unit = "input components" if "input_components" in inputs else "inputs"
+        clauses.append(f"holds {about}{max(total, 0):.3g} {unit}' worth of its past{noise}")
     if window is not None:
         clauses.append(f"forgets within {count(window, 'step')}")
     listed = f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
-    return f"This {inputs['hidden']}-unit {inputs['activation']} network {listed}{_cost(result)}."
+    return f"{_subject(result)} {listed}{_cost(result)}.{measured.caveats(result)}"
+
+
+def _subject(result: Result) -> str:
+    inputs = result.inputs
+    subject = f"this {inputs['hidden']}-unit {inputs.get('cell', inputs['activation'])} network"
+    if inputs.get("layers", 1) > 1:
+        subject = f"layer {inputs['studied_layer']} of {subject}"
+    if inputs.get("studied_state") == "c":
+        subject = f"the cell state of {subject}"
+    settings = {"data": f"On {inputs.get('data')}, ", "random tokens": "On random tokens, "}
+    subject = settings.get(inputs.get("driven_by", ""), "") + subject
+    return subject[0].upper() + subject[1:]
 
 
 def _cost(result: Result) -> str:
@@ -107,6 +131,8 @@ def feature_panels(result: Result) -> list[Panel]:
     kind = result.arrays["feature_plane"].kind
     has_readout = "impulse_response" in result.arrays
     reading = "Each point is the direction wₛ that the input s steps back takes in the state."
+    if "input_components" in result.inputs:
+        reading += " The inputs here are the leading components of what the network receives."
     if has_readout:
         reading += " The arrow is the read-out, so a point's height is its effect on the output."
     if has_readout and result.inputs["delay"] is not None:
@@ -140,7 +166,7 @@ def _relu(result: Result) -> bool:
 def _geometry(result: Result) -> Section:
     return Section(
         "How the past is laid out",
-        panels=feature_panels(result),
+        panels=[*feature_panels(result), *measured.overlap_panels(result)],
         rows=rows(result, GEOMETRY),
     )
 
@@ -171,13 +197,20 @@ def capacity_panels(result: Result) -> list[Panel]:
     reading = "Each dot is a mode of W_h. Near the circle it fades slowly; its angle is its turn."
     if result.inputs["activation"] != "linear":
         reading = "These describe W_h alone. The activation changes the network's own dynamics."
-    panels = [Panel("Eigenvalues (exact)", reading, partial(plots.plot_eigenvalues, result))]
+    panels = measured.degree_panels(result)
+    if "eigenvalues_real" in result.measures or "eigenvalues_real" in result.arrays:
+        draw = partial(plots.plot_eigenvalues, result)
+        panels.append(Panel("Eigenvalues (exact)", reading, draw))
     if result.value("capacity_per_lag") is not None:
         title = f"Memory curve ({result.measures['capacity_per_lag'].kind})"
         reading = (
             "How well the best linear read-out could recover the input s steps back: 1 is "
-            "perfectly. The area is the capacity, which can't exceed the number of units."
+            "perfectly. The area is the capacity"
         )
+        if "baseline_per_lag" in result.measures:
+            reading += ". Correlated inputs give the dashed part for free: only the rest is memory."
+        else:
+            reading += ", which can't exceed the number of units."
         panels.insert(0, Panel(title, reading, partial(plots.plot_capacity, result)))
     return panels
 

@@ -1,0 +1,153 @@
+"""Memory on a user's own sequences, beside what the present input alone says about the past."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassgauge.core import InputError, LabelledArray, Result
+from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.limits import MAX_LAG, MAX_LENGTH
+from glassgauge.core.result import combined
+from glassgauge.core.seeds import generator
+from glassgauge.core.typing import Array, Floats
+from glassgauge.memory import curve
+from glassgauge.memory.drive import Drive
+from glassgauge.memory.held_out import POSITIONS_PER_DIRECTION, lag_scores, reach_of, whitened
+from glassgauge.memory.recording import Recording, shares_by_fold
+from glassgauge.memory.regression import USUAL_COLUMNS, joint_fit
+from glassgauge.memory.requirements import require_room
+from glassgauge.memory.signals import Present, signals_of
+from glassgauge.models import RecurrentStack, Rnn
+from glassgauge.models.delay import DEFAULT_LENGTH
+from glassgauge.models.series import Series
+from glassgauge.models.tokens import Tokens
+
+_FOLDS = 10
+_FEWEST_POSITIONS = 100
+_WELL_FED = 50  # Positions for each unit, at which a held-out R² is low by at most about 0.02.
+
+
+def memory_on_data(
+    model: Rnn | RecurrentStack,
+    data: Series | Tokens | ArrayLike,
+    *,
+    washout: int | None = None,
+    noise: float = 0.0,
+    max_lag: int | None = None,
+    length: int = DEFAULT_LENGTH,
+    seed: int = 0,
+) -> Result:
+    """The held-out memory curve and `length` feature vectors, on the given sequences.
+
+    An array is numbers: (time,), (time, features) or (trials, time, features). `washout` drops
+    the first steps of each sequence: by default the longest lag for one, and none for several.
+
+    >>> line = Rnn(W_h=np.eye(3, k=-1), W_x=[1, 0, 0])
+    >>> series = np.random.default_rng(0).standard_normal(2000)
+    >>> round(memory_on_data(line, series).value("capacity_total"), 3)
+    3.0
+    """
+    drive = Drive.of(model, data if isinstance(data, Tokens) else Series.of(data))
+    noise = real_number("noise", noise, least=0)
+    length = whole_number("length", length, 1, MAX_LENGTH)
+    asked = 1 if max_lag is None else whole_number("max_lag", max_lag, 0, MAX_LAG) + 1
+    washout = None if washout is None else whole_number("washout", washout, 0, MAX_LAG)
+    hidden = drive.stack.hidden_size
+    supported = _supported_lags(drive.depth, washout or 0, hidden)
+    signals = signals_of(drive)
+    width = signals.values.shape[1]
+    lags, most = (min(n, supported) for n in curve.lag_range(hidden, width, max(length, asked)))
+    require_room(max(_FOLDS * hidden, 2**11) * most * width, "Measuring memory", "--max-lag")
+    spread = np.sqrt(np.mean(signals.values**2))
+    states = drive.states(noise=noise * spread, rng=generator(seed, "noise on data"))
+    if not np.abs(states).max() < 1e100:
+        return curve.exploded()
+    while True:
+        dropped = (lags - 1) * (len(drive.starts) == 1) if washout is None else washout
+        recording = Recording.of(
+            states, signals.values, drive.depth, lags=lags, washout=dropped, folds=_FOLDS
+        )
+        scores = lag_scores(recording, whitened(recording, states.__getitem__))
+        reach = reach_of(scores)
+        if reach <= curve.FADED * lags or lags == most:
+            break
+        lags = min(2 * lags, most)
+
+    shown = min(max(reach, length) if max_lag is None else asked, lags)
+    baseline = lag_scores(recording, whitened(recording, Present(drive, signals)))
+    fitted = min(max(reach, length), lags, _most_fitted_lags(recording, length))
+    warnings = _cautions(recording, reach, supported, asked)
+    if fitted < min(length, lags):
+        warnings.append(f"There is room for feature vectors up to lag {fitted - 1} only.")
+    settings = {
+        "memory_washout": dropped,
+        "memory_positions": recording.positions,
+        "memory_sequences": len(drive.starts),
+    }
+    return combined(
+        "memory",
+        curve.describe_fit(model, recording, signals, joint_fit(recording, fitted), length=length),
+        curve.describe_curve(scores, reach, shown),
+        _describe_baseline(curve.above_chance(scores, reach), baseline, shown),
+        Result("memory", {}, inputs=settings, warnings=warnings),
+    )
+
+
+def _supported_lags(depth: Array, washout: int, hidden: int) -> int:
+    """As many as leave each fold most of its steps, and each lag enough to fit a read-out."""
+    kept = np.sort(depth[depth >= washout])
+    if len(kept) < _FEWEST_POSITIONS:
+        after, remedy = (" after the washout", ", or lower --washout") if washout else ("", "")
+        raise InputError(
+            f"It has {len(kept)} steps{after}, and measuring memory needs at least "
+            f"{_FEWEST_POSITIONS}. Give more data{remedy}."
+        )
+    needed = max(3 * min(hidden, len(kept) // POSITIONS_PER_DIRECTION), _FEWEST_POSITIONS // 2)
+    return int(min(kept[-needed] + 1, len(kept) // (3 * _FOLDS)))
+
+
+def _most_fitted_lags(recording: Recording, length: int) -> int:
+    columns = USUAL_COLUMNS * (2 if length * recording.width > USUAL_COLUMNS else 1)
+    return max(min(columns, recording.positions // POSITIONS_PER_DIRECTION) // recording.width, 1)
+
+
+def _describe_baseline(counted: Floats, baseline: Floats, shown: int) -> Result:
+    """Both are (fold, lag, signal). Lag 0 is the present itself, and is left out of the totals."""
+    past, given = counted[:, 1:], baseline[:, 1 : counted.shape[1]]
+    given = given * (given.mean(axis=0) > 0)
+    # What the present gives away, as far as the state holds it too.
+    overlap = np.where(given.mean(axis=0) < past.mean(axis=0), given, past)
+    overlap = overlap * (past.mean(axis=0) > 0)
+    held, predictable = past.sum(axis=(1, 2)), overlap.sum(axis=(1, 2))
+    measures = {
+        "baseline_per_lag": curve.estimate(baseline[:, :shown].sum(axis=2), ("lag",), least=0),
+        "capacity_beyond_baseline": curve.estimate(held - predictable, least=0),
+    }
+    if held.mean() > 0:
+        whole = np.where(predictable.mean() > held.mean(), predictable, held)
+        measures["baseline_share"] = curve.estimate(shares_by_fold(predictable, whole))
+    arrays = {}
+    if baseline.shape[2] > 1:
+        curves = np.maximum(baseline[:, :shown].mean(axis=0), 0)
+        arrays["baseline_curves"] = LabelledArray(curves, ("capacity_lag", "input"), "estimate")
+    return Result("memory", measures, arrays=arrays)
+
+
+def _cautions(recording: Recording, reach: int, supported: int, asked: int) -> list[str]:
+    warnings, last = [], recording.lags - 1
+    if asked > supported:
+        warnings.append(f"The data is too short for --max-lag {asked - 1}: it stops at {last}.")
+    if reach > curve.FADED * recording.lags:
+        remedy = "Longer sequences would" if last + 1 == supported else "Raise --max-lag to"
+        warnings.append(
+            f"Memory had not faded by lag {last}, the last one measured, and capacity_total stops "
+            f"there. {remedy} show more."
+        )
+    positions, hidden = recording.positions, recording.states.shape[1]
+    if positions < _WELL_FED * hidden:
+        directions = positions // POSITIONS_PER_DIRECTION
+        cut = f", which use only {directions} leading directions," * (directions < hidden)
+        warnings.append(
+            f"{positions:,} scored steps are few for {hidden} units, so the read-outs{cut} fall "
+            f"short and the curve is too low. About {_WELL_FED * hidden:,} would do."
+        )
+    return warnings

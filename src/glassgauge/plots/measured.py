@@ -1,0 +1,60 @@
+"""Figures of what is measured by running a network: overlaps, degrees and fixed points."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle
+
+from glassgauge.core import Result
+from glassgauge.plots import style
+from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+
+_MOST_POINTS = 4
+
+
+def plot_lag_overlaps(result: Result, ax: Axes | None = None) -> Axes:
+    """How nearly the features of each two lags share their directions."""
+    ax = axes_for(ax)
+    image = ax.imshow(values_of(result, "lag_overlaps"), vmin=0, vmax=1, cmap="Blues")
+    ax.figure.colorbar(image, ax=ax, label="overlap (squared cosine)")
+    ax.set(xlabel="lag", ylabel="lag")
+    whole_ticks(ax)
+    ax.locator_params(axis="y", integer=True)
+    return ax
+
+
+def plot_capacity_by_degree(result: Result, ax: Axes | None = None) -> Axes:
+    """The capacity for polynomials of each degree, and their sum beside the number of units."""
+    ax = axes_for(ax)
+    capacity = values_of(result, "capacity_per_degree")
+    errors = errors_of(result, "capacity_per_degree")
+    labels = [f"degree {degree + 1}" for degree in range(len(capacity))]
+    bars = ax.bar(labels, capacity, yerr=None if errors is None else 2 * errors, color=style.BLUE)
+    ax.bar_label(bars, fmt="%.3g", fontsize=9)
+    ax.bar_label(ax.bar("together", capacity.sum(), color=style.GREY), fmt="%.3g", fontsize=9)
+    if units := result.inputs.get("hidden"):
+        ax.axhline(units, color=style.RED, linestyle=":", label="the number of units")
+        legend(ax)
+    ax.set_ylabel("capacity")
+    return ax
+
+
+def plot_fixed_points(result: Result, ax: Axes | None = None) -> Axes:
+    """The eigenvalues of the Jacobian at each of the first few fixed points."""
+    ax = axes_for(ax)
+    real = values_of(result, "jacobian_eigenvalues_real")
+    imag = values_of(result, "jacobian_eigenvalues_imag")
+    ax.add_patch(Circle((0, 0), 1, facecolor="#F1F5F9", edgecolor=style.GREY, zorder=0))
+    size = float(np.clip(900 / real.shape[1], 6, 45))
+    for point, stable in enumerate(result.value("fixed_point_stable")[:_MOST_POINTS]):
+        ax.scatter(
+            real[point],
+            imag[point],
+            s=size,
+            color=style.SERIES[point],
+            marker="o" if stable else "x",
+            label=f"point {point}, {'stable' if stable else 'unstable'}",
+        )
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set(xlabel="real part", ylabel="imaginary part")
+    legend(ax, columns=2)
+    return ax

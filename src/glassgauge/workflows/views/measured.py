@@ -1,0 +1,66 @@
+"""The parts of the report of `memory` that only a measured network has."""
+
+from functools import partial
+
+from glassgauge import plots
+from glassgauge.core import Result
+from glassgauge.report.page import Panel, Section, rows
+
+DYNAMICS = {
+    "lyapunov_exponent": "The log growth of a small nudge at each step: above 0 is chaos.",
+    "fixed_point_count": "The fixed points found with the input held at its mean.",
+    "fixed_point_stable": "Whether the state returns to each after a nudge.",
+    "fixed_point_radius": "The size of the largest eigenvalue of the Jacobian at each.",
+    "fixed_point_time_constant": "The steps in which that mode shrinks, or grows, by a factor e.",
+}
+
+
+def caveats(result: Result) -> str:
+    """Sentences for the finding, on what would make the capacity misleading."""
+    sentences = []
+    share, beyond = result.value("baseline_share"), result.value("capacity_beyond_baseline")
+    if share is not None and share > 0.5:
+        sentences.append(
+            f"Most of that is not memory: the present input alone predicts {share:.0%} of what the "
+            f"state says about earlier ones, which leaves {beyond:.3g}."
+        )
+    exponent = result.measures.get("lyapunov_exponent")
+    if exponent and exponent.value and exponent.value > 3 * (exponent.error or 0):
+        sentences.append("A small nudge to its state grows, so it is chaotic on these inputs.")
+    return "".join(f" {sentence}" for sentence in sentences)
+
+
+def overlap_panels(result: Result) -> list[Panel]:
+    if "lag_overlaps" not in result.arrays:
+        return []
+    reading = (
+        "Dark off the diagonal, two lags use the same directions, and a read-out of one picks up "
+        "the other. Where a feature has faded, its direction is mostly noise."
+    )
+    draw = partial(plots.plot_lag_overlaps, result)
+    return [Panel("Interference between lags (estimate)", reading, draw)]
+
+
+def degree_panels(result: Result) -> list[Panel]:
+    if "capacity_per_degree" not in result.measures:
+        return []
+    _, pairs, triples = result.inputs["degree_lags"]
+    reading = (
+        "Degree 1 is the memory curve's area, and the others are for products of inputs, within "
+        f"{pairs} and {triples} lags. The gap to the line is higher degrees, older inputs, and "
+        "capacity too faint to tell from chance."
+    )
+    draw = partial(plots.plot_capacity_by_degree, result)
+    return [Panel("Capacity by degree (estimate)", reading, draw)]
+
+
+def dynamics_section(result: Result) -> Section:
+    panels = []
+    if "fixed_points" in result.arrays:
+        reading = (
+            "Each mark is a mode of the network near a fixed point. Close to the circle it fades "
+            "slowly, and outside it grows. Inputs may keep the state far from these points."
+        )
+        draw = partial(plots.plot_fixed_points, result)
+        panels.append(Panel("Spectra at the fixed points (exact)", reading, draw))
+    return Section("How its state moves", panels=panels, rows=rows(result, DYNAMICS))
