@@ -143,8 +143,7 @@ def _flattened(source: object) -> Checkpoint:
 
 def _collect(node: Any, path: tuple[str, ...], into: dict[str, Any], budget: Budget) -> None:
     """Find every leaf and add up the shapes, before any sparse or broadcast one is filled in."""
-    shape = getattr(node, "shape", ())
-    budget.spend(shape if isinstance(shape, tuple) else ())
+    budget.spend(_shape_of(node))
     # One of SciPy's sparse formats is a dict.
     if not isinstance(node, Mapping) or _is_sparse(node):
         into[".".join(path)] = node
@@ -153,6 +152,16 @@ def _collect(node: Any, path: tuple[str, ...], into: dict[str, Any], budget: Bud
         raise InputError("Its dicts nest without end. Save the state dict alone.")
     for key, child in node.items():
         _collect(child, (*path, str(key)), into, budget)
+
+
+def _shape_of(node: Any) -> tuple[int, ...]:
+    """Weights may be nested lists, whose first items give their shape."""
+    sides: list[int] = []
+    while isinstance(node, list | tuple) and node and len(sides) <= DEEPEST_NESTING:
+        sides.append(len(node))
+        node = node[0]
+    shape = getattr(node, "shape", ())
+    return (*sides, *(shape if isinstance(shape, tuple) else ()))
 
 
 def _store(name: str, entry: Any, into: Checkpoint) -> None:

@@ -24,7 +24,7 @@ class Contents:
 
 def read(file: IO[bytes], *, skip: Collection[str] = ()) -> Contents:
     """All that lies outside the top-level groups in `skip`."""
-    import h5py
+    import h5py  # type: ignore[import-untyped, unused-ignore]
 
     with h5py.File(file, "r") as root:
         items = dict(_walk(root, (), skip, Budget()))
@@ -88,13 +88,13 @@ def _values(dataset: Any, attributes: dict[str, Any]) -> Array:
     if dataset.shape is None:
         return np.empty(0)
     if attributes.get("dtype") == "bfloat16":  # Keras stores it as opaque bytes.
-        return np.asarray(dataset[()]).view(ml_dtypes.bfloat16).astype(np.float32)
+        return np.asarray(dataset[()].view(ml_dtypes.bfloat16), np.float32)
     if dataset.dtype.names == ("real", "imag"):  # MATLAB's complex numbers.
         pairs = dataset[()]
         return np.asarray(pairs["real"] + 1j * pairs["imag"])
     if not _is_plain(dataset.dtype):
         return np.empty(0)
-    values = np.asarray(dataset[()])
+    values: Array = np.asarray(dataset[()])
     return values.astype(bytes) if h5py.check_string_dtype(dataset.dtype) else values
 
 

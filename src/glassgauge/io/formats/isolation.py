@@ -94,11 +94,11 @@ def _stop() -> None:
 def serve() -> None:
     """The worker's life: answer requests until the parent closes the pipe."""
     warnings.simplefilter("ignore")
-    requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # So that nothing a library prints can get among the answers.
     answers.write(b"\n" + _READY)
     answers.flush()
-    while requests.peek(1):  # type: ignore[attr-defined]
+    while requests.peek(1):
         pickle.dump(_answer(*pickle.load(requests)), answers, protocol=5)
         answers.flush()
 

@@ -15,6 +15,7 @@ from glassgauge.io.formats.sizes import Budget, filled_in, require_unpacked_size
 
 MAGIC = b"MATLAB "
 _HEADER_BYTES = 128
+_HDF5_VERSION = (b"\0\2IM", b"\2\0MI")  # In either byte order.
 _COMPRESSED = 15
 _WORDS = ("activation", "readout")
 
@@ -22,7 +23,7 @@ _WORDS = ("activation", "readout")
 def read(path: Path) -> dict[str, Any]:
     """Arrays and text by name, with dotted names for a struct's fields."""
     with path.open("rb") as file:
-        is_hdf5 = file.read(_HEADER_BYTES).startswith(b"MATLAB 7.3")
+        is_hdf5 = file.read(_HEADER_BYTES).endswith(_HDF5_VERSION)
         entries = dict(_read_hdf5(file) if is_hdf5 else _read_classic(file))
     for name, value in entries.items():
         if name.rpartition(".")[2] in _WORDS and np.size(value) == 0:

@@ -85,7 +85,7 @@ class _Reader:
         """PyTorch's exporter puts weights in a file beside the model. Nowhere else will do."""
         place = {entry.key: entry.value for entry in tensor.external_data}
         location = place.get("location", "")
-        path = self._folder / location
+        path: Path = self._folder / location
         if Path(location).name != location or path.is_symlink() or location == "..":
             raise InputError(
                 f"Its weights are external data at {location!r}, which is a link or lies outside "

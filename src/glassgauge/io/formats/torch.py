@@ -29,7 +29,12 @@ def read(path: Path) -> Any:
         )
     try:
         # An open file, since torch would choose a reader by a path's extension.
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        with (
+            path.open("rb") as file,
+            warnings.catch_warnings(action="ignore"),
+            # Filling in a sparse tensor would write wherever its indices point.
+            torch.sparse.check_sparse_tensor_invariants(),
+        ):
             return torch.load(file, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
         culprit = re.search(r"GLOBAL (\S+)", str(error))

@@ -39,7 +39,7 @@ def guessed_layers(saved: SavedModel, tensors: Tensors) -> list[Layer]:
 
 def _from_names(saved: SavedModel, tensors: Tensors) -> list[Layer]:
     """The older format keeps the layers' order, and the names of their weights."""
-    layers = []
+    layers: list[Layer] = []
     for name, weights in saved.weights.items():
         roles = [re.sub(r"(_\d+)?(:\d+)?$", "", weight.rpartition("/")[2]) for weight in weights]
         kind = "layer"

@@ -25,7 +25,7 @@ def cell(node: Node, W: Array, R: Array, B: Array | None) -> Cell:
         raise refusal(f"a clip on its {node.op} node")
     if node.attributes.get("input_forget"):
         raise refusal("an LSTM node with coupled gates (input_forget)")
-    order, units = _GATE_ORDERS[node.op], node.attributes.get("hidden_size", R.shape[-1])
+    order, units = _GATE_ORDERS[node.op], node.attributes.get("hidden_size") or R.shape[-1]
     rows = len(order) * units
     biases_fit = B is None or B.shape == (1, 2 * rows)
     if (W.shape[:-1], R.shape) != ((1, rows), (1, rows, units)) or not biases_fit:

@@ -50,7 +50,8 @@ def build(checkpoint: Checkpoint, graph: Graph, activation: str | None) -> Readi
 
 def _cell(stage: Stage, trace: Trace, source: Stage, warnings: list[str]) -> Cell:
     node, (steps, _, width) = stage.parts["node"], stage.parts["arrived"]
-    _, W, R, B, lengths, h, c, peepholes = [*stage.parts["given"], *[None] * 5][:8]
+    given: list[Any] = stage.parts["given"] + 5 * [None]  # Trailing inputs may be left out.
+    _, W, R, B, lengths, h, c, peepholes = given[:8]
     if not all(isinstance(array, np.ndarray) for array in (W, R, R if B is None else B)):
         raise refusal(f"a {node.op} node with computed weights")
     if not _is_constant(peepholes, 0):

@@ -146,7 +146,8 @@ class Trace:
             return self._stage("Cast", shape, source)
         if op == "Gather" and signal is given[1] and other.ndim == 2 and not options.get("axis"):
             source = self._whole(signal)
-            return source and self._stage(op, (*shape, other.shape[1]), source, table=other)
+            embedded = (*shape, other.shape[1])
+            return self._stage(op, embedded, source, table=other) if source else None
         if rows is None:
             return None
         if op in FUNCTIONS:

@@ -86,8 +86,8 @@ def _layer(checkpoint: Checkpoint, node: Node, activation: str | None) -> ElmanC
             "The reservoir's activation is not reservoirpy's tanh, sigmoid, relu or identity. "
             "If it computes one of those, name it with --activation."
         )
-    leaks = None if np.all(np.equal(leak, 1)) else _each(leak, len(W))
-    return ElmanCell(W, W_in, _each(bias, len(W)), function, leaks)
+    leaks = _each(leak, len(W))
+    return ElmanCell(W, W_in, _each(bias, len(W)), function, None if all(leaks == 1) else leaks)
 
 
 def _each(value: Any, count: int) -> Any:
