@@ -158,11 +158,11 @@ def test_a_damaged_file_loads_or_gives_our_own_error(tmp_path, extension):
     ("weights", "cause"),
     [
         (PLAIN | {"W_x": np.array([1, np.nan])}, "W_x holds NaN or infinite values (1 of 2, the"),
-        (PLAIN | {"W_x": np.ones(3)}, "W_x has shape (3,) but should have (2,)"),
+        (PLAIN | {"W_x": np.ones(3)}, "W_x has shape (3, 1) but should have (2, 1)"),
         (PLAIN | {"W_h": np.ones((2, 3))}, "W_h must be a square matrix"),
         (PLAIN | {"W_h": np.ones((0, 0))}, "W_h must be a square matrix"),
-        (PLAIN | {"W_h": np.eye(2) * 1j}, "real numbers"),
-        (PLAIN | {"activation": "sigmoid"}, "not 'sigmoid'"),
+        (PLAIN | {"W_y": np.ones(2) * 1j}, "real numbers"),
+        (PLAIN | {"activation": "swish"}, "not 'swish'"),
         ({"W_h": np.eye(2)}, "no input weights W_x"),
         ({"A": np.eye(2), "B": np.ones(2)}, "Found: A (2, 2), B (2,)"),
         ({"weights": PLAIN}, "pickled Python object"),
@@ -174,19 +174,6 @@ def test_bad_weights_are_explained(tmp_path, weights, cause):
     message = cli_error("memory", path)
     assert cause in message
     assert str(path) in message
-
-
-@pytest.mark.parametrize(
-    ("layer", "name"),
-    [
-        (torch.nn.GRU(1, 2), "a GRU"),
-        (torch.nn.LSTM(1, 2), "an LSTM"),
-        (torch.nn.RNN(1, 2, bidirectional=True), "bidirectional"),
-    ],
-)
-def test_other_recurrent_layers_are_refused_by_name(layer, name):
-    with pytest.raises(InputError, match=name):
-        load_model(layer)
 
 
 def test_a_pickled_module_is_refused_with_how_to_export_it(tmp_path):

@@ -2,16 +2,18 @@ import numpy as np
 import pytest
 
 from glassgauge import InputError
-from glassgauge.io import token_networks
 from glassgauge.io.checkpoint import read_checkpoint
+from glassgauge.io.token_networks import on_tokens
 from glassgauge.models.tokens import Tokens
+from glassgauge.workflows.networks import NetworkOptions, network_of
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
 
 
 def read(parts, **options):
-    return token_networks.build(read_checkpoint(nn.ModuleDict(parts)), **options)
+    checkpoint = read_checkpoint(nn.ModuleDict(parts))
+    return on_tokens(network_of(checkpoint, "model", NetworkOptions(**options)))
 
 
 @pytest.mark.parametrize("name", ["embedding", "lookup"])
@@ -29,10 +31,23 @@ def test_an_embedded_stack_matches_torch_at_each_layer(name, nonlinearity):
         np.testing.assert_allclose(stretch.logits, head(top).detach(), atol=1e-5)
 
 
+@pytest.mark.parametrize("layer", [0, 1])
+@pytest.mark.parametrize("state", ["h", "c"])
+def test_each_state_of_an_lstm_matches_torch(layer, state):
+    torch.manual_seed(0)
+    parts = {"emb": nn.Embedding(11, 3), "lstm": nn.LSTM(3, 6, 2), "fc": nn.Linear(6, 11)}
+    ids = torch.randint(0, 11, (40,))
+    top, last = parts["lstm"](parts["emb"](ids))
+    network = read(parts, layer=layer, state=state).model
+    stretch = next(network.run(Tokens.of(ids.numpy()), logits=True))
+    np.testing.assert_allclose(stretch.states[-1], last[state == "c"][layer].detach(), atol=1e-5)
+    np.testing.assert_allclose(stretch.logits, parts["fc"](top).detach(), atol=1e-5)
+
+
 def test_a_head_without_bias_is_not_taken_for_an_embedding():
     reading = read({"rnn": nn.RNN(6, 6), "fc": nn.Linear(6, 6, bias=False)})
-    assert reading.model.embedding is None
-    assert reading.model.layers[0].output_size == 6
+    assert reading.model.stack.embedding is None
+    assert reading.model.stack.output_size == 6
 
 
 @pytest.mark.parametrize(
@@ -40,7 +55,8 @@ def test_a_head_without_bias_is_not_taken_for_an_embedding():
     [
         ({"rnn": nn.RNN(3, 4, 2)}, {"layer": 2}, "--layer must be a whole number from -2 to 1"),
         ({"rnn": nn.RNN(3, 4, bidirectional=True)}, {}, "bidirectional"),
-        ({"encoder": nn.Linear(9, 3), "rnn": nn.RNN(3, 4)}, {}, "unclear how tokens enter"),
+        ({"encoder": nn.Linear(9, 3), "rnn": nn.RNN(3, 4)}, {}, "may lie in front"),
+        ({"rnn": nn.GRU(3, 4)}, {"state": "c"}, "--state c needs an LSTM"),
     ],
 )
 def test_what_can_not_be_run_is_refused(parts, options, message):

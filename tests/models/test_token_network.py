@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from factor_support import token_rnn
-from glassgauge.models import token_network
+from glassgauge.models import ElmanCell, GruCell, LstmCell, RecurrentStack, token_network
 from glassgauge.models.rnn import ACTIVATIONS
-from glassgauge.models.token_network import ElmanStack
+from glassgauge.models.token_network import ElmanStack, StackOnTokens
 from glassgauge.models.tokens import Tokens
 
 
@@ -25,3 +25,43 @@ def test_the_twin_has_the_same_scale_and_other_weights():
         old, new = getattr(rnn, name).ravel(), getattr(twin, name).ravel()
         assert new.std() == pytest.approx(old.std(), rel=0.05)
         assert abs(np.corrcoef(old, new)[0, 1]) < 0.06
+
+
+def random_layer(kind, inputs, hidden, seed=0, **options):
+    rng, rows = np.random.default_rng(seed), kind.gates * hidden
+    weights = (rng.normal(0, 0.5, shape) for shape in ((rows, hidden), (rows, inputs), rows))
+    return kind(*weights, **options)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        (ElmanCell, {"leak": np.linspace(0.1, 1, 7)}),
+        (ElmanCell, {"activation": "sigmoid"}),
+        (GruCell, {"b_h": np.linspace(-1, 1, 21)}),
+        (GruCell, {"reset_after": False, "gate_activation": "hard-sigmoid-5"}),
+        (LstmCell, {}),
+        (LstmCell, {"gate_activation": "hard-sigmoid-6", "activation": "relu"}),
+    ],
+)
+def test_every_kind_of_layer_matches_its_own_step(kind, options, monkeypatch):
+    monkeypatch.setattr(token_network, "_NUMBERS_IN_A_STRETCH", 1)
+    rng = np.random.default_rng(1)
+    layers = (random_layer(kind, 3, 7, **options), random_layer(kind, 7, 7, 1, **options))
+    stack = RecurrentStack(layers, rng.normal(size=(5, 3)), rng.normal(size=(5, 7)), studied=0)
+    ids = rng.integers(0, 5, (2, 100))
+    found = list(StackOnTokens(stack).run(Tokens.of(ids), logits=True))
+    for name, run in {"states": stack.states, "logits": stack.outputs}.items():
+        joined = np.vstack([getattr(stretch, name) for stretch in found])
+        np.testing.assert_allclose(joined, np.vstack(run(stack.embed(ids))), atol=1e-10)
+    assert StackOnTokens(stack).tanh_layer is None
+
+
+def test_a_gated_twin_keeps_each_gates_scale_and_the_studied_part():
+    layer = random_layer(LstmCell, 3, 40)
+    scales = np.repeat([1, 2, 3, 4], 40)[:, None]
+    stack = RecurrentStack((LstmCell(scales * layer.W_h, layer.W_x, layer.b),), state="c")
+    twin = StackOnTokens(stack).untrained(np.random.default_rng(1)).stack
+    assert twin.state == "c"
+    assert twin.layer.W_h.reshape(4, -1).std(axis=1) == pytest.approx([0.5, 1, 1.5, 2], rel=0.1)
+    assert abs(np.corrcoef(twin.layer.W_h.ravel(), layer.W_h.ravel())[0, 1]) < 0.06

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import glassgauge
-from glassgauge.cli import options
+from glassgauge.cli import network_options, options
 from glassgauge.cli.output import run
 
 DATA_HELP = "The text: bytes, characters with --vocab, or token ids in .npy."
@@ -22,7 +22,7 @@ Limit = Annotated[int | None, Option(metavar="N", help="Use only the first N tok
 def command(
     data: Annotated[str, Option(metavar="FILE", help=DATA_HELP, show_default=False)],
     model: Annotated[
-        str | None, Argument(metavar="MODEL", help="A .npz, .safetensors or .pt file.")
+        str | None, Argument(metavar="MODEL", help="A PyTorch, Keras, ONNX or array file.")
     ] = None,
     activations: Annotated[
         str | None,
@@ -33,9 +33,7 @@ def command(
         Option(help="Ranges or a list, as 0-7,12. 0 is the current token.", show_default="0-31"),
     ] = None,
     order: Annotated[int, Option(help="Tokens in a conjunction, from 1 to 4.")] = 2,
-    layer: Annotated[
-        int | None, Option(help="The layer to study, from 0.", show_default="the last")
-    ] = None,
+    layer: network_options.Layer = None,
     limit: Limit = None,
     protocol: Annotated[
         str, Option(help="heldout, or original for the note's in-sample figure on 1,024 tokens.")
@@ -53,9 +51,11 @@ def command(
     controls: Annotated[
         bool, Option(help="Also score future tokens and an untrained twin.")
     ] = True,
-    activation: Annotated[
-        str | None, Option(help="The recurrence: linear, tanh, relu or relu-pre.")
-    ] = None,
+    activation: network_options.Activation = None,
+    state: network_options.State = "h",
+    map: network_options.Map = None,
+    check: network_options.Check = None,
+    raise_limits: network_options.RaiseLimits = 1.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     out: options.Out = None,
@@ -78,6 +78,10 @@ def command(
             washout=washout,
             controls=controls,
             activation=activation,
+            state=state,
+            map=map,
+            check=check,
+            raise_limits=raise_limits,
             seed=seed,
             threads=threads,
             out=out,

@@ -13,24 +13,29 @@ from glassgauge.io import modadd, rnn
 from glassgauge.io.checkpoint import Checkpoint, read_checkpoint, source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.formats import safetensors
-from glassgauge.io.layouts import plain_rnn, toy
+from glassgauge.io.layouts import likely_map, plain_rnn, saved_stack, toy
 from glassgauge.io.layouts.common import Reading
-from glassgauge.models import ModaddNetwork, Rnn, ToyModel
+from glassgauge.models import ModaddNetwork, RecurrentStack, Rnn, ToyModel
 
 
 @dataclass(frozen=True)
 class Family:
     """One class of model, with how to recognise, read and write it."""
 
-    model_class: type
+    model_class: type | tuple[type, ...]
     expected: str
     matches: Callable[[Checkpoint], bool]
     build: Callable[..., Reading[Any]]
     export: Callable[[Any], tuple[dict[str, Array], dict[str, str]]]
 
 
+def _export_recurrent(model: Rnn | RecurrentStack) -> tuple[dict[str, Array], dict[str, str]]:
+    return plain_rnn.export(model) if isinstance(model, Rnn) else saved_stack.export(model)
+
+
+RECURRENT = Family((Rnn, RecurrentStack), rnn.EXPECTED, rnn.matches, rnn.build, _export_recurrent)
 FAMILIES = (
-    Family(Rnn, rnn.EXPECTED, rnn.matches, rnn.build, plain_rnn.export),
+    RECURRENT,
     Family(ToyModel, toy.EXPECTED, toy.matches, toy.build, toy.export),
     Family(ModaddNetwork, modadd.EXPECTED, modadd.matches, modadd.build, modadd.export),
 )
@@ -48,22 +53,27 @@ def as_checkpoint(source: object) -> Checkpoint:
     return checkpoint
 
 
-def family_of(checkpoint: Checkpoint) -> Family:
+def family_of(checkpoint: Checkpoint, *, mapped: bool = False) -> Family:
+    """Only a recurrent network's names can be `mapped`, so that settles it."""
+    if mapped:
+        return RECURRENT
     for family in FAMILIES:
         if family.matches(checkpoint):
             return family
-    raise InputError(checkpoint.unknown_layout("; or ".join(f.expected for f in FAMILIES)))
+    expected = "; or ".join(family.expected for family in FAMILIES)
+    raise InputError(checkpoint.unknown_layout(expected) + likely_map.advice(checkpoint))
 
 
 def load_model(source: object, **options: Any) -> Any:
     """The model in a file, a live `torch.nn.Module` or a dict of arrays.
 
-    `options` supply what the source does not record, such as `activation`. Whatever had to be
-    assumed is issued as a `UserWarning`.
+    `options` supply what the source does not record, such as `activation` or `map`. Whatever
+    had to be assumed is issued as a `UserWarning`.
     """
     with blaming(source_name(source)):
         checkpoint = as_checkpoint(source)
-        reading = family_of(checkpoint).build(checkpoint, **options)
+        family = family_of(checkpoint, mapped=options.get("map") is not None)
+        reading = family.build(checkpoint, **options)
     for warning in reading.warnings:
         warnings.warn(warning, stacklevel=2)
     return reading.model

@@ -1,15 +1,21 @@
 """Reading a recurrent network in whichever layout it has."""
 
-from glassgauge.core.errors import InputError
-from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts import plain_rnn, torch_rnn
-from glassgauge.io.layouts.common import Reading
-from glassgauge.models import Rnn
+from dataclasses import replace
 
-_LAYOUTS = (plain_rnn, torch_rnn)
+from glassgauge.core.allowance import MAX_UNITS, require_within
+from glassgauge.core.errors import InputError
+from glassgauge.io import frameworks
+from glassgauge.io.checkpoint import Checkpoint
+from glassgauge.io.layouts import diagonal, likely_map, plain_rnn, saved_stack, torch_rnn
+from glassgauge.io.layouts.common import Reading, overridden
+from glassgauge.io.layouts.key_map import KeyMap, parse_map
+from glassgauge.models import RecurrentStack, Rnn
+
+_LAYOUTS = (frameworks, saved_stack, plain_rnn, diagonal, torch_rnn)
 EXPECTED = (
-    "an RNN in the plain layout (W_h and W_x, optionally W_y, b_h and b_y) "
-    "or as a torch.nn.RNN state dict (weight_hh_l0 and weight_ih_l0)"
+    "an RNN in the plain layout (W_h and W_x, optionally W_y, b_h and b_y), the state dict of "
+    f"PyTorch's RNN, GRU or LSTM (weight_hh and weight_ih), an LRU or S4D layer, or "
+    f"{frameworks.EXPECTED}"
 )
 
 
@@ -18,11 +24,60 @@ def matches(checkpoint: Checkpoint) -> bool:
 
 
 def build(
-    checkpoint: Checkpoint, *, activation: str | None = None, readout: str | None = None
-) -> Reading[Rnn]:
-    """The network, with `activation` and `readout` in place of any that it records."""
-    for layout in _LAYOUTS:
+    checkpoint: Checkpoint,
+    *,
+    activation: str | None = None,
+    readout: str | None = None,
+    layer: int | None = None,
+    state: str | None = None,
+    map: str | KeyMap | None = None,
+) -> Reading[Rnn | RecurrentStack]:
+    """The network, as an `Rnn` if it is one. Options take the place of what it records.
+
+    `layer` counts from 0, or back from −1.
+    """
+    reading = _read(checkpoint, activation, readout, parse_map(map))
+    stack, warnings = RecurrentStack.of(reading.model), list(dict.fromkeys(reading.warnings))
+    for part in stack.layers:
+        require_within("The number of units in a layer", part.hidden_size, MAX_UNITS)
+    if stack.state != "h":
+        warnings += overridden("state", state, stack.state)
+    studied = stack.studied if layer is None else layer
+    stack = replace(stack, studied=studied, state=stack.state if state is None else state)
+    return Reading(reading.model if isinstance(reading.model, Rnn) else stack.simplest(), warnings)
+
+
+def _read(
+    checkpoint: Checkpoint, activation: str | None, readout: str | None, key_map: KeyMap
+) -> Reading[Rnn | RecurrentStack]:
+    if "W_h" in key_map:
+        return plain_rnn.build(checkpoint, activation, readout, key_map)
+    if key_map.keys() & diagonal.MARKS:
+        return diagonal.build(checkpoint, activation, readout, key_map)
+    if frameworks.matches(checkpoint):
+        return _described(frameworks.build(checkpoint, activation=activation), readout, key_map)
+    if saved_stack.matches(checkpoint):
+        return _described(saved_stack.build(checkpoint, activation), readout, key_map)
+    for layout in (plain_rnn, diagonal, torch_rnn):
         if layout.matches(checkpoint):
-            reading: Reading[Rnn] = layout.build(checkpoint, activation, readout)
-            return reading
-    raise InputError(checkpoint.unknown_layout(EXPECTED))
+            found: Reading[Rnn | RecurrentStack] = layout.build(
+                checkpoint, activation, readout, key_map
+            )
+            return found
+    unmapped = " --map must name the recurrent weights, W_h." if key_map else ""
+    raise InputError(checkpoint.unknown_layout(EXPECTED) + unmapped + likely_map.advice(checkpoint))
+
+
+def _described(
+    reading: Reading[RecurrentStack], readout: str | None, key_map: KeyMap
+) -> Reading[RecurrentStack]:
+    """The options, for a file that describes its own wiring."""
+    if key_map:
+        raise InputError(
+            "It records its own wiring. Leave out --map, or name W_h and the rest in it to read "
+            "the weights in the plain layout."
+        )
+    if readout is None or reading.model.W_y is None:
+        return reading
+    warnings = reading.warnings + overridden("readout", readout, reading.model.readout)
+    return Reading(replace(reading.model, readout=readout), warnings)

@@ -64,8 +64,8 @@ class RecurrentStack:
         if isinstance(model, RecurrentStack):
             return model
         layer = ElmanCell(model.W_h, model.W_x, model.b_h, model.activation)
-        head = (model.W_y, model.b_y) if model.output_size else (None, None)
-        return cls((layer,), None, *head, model.readout)
+        W_y, b_y = (model.W_y, model.b_y) if model.output_size else (None, None)
+        return cls((layer,), None, W_y, b_y, model.readout)
 
     def simplest(self) -> "Rnn | RecurrentStack":
         """The same network as an `Rnn` if it is one, so that it gets what is exact for those."""

@@ -7,7 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from glassgauge.core.typing import Array, Floats
+from glassgauge.models.cells import FUNCTIONS, Cell, ElmanCell
 from glassgauge.models.rnn import Rnn
+from glassgauge.models.stack import RecurrentStack
 from glassgauge.models.tokens import Tokens
 
 _NUMBERS_IN_A_STRETCH = 2**20
@@ -47,41 +49,40 @@ class TokenNetwork(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class ElmanStack:
-    """Elman layers on one-hot or embedded tokens. The last layer's read-out is the head.
+class StackOnTokens:
+    """A stack on embedded or one-hot tokens, run by compiled loops.
 
-    >>> line = ElmanStack((Rnn(W_h=[[0, 0], [1, 0]], W_x=[[3, 4], [0, 0]]),))
-    >>> next(line.run(Tokens.of([0, 1]))).states.tolist()
+    >>> line = RecurrentStack.of(Rnn(W_h=[[0, 0], [1, 0]], W_x=[[3, 4], [0, 0]]))
+    >>> next(StackOnTokens(line).run(Tokens.of([0, 1]))).states.tolist()
     [[3.0, 0.0], [4.0, 3.0]]
     """
 
-    layers: tuple[Rnn, ...]
-    embedding: Floats | None = None  # (vocabulary, inputs)
-    studied: int = -1
+    stack: RecurrentStack
 
     @property
     def vocabulary_size(self) -> int:
-        return self.layers[0].input_size if self.embedding is None else len(self.embedding)
+        return self.stack.vocabulary_size
 
     @property
     def units(self) -> int:
-        return self.layers[self.studied].hidden_size
+        return self.stack.hidden_size
 
     @property
     def tanh_layer(self) -> Rnn | None:
-        layer = self.layers[self.studied]
-        return layer if layer.activation == "tanh" else None
+        layer = self.stack.layer
+        if not isinstance(layer, ElmanCell) or layer.activation != "tanh":
+            return None
+        leaky = layer.leak is not None and (layer.leak != 1).any()
+        return None if leaky else Rnn(layer.W_h, layer.W_x, b_h=layer.b, activation="tanh")
 
     def run(self, tokens: Tokens, *, logits: bool = False) -> Iterator[Stretch]:
-        from glassgauge.models.elman_kernel import run_layer
+        from glassgauge.models.layer_kernels import runner_of
 
-        top, studied = self.layers[-1], self.studied % len(self.layers)
-        logits = logits and top.output_size == self.vocabulary_size
-        layers = self.layers if logits else self.layers[: studied + 1]
-        widest = max(*(layer.hidden_size for layer in layers), top.output_size * logits)
+        logits = logits and self.stack.output_size == self.vocabulary_size
+        stack = self.stack if logits else self.stack.up_to_studied()
+        widest = max(stack.output_size, *(len(layer.b) for layer in stack.layers))
         length = max(_NUMBERS_IN_A_STRETCH // widest, 64)
-        carried = [np.zeros(layer.hidden_size) for layer in layers]
-        recurrent = [layer.W_h.T.copy() for layer in layers]
+        runners = [runner_of(layer) for layer in stack.layers]
         resets = np.zeros(len(tokens), np.bool_)
         resets[tokens.starts] = True
         for first in range(0, len(tokens), length):
@@ -89,28 +90,48 @@ class ElmanStack:
             below: Array = tokens.ids[span]
             traces = []
             with np.errstate(all="ignore"):  # An unstable network is for the caller to report.
-                for index, layer in enumerate(layers):
+                for index, layer in enumerate(stack.layers):
                     given = below @ layer.W_x.T if index else self._token_drive(below)
-                    drive = np.ascontiguousarray(given + layer.b_h)
-                    below, name = np.empty_like(drive), layer.activation
-                    kind = (name == "tanh", name == "relu", name == "relu-pre")
-                    run_layer(drive, recurrent[index], resets[span], carried[index], kind, below)
-                    traces.append(Stretch(first, below, None, drive, given))
-                scores = top.read(below) if logits else None
-            yield replace(traces[studied], logits=scores)
+                    drive = np.ascontiguousarray(given + layer.b)
+                    states = runners[index](drive, resets[span])
+                    below = states[:, : layer.hidden_size]
+                    shown = states[:, layer.hidden_size :] if stack.state == "c" else below
+                    drives = (drive, given) if isinstance(layer, ElmanCell) else ()
+                    traces.append(Stretch(first, shown, None, *drives))
+                scores = None
+                if stack.W_y is not None:
+                    bias = 0 if stack.b_y is None else stack.b_y
+                    scores = FUNCTIONS[stack.readout](below @ stack.W_y.T + bias)
+            yield replace(traces[stack.studied], logits=scores)
 
     def _token_drive(self, ids: Array) -> Floats:
-        W_x = self.layers[0].W_x
-        drive: Floats = W_x.T[ids] if self.embedding is None else self.embedding[ids] @ W_x.T
-        return drive
+        W_x, embedding = self.stack.layers[0].W_x, self.stack.embedding
+        seen, places = np.unique(ids, return_inverse=True)
+        table: Floats = W_x.T[seen] if embedding is None else embedding[seen] @ W_x.T
+        return table[places]
 
-    def untrained(self, rng: np.random.Generator) -> "ElmanStack":
-        def redrawn(weights: Floats) -> Floats:
-            return rng.normal(0, np.sqrt(np.mean(weights**2)), weights.shape)
+    def untrained(self, rng: np.random.Generator) -> "StackOnTokens":
+        def redrawn(weights: Floats, gates: int = 1) -> Floats:
+            """Each gate keeps its own scale."""
+            blocks = np.split(weights, gates)
+            drawn = np.concatenate([rng.normal(0, np.sqrt(np.mean(w**2)), w.shape) for w in blocks])
+            # Gated layers run faster on weights that float32 holds, as a real checkpoint's are.
+            return drawn if gates == 1 else drawn.astype(np.float32).astype(np.float64)
 
-        layers = tuple(
-            Rnn(redrawn(old.W_h), redrawn(old.W_x), b_h=redrawn(old.b_h), activation=old.activation)
-            for old in self.layers
+        def twin(layer: Cell) -> Cell:
+            weights = {name: getattr(layer, name, None) for name in ("W_h", "W_x", "b", "b_h")}
+            drawn = {name: redrawn(w, layer.gates) for name, w in weights.items() if w is not None}
+            return replace(layer, **drawn)
+
+        layers, embedding = tuple(map(twin, self.stack.layers)), self.stack.embedding
+        embedding = None if embedding is None else redrawn(embedding)
+        return StackOnTokens(
+            replace(self.stack, layers=layers, embedding=embedding, W_y=None, b_y=None)
         )
-        embedding = None if self.embedding is None else redrawn(self.embedding)
-        return ElmanStack(layers, embedding, self.studied)
+
+
+def ElmanStack(layers: tuple[Rnn, ...]) -> StackOnTokens:
+    """`Rnn`s one above another, on one-hot tokens. The last one's read-out is the head."""
+    stacks = [RecurrentStack.of(layer) for layer in layers]
+    cells = tuple(stack.layer for stack in stacks)
+    return StackOnTokens(replace(stacks[-1], layers=cells, studied=-1))

@@ -1,25 +1,27 @@
 """`glassgauge factors`."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glassgauge.core import InputError, Result
-from glassgauge.core.checks import one_of, switch, whole_number
+from glassgauge.core.allowance import MAX_POSITIONS, raised_limits, require_within
+from glassgauge.core.checks import switch, whole_number
 from glassgauge.core.typing import Array, PathLike, Progress
 from glassgauge.factors.analysis import as_matrix, length_mismatch, map_activations, map_network
 from glassgauge.factors.protocol import ORIGINAL_LENGTH, Offsets, Protocol
 from glassgauge.factors.tables import Work
-from glassgauge.io import token_networks
 from glassgauge.io.arrays import read_array, scratch_array
 from glassgauge.io.checkpoint import Checkpoint, source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.models import as_checkpoint
 from glassgauge.io.text import Corpus, Separator, read_corpus
+from glassgauge.io.token_networks import on_tokens
 from glassgauge.io.vocabulary import read_vocabulary
-from glassgauge.models.rnn import ACTIVATIONS
 from glassgauge.workflows.job import running
+from glassgauge.workflows.networks import NetworkOptions, network_of
 from glassgauge.workflows.presented import PresentedResult
 
 
@@ -38,6 +40,10 @@ def explain_factors(
     washout: int | None = None,
     controls: bool = True,
     activation: str | None = None,
+    state: str = "h",
+    map: str | Mapping[str, str] | None = None,
+    check: object = None,
+    raise_limits: float = 1.0,
     seed: int = 0,
     threads: int | None = None,
     out: PathLike | None = None,
@@ -46,22 +52,27 @@ def explain_factors(
 ) -> PresentedResult:
     """Which past tokens each unit depends on, beside controls that show what chance would give.
 
-    Give either `model` (a path, a `torch.nn.Module`, a dict of arrays or an `Rnn`) or
+    Give either `model` (a path, a `torch.nn.Module`, a dict of arrays or one of our own) or
     `activations` (a .npy file or an array, positions by units). `data` is a path, bytes, or an
-    array of token ids.
+    array of token ids. `map` gives the file's own names for the weights, and `check` is a .npz
+    file or a dict of `inputs` with the `outputs` or `states` that the network must reproduce.
 
     >>> delay_line = {"W_h": np.eye(3, k=-1), "W_x": np.eye(3)[:, :1] * [1, 2, 3, 4]}
     >>> ids = np.random.default_rng(0).integers(0, 4, 1000)
     >>> explain_factors(delay_line, data=ids, order=1).value("offsets")
     [[0], [1], [2]]
     """
-    with running("factors", seed=seed, threads=threads, out=out, force=force) as job:
+    with (
+        running("factors", seed=seed, threads=threads, out=out, force=force) as job,
+        raised_limits(raise_limits),
+    ):
         if (model is None) == (activations is None):
             raise InputError("Give either a MODEL or --activations, and not both.")
-        if activations is not None and (layer is not None or activation is not None):
-            raise InputError("--layer and --activation need a MODEL. Leave them out.")
-        if activation is not None:
-            one_of("activation", activation, ACTIVATIONS)
+        network = NetworkOptions(activation, layer=layer, state=state, map=map, check=check)
+        if activations is not None and network != NetworkOptions():
+            raise InputError(
+                "--layer, --state, --activation, --map and --check need a MODEL. Leave them out."
+            )
         request = Request(
             data,
             Protocol.of(protocol, order, offsets, washout),
@@ -77,7 +88,7 @@ def explain_factors(
         name = source_name(model)
         with blaming(name):
             checkpoint = as_checkpoint(model)
-        result = request.of_model(checkpoint, name, job.seed, layer=layer, activation=activation)
+        result = request.of_model(checkpoint, name, job.seed, network)
         return job.finish(result, inputs={"model": name, "sha256": checkpoint.sha256})
 
 
@@ -94,20 +105,14 @@ class Request:
     controls: bool = True
 
     def of_model(
-        self,
-        checkpoint: Checkpoint,
-        name: str,
-        seed: int,
-        *,
-        layer: int | None = None,
-        activation: str | None = None,
+        self, checkpoint: Checkpoint, name: str, seed: int, options: NetworkOptions
     ) -> Result:
-        with blaming(name):
-            reading = token_networks.build(checkpoint, layer=layer, activation=activation)
+        reading = on_tokens(network_of(checkpoint, name, options))
         # Without --limit, one token more than is used shows whether the protocol cut the text.
         whole = self._read(self.limit or (self._length and self._length + 1))
         network, tokens = reading.model, whole.first(self._length).tokens
         with blaming(source_name(self.data)):
+            require_within("The number of positions", len(tokens), MAX_POSITIONS)
             result = map_network(
                 network,
                 tokens,
@@ -124,7 +129,7 @@ class Request:
                 f"The model reads {network.vocabulary_size:,} kinds of token, and these "
                 f"{tokens.kind} come in {expected:,}. Check that --vocab is the model's own."
             )
-        result = replace(result, inputs=result.inputs | {"layer": layer})
+        result = replace(result, inputs=result.inputs | options.to_inputs())
         return self._described(result, whole, warnings)
 
     def of_activations(self, source: object) -> Result:

@@ -1,167 +1,156 @@
-"""The state dict of a `torch.nn.RNN`, alone or in a module with a linear head."""
+"""The state dict of PyTorch's RNN, GRU and LSTM layers or cells, with what lies around them."""
 
 import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, permutations
 
-from glassgauge.core.errors import InputError, listing
+from glassgauge.core.errors import InputError, listing, suggestion
 from glassgauge.core.typing import Floats
 from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts.common import Reading, overridden, unused_weights
-from glassgauge.models import Rnn
-from glassgauge.models.token_network import ElmanStack
+from glassgauge.io.layouts.common import Reading, unused_weights
+from glassgauge.io.layouts.gated import kind_of, layer_from
+from glassgauge.io.layouts.key_map import KeyMap, require_roles
+from glassgauge.io.layouts.recorded import settled
+from glassgauge.io.layouts.torch_wiring import Core, wiring_of
+from glassgauge.models import ElmanCell, RecurrentStack
+from glassgauge.models.cells import Cell
 from glassgauge.models.weights import frozen_weights, require_shapes
 
 _RECURRENT_WEIGHT = re.compile(r"(?P<prefix>(.*\.)?)weight_hh(?P<suffix>(_l\d+)?(_reverse)?)")
-_GATED_LAYERS = {3: "a GRU", 4: "an LSTM"}
-# A layer in front of the RNN can have the very shape of a head, and only its name tells.
-_INPUT_LAYER = re.compile(r"(^|[._])(emb[a-z]*|enc[a-z]*|inp[a-z]*|in|wte)([._\d]|$)", re.I)
+_OPTIMISER_STATE = re.compile(r"(^|\.)state\.\d+\.\w+$")
+_SIDE_BY_SIDE = re.compile(r"enc|dec|fwd|bwd|forw|backw|rev|(^|[._])[fb]w?([._]|$)", re.I)
+_PARTS = ("weight_hh", "weight_ih", "bias_hh", "bias_ih")
+_MOST_TO_ORDER = 6
 
 
 def matches(checkpoint: Checkpoint) -> bool:
     return any(_RECURRENT_WEIGHT.fullmatch(name) for name in checkpoint.tensors)
 
 
-def build(checkpoint: Checkpoint, activation: str | None, readout: str | None) -> Reading[Rnn]:
-    return _layer_with_head(checkpoint, *_only_layer(checkpoint), activation, readout)
+def build(
+    checkpoint: Checkpoint, activation: str | None, readout: str | None, key_map: KeyMap
+) -> Reading[RecurrentStack]:
+    require_roles(key_map, ("layers", "embedding", "input", "head", "W_h"), "a PyTorch model")
+    tensors = {n: t for n, t in checkpoint.tensors.items() if not _OPTIMISER_STATE.search(n)}
+    checkpoint = replace(checkpoint, tensors=tensors)
+    suffixes: dict[str, list[str]] = {}
+    for name in tensors:
+        if found := _RECURRENT_WEIGHT.fullmatch(name):
+            suffixes.setdefault(found["prefix"], []).append(found["suffix"])
+    chosen = _named(key_map["layers"], list(suffixes)) if "layers" in key_map else list(suffixes)
+    read = {prefix: _module(checkpoint, prefix, suffixes[prefix], activation) for prefix in chosen}
+    modules = {prefix: reading.model for prefix, reading in read.items()}
+    warnings = [warning for reading in read.values() for warning in reading.warnings]
+    if "layers" not in key_map and len(chosen) > 1:
+        chosen = _in_a_row(modules)
+        warnings.append(
+            f"Assumed that {' → '.join(prefix[:-1] for prefix in chosen)} run in a row, with "
+            "nothing between or around them. Confirm it with --check, or set --map layers=…"
+        )
+    layers = [layer for prefix in chosen for layer in modules[prefix]]
+    if activation is not None and not any(isinstance(layer, ElmanCell) for layer in layers):
+        raise InputError(f"PyTorch's {layers[0].kind} has fixed activations. Drop --activation.")
+    core = Core(chosen, [prefix for prefix in suffixes if prefix not in chosen], layers)
+    wiring = wiring_of(tensors, core, key_map)
+    if core.others:
+        warnings.append("The chosen layers start from a state of 0, whatever the others pass on.")
+    if wiring.input is not None:
+        layers[0] = _behind(layers[0], *_linear(checkpoint, wiring.input))
+    W_y, b_y = (None, None) if wiring.head is None else _linear(checkpoint, wiring.head)
+    readout, of_readout = settled("readout", readout, checkpoint.settings.get("readout"), "linear")
+    embedding = None if wiring.embedding is None else _linear(checkpoint, wiring.embedding)[0]
+    around = [prefix for prefix in (wiring.embedding, wiring.input, wiring.head) if prefix]
+    used = [prefix + part + end for prefix in chosen for end in suffixes[prefix] for part in _PARTS]
+    used += [prefix + part for prefix in around for part in ("weight", "bias")]
+    warnings += wiring.warnings + unused_weights(checkpoint, used) + of_readout * bool(wiring.head)
+    return Reading(RecurrentStack(tuple(layers), embedding, W_y, b_y, readout), warnings)
 
 
-def build_stack(checkpoint: Checkpoint, activation: str | None) -> Reading[ElmanStack]:
-    """All the layers of one `torch.nn.RNN`, behind the token embedding if there is one."""
-    found = _plain_layers(checkpoint)
-    prefix, suffixes = found[0]["prefix"], [f"_l{number}" for number in range(len(found))]
-    if {layer.string for layer in found} != {f"{prefix}weight_hh{end}" for end in suffixes}:
-        prefix, suffixes[0] = _only_layer(checkpoint)
-    weights = [_layer_weights(checkpoint, prefix, suffix) for suffix in suffixes]
-    embedding = _embedding(checkpoint, next(iter(weights[0].values())).shape[1])
-    taken = {*embedding, *(name for layer in weights[:-1] for name in layer)}
-    rest = {name: tensor for name, tensor in checkpoint.tensors.items() if name not in taken}
-    top = _layer_with_head(
-        replace(checkpoint, tensors=rest), prefix, suffixes[-1], activation, None
-    )
-    layers = [
-        Rnn(W_h, W_x, b_h=sum(biases) if biases else None, activation=top.model.activation)
-        for W_x, W_h, *biases in (layer.values() for layer in weights[:-1])
-    ] + [top.model]
-    for number, (below, above) in enumerate(pairwise(layers), 1):
-        if above.input_size != below.hidden_size:
+def _named(text: str, prefixes: list[str]) -> list[str]:
+    names = [prefix.removesuffix(".") for prefix in prefixes]
+    for name in text.split("+"):
+        if name not in names:
             raise InputError(
-                f"The shapes disagree. Layer {number} takes {above.input_size} inputs, "
-                f"but the layer below has {below.hidden_size} units."
+                f"It has no recurrent module {name!r}, which --map gives for layers. "
+                f"It has {listing(names)}.{suggestion(name, names)}"
             )
-    warnings = [f"Assumed that {name} embeds the tokens." for name in embedding] + top.warnings
-    return Reading(ElmanStack(tuple(layers), next(iter(embedding.values()), None)), warnings)
+    return [prefixes[names.index(name)] for name in text.split("+")]
 
 
-def _embedding(checkpoint: Checkpoint, inputs: int) -> dict[str, Floats]:
-    """The table (tokens, inputs) in front of the RNN. Without one, its inputs are one-hot."""
-    tensors = checkpoint.tensors
-    tables = [name for name, t in tensors.items() if name.endswith("weight") and t.ndim == 2]
-    in_front = [name for name in tables if _INPUT_LAYER.search(name)]
-    fitting = [
-        name
-        for name in in_front or tables
-        if tensors[name].shape[1] == inputs and name.removesuffix("weight") + "bias" not in tensors
-    ]
-    if not in_front and len(tables) == 1 and tensors[tables[0]].shape == (inputs, inputs):
-        return {}  # A head for one-hot inputs.
-    if len(fitting) > 1 or len(in_front) > len(fitting):
+def _module(
+    checkpoint: Checkpoint, prefix: str, suffixes: list[str], activation: str | None
+) -> Reading[list[Cell]]:
+    """The layers of one module, from the bottom up."""
+    if backward := [end for end in suffixes if end.endswith("_reverse")]:
         raise InputError(
-            f"It is unclear how tokens enter the RNN ({listing(in_front or fitting)}). Expected "
-            "one-hot inputs or one embedding. Save the states, and give them as --activations."
+            f"It holds a bidirectional layer ({prefix}weight_hh{backward[0]}), whose state depends "
+            "on the future, and glassgauge reads only forward layers. For the first forward layer "
+            f"alone, set --map {_plain_map(checkpoint, prefix, '_l0')}"
         )
-    return {name: frozen_weights(name, tensors[name]) for name in fitting}
-
-
-def _layer_with_head(
-    checkpoint: Checkpoint, prefix: str, suffix: str, activation: str | None, readout: str | None
-) -> Reading[Rnn]:
-    layer = _layer_weights(checkpoint, prefix, suffix)
-    W_x, W_h, *biases = layer.values()
-    head, warnings = _head(checkpoint, len(W_h))
-    warnings += unused_weights(checkpoint, [*layer, *head])
-
-    recorded = checkpoint.settings.get(
-        f"{prefix}nonlinearity", checkpoint.settings.get("activation")
-    )
-    warnings += overridden("activation", activation, recorded)
-    if activation is None and recorded is None:
-        warnings.append(
-            "The model does not record its activation; assumed tanh. Set --activation to change it."
-        )
-    recorded_readout = checkpoint.settings.get("readout")
-    warnings += overridden("readout", readout, recorded_readout)
-    if head and readout is None and recorded_readout is None:
-        warnings.append(
-            "The model does not record its readout; assumed linear. Set --readout to change it."
-        )
-    W_y, b_y, *_ = [*head.values(), None, None]
-    model = Rnn(
-        W_h,
-        W_x,
-        W_y,
-        sum(biases) if biases else None,
-        b_y,
-        activation=activation or recorded or "tanh",
-        readout=readout or recorded_readout or "linear",
-    )
-    return Reading(model, warnings)
-
-
-def _plain_layers(checkpoint: Checkpoint) -> list[re.Match[str]]:
-    layers = [found for name in checkpoint.tensors if (found := _RECURRENT_WEIGHT.fullmatch(name))]
-    for layer in layers:
-        shape = checkpoint.tensors[layer.string].shape
-        for gates, kind in _GATED_LAYERS.items():
-            if len(shape) == 2 and shape[0] == gates * shape[1]:
-                raise InputError(
-                    f"It holds {kind} ({layer.string} has shape {shape}), and glassgauge reads "
-                    "only plain recurrent layers, such as torch.nn.RNN."
-                )
-    return layers
-
-
-def _only_layer(checkpoint: Checkpoint) -> tuple[str, str]:
-    """The text before and after `weight_hh` in the name of the one recurrent layer."""
-    layers = _plain_layers(checkpoint)
-    if len(layers) > 1:
-        both_ways = any(layer.string.endswith("_reverse") for layer in layers)
+    if f"{prefix}weight_hr_l0" in checkpoint.tensors:
         raise InputError(
-            f"It holds {'a bidirectional RNN' if both_ways else 'several recurrent layers'} "
-            f"({listing(layer.string for layer in layers)}), and glassgauge reads one forward "
-            "layer. Save that layer's weights alone."
+            f"It holds a projected LSTM ({prefix}weight_hr_l0, from proj_size), which glassgauge "
+            "can't run. Save its states, and give them to `factors` as --activations."
         )
-    return layers[0]["prefix"], layers[0]["suffix"]
+    ordered = [f"_l{number}" for number in range(len(suffixes))] if suffixes != [""] else [""]
+    if missing := [end for end in ordered if end not in suffixes]:
+        raise InputError(f"It lacks the layer {prefix}weight_hh{missing[0]}. Save the whole model.")
+    layers: list[Cell] = []
+    warnings: list[str] = []
+    for end in ordered:
+        names, function = [prefix + part + end for part in _PARTS], "tanh"
+        if names[1] not in checkpoint.tensors:
+            raise InputError(f"It has no input weights {names[1]}. Found: {checkpoint.contents()}.")
+        if kind_of(names[0], checkpoint.tensors[names[0]].shape) is ElmanCell:
+            settings = checkpoint.settings
+            recorded = settings.get(f"{prefix}nonlinearity", settings.get("activation"))
+            function, warnings = settled("activation", activation, recorded, "tanh")
+        present = [name for name in names if name in checkpoint.tensors]
+        weights = {name: frozen_weights(name, checkpoint.tensors[name]) for name in present}
+        layers.append(layer_from(weights, names, function))
+    return Reading(layers, warnings)
 
 
-def _layer_weights(checkpoint: Checkpoint, prefix: str, suffix: str) -> dict[str, Floats]:
-    """The input weights, the recurrent weights and any biases, in that order."""
-    names = [prefix + part + suffix for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")]
-    if names[0] not in checkpoint.tensors:
-        raise InputError(f"It has no input weights {names[0]}. Found: {checkpoint.contents()}.")
-    layer = {n: frozen_weights(n, checkpoint.tensors[n]) for n in names if n in checkpoint.tensors}
-    hidden, inputs = (*layer[names[1]].shape, 1)[0], (1, *layer[names[0]].shape)[-1]
-    shapes = [(hidden, inputs), (hidden, hidden), (hidden,), (hidden,)]
-    require_shapes(layer, dict(zip(names, shapes, strict=True)), f"{names[1]} has {hidden} rows")
-    return layer
+def _plain_map(checkpoint: Checkpoint, prefix: str, end: str) -> str:
+    names = zip(("W_h", "W_x", "b_h", "b_x"), (prefix + p + end for p in _PARTS), strict=True)
+    return ",".join(f"{role}={name}" for role, name in names if name in checkpoint.tensors)
 
 
-def _head(checkpoint: Checkpoint, hidden: int) -> tuple[dict[str, Floats], list[str]]:
-    """The weight and any bias of the one linear layer that fits the state, with a warning."""
-    tensors = checkpoint.tensors
-    later_layers = [
-        name
-        for name, tensor in tensors.items()
-        if name.endswith("weight") and tensor.ndim == 2 and not _INPUT_LAYER.search(name)
-    ]
-    fitting = [name for name in later_layers if tensors[name].shape[1] == hidden]
-    if not fitting:
-        return {}, []
-    if len(later_layers) > 1:
-        return {}, [
-            f"There are several linear layers ({listing(later_layers)}), so none was taken as the "
-            "read-out. To name one, save the model in the plain layout, with it as W_y."
-        ]
-    names = [fitting[0], fitting[0].removesuffix("weight") + "bias"]
-    head = {name: frozen_weights(name, tensors[name]) for name in names if name in tensors}
-    return head, [f"Assumed that {fitting[0]} is the read-out, because it fits the hidden state."]
+def _in_a_row(modules: dict[str, list[Cell]]) -> list[str]:
+    """The order of separate modules, where their numbers or else their sizes settle it."""
+
+    def fits(order: tuple[str, ...] | list[str]) -> bool:
+        return all(
+            modules[a][-1].hidden_size == modules[b][0].input_size for a, b in pairwise(order)
+        )
+
+    by_number = sorted(modules, key=lambda p: [(len(n), n) for n in re.findall(r"\d+", p)])
+    if len({re.sub(r"_?\d+", "", prefix) for prefix in modules}) == 1 and fits(by_number):
+        return by_number
+    parents, _, names = zip(*(prefix[:-1].rpartition(".") for prefix in modules), strict=True)
+    siblings = len(set(parents)) == 1 and not any(map(_SIDE_BY_SIDE.search, names))
+    if siblings and len(modules) <= _MOST_TO_ORDER:
+        orders = [order for order in permutations(modules) if fits(order)]
+        if len(orders) == 1:
+            return list(orders[0])
+    first, second, *_ = (prefix[:-1] for prefix in modules)
+    raise InputError(
+        f"It holds several recurrent modules ({listing(prefix[:-1] for prefix in modules)}), and "
+        f"weights don't show how they are wired. Choose one, as with --map layers={first}, or "
+        f"several that run in a row, as with --map layers={first}+{second}"
+    )
+
+
+def _linear(checkpoint: Checkpoint, prefix: str) -> tuple[Floats, Floats | None]:
+    names = [name for name in (prefix + "weight", prefix + "bias") if name in checkpoint.tensors]
+    weights = {name: frozen_weights(name, checkpoint.tensors[name]) for name in names}
+    weight = weights[prefix + "weight"]
+    shapes = {prefix + "weight": weight.shape, prefix + "bias": weight.shape[:1]}
+    require_shapes(weights, shapes, f"{prefix}weight has {len(weight)} rows")
+    return weight, weights.get(prefix + "bias")
+
+
+def _behind(layer: Cell, weight: Floats, bias: Floats | None) -> Cell:
+    """The layer with a linear map in front of it folded in."""
+    b = layer.b if bias is None else layer.b + layer.W_x @ bias
+    return replace(layer, W_x=layer.W_x @ weight, b=b)
