@@ -23,7 +23,7 @@ Columns = str | int | Sequence[str | int]
 
 _TABLES = (".csv", ".tsv", ".tab")
 _NUMERIC_LINE = re.compile(rb"[-+\d.,;eE \t]*\d[.,]\d[-+\d.,;eE \t]*")
-_CLOCK = re.compile(r"(|t|time|timestamp|date|step|index|idx|id|unnamed: 0)(\W.*|_m?s)?", re.I)
+_CLOCK = re.compile(r"|(t|time(stamp)?|date|step|index|idx|id|unnamed: 0)( ?[(\[].*|_m?s)?", re.I)
 _ARRAY_NAMES = ("inputs", "x", "X", "series", "data")
 
 
@@ -119,12 +119,7 @@ def _from_table(table: Table, inputs: int, columns: Columns | None) -> tuple[Ser
         clocks = [column for column in table.numeric if _is_clock(table, column, spare)]
         chosen = [column for column in table.numeric if column not in clocks]
         if len(chosen) != inputs:
-            aside = f", time or index aside ({listing(map(table.label, clocks))})" if clocks else ""
-            raise InputError(
-                f"The model takes {inputs} at each step, and the columns of plain numbers come to "
-                f"{len(chosen)}{aside}: {listing(map(table.label, chosen)) or 'none'}. Choose with "
-                "--columns, by name or by number from 0."
-            )
+            raise InputError(_mismatch(table, inputs, chosen, clocks))
         filled = [column for column in range(len(table.names)) if table.rows[0][1][column]]
         if unused := [table.label(column) for column in filled if column not in chosen]:
             warnings.append(
@@ -139,6 +134,21 @@ def _from_table(table: Table, inputs: int, columns: Columns | None) -> tuple[Ser
     series = Series.of(np.column_stack([table.numbers(column) for column in chosen]))
     names = tuple(table.names[column] or f"column {column}" for column in chosen)
     return replace(series, names=names), warnings
+
+
+def _mismatch(table: Table, inputs: int, chosen: list[int], clocks: list[int]) -> str:
+    aside = f", time or index aside ({listing(map(table.label, clocks))})" if clocks else ""
+    message = (
+        f"The model takes {inputs} at each step, and the columns of plain numbers come to "
+        f"{len(chosen)}{aside}: {listing(map(table.label, chosen)) or 'none'}. Choose with "
+        "--columns, by name or by number from 0."
+    )
+    for column in range(len(table.names) if len(chosen) < inputs else 0):
+        try:
+            table.numbers(column)
+        except InputError as error:
+            return f"{message} {error}"
+    return message
 
 
 def _steps(table: Table, column: int) -> Floats:

@@ -18,10 +18,13 @@ from glassgauge.io.vocabulary import decoded
 Row = tuple[int, list[str]]
 
 _SAMPLE = 200  # Rows from which the layout is worked out.
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d([\d.,]| (?=\d{3}\b))*|[.,]\d+)([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf", "-", "?"}
+_GROUPED = re.compile(r"[-+]?\d{1,3}([, ]\d{3})+(\.\d*)?")
+_SWAPPED_MARKS = str.maketrans(",.", ".,")
+_UNIT = re.compile(r"-|[(\[].*")
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf", "?"}
 _SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average)\W*", re.IGNORECASE)
 _LOOKALIKES = {"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u200b": "", "\ufeff": "", "\x1a": ""}
 
@@ -41,10 +44,8 @@ class Table:
 
     def numbers(self, column: int) -> Floats:
         cells = [row[column] for _, row in self.rows]
-        with_comma = [cell for cell in cells if "," in cell]
-        if with_comma:
-            self._require_decimal_commas(column, cells, with_comma)
-        values = np.array([_number(cell) for cell in cells])
+        decimal_comma = self._has_decimal_commas(column, cells)
+        values = np.array([_number(cell, decimal_comma) for cell in cells])
         if not np.isfinite(values).all():
             line, row = self.rows[np.argmin(np.isfinite(values))]
             fault = f"holds {row[column]!r:.40}, not a finite number" if row[column] else "is empty"
@@ -54,15 +55,23 @@ class Table:
             )
         return values
 
-    def _require_decimal_commas(self, column: int, cells: list[str], with_comma: list[str]) -> None:
-        grouped = self.delimiter != ";" and all(map(_THOUSANDS.fullmatch, with_comma))
-        if _NUMBER.fullmatch(with_comma[0]) and (grouped or any("." in cell for cell in cells)):
-            line = self.rows[cells.index(with_comma[0])][0]
+    def _has_decimal_commas(self, column: int, cells: list[str]) -> bool:
+        """One cell that can be read only one way settles it for the column."""
+        marked = [cell for cell in cells if "," in cell and _NUMBER.fullmatch(cell)]
+        if not marked:
+            return False
+        both = next((cell for cell in marked if "." in cell), None)
+        if both:
+            return both.rfind(",") > both.rfind(".")
+        grouped = self.delimiter != ";" and all(map(_THOUSANDS.fullmatch, marked))
+        if grouped or any("." in cell for cell in cells):
+            line = self.rows[cells.index(marked[0])][0]
             raise InputError(
-                f"Row {line:,}, {self.label(column)} holds {with_comma[0]!r:.40}, where the comma "
+                f"Row {line:,}, {self.label(column)} holds {marked[0]!r:.40}, where the comma "
                 "may mark decimals or thousands. Save the file with decimal points and no "
                 "thousands separators."
             )
+        return True
 
 
 def read_table(content: bytes, *, most_rows: int, columns_wanted: int) -> Table:
@@ -88,6 +97,7 @@ def read_table(content: bytes, *, most_rows: int, columns_wanted: int) -> Table:
         warnings.append(f"Row {sample[first][0]} counts up from 0, and was taken for a header.")
         first += 1
     headers = [cells for _, cells in sample[:first] if len(cells) > numeric[-1]]
+    headers = [cells for cells in headers if not any(map(_UNIT.fullmatch, cells))] or headers
     header = max(reversed(headers), key=lambda cells: sum(map(bool, cells[:width])), default=[])
     names = [name.lstrip("# ") for name in [*header, *[""] * width][:width]]
     data = (row for row in chain(sample[first:], rows) if not row[1][0].startswith("# "))
@@ -125,7 +135,7 @@ def _delimiter(text: str, columns_wanted: int) -> str:
     if found in (None, ",") and body and all(map(_DECIMAL_COMMA.fullmatch, body)):
         return "," if _commas_divide(lines, body, columns_wanted) else ";"
     spaced = (len(x.split()) > 1 and all(map(_NUMBER.fullmatch, x.split())) for x in body)
-    if 2 * sum(spaced) > len(body) and not any(", " in line for line in body):
+    if found in (None, ",") and 2 * sum(spaced) > len(body) and ", " not in "".join(body):
         return " "
     return found or ("," if "," in text and not any("," in line for line in body) else ";")
 
@@ -153,7 +163,8 @@ def _rows(text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(trimmed, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            if any(stripped := [cell.strip() for cell in cells]):
+            stripped = [cell.strip() for cell in cells]
+            if any(stripped) and not stripped[0].startswith("```"):
                 yield reader.line_num, stripped
     except csv.Error as error:
         raise InputError(
@@ -169,19 +180,17 @@ def _is_numeric(body: list[list[str]], column: int) -> bool:
 
 def _first_data_row(sample: list[Row], numeric: list[int]) -> int:
     """A row with a gap or a slip in it is still data, so that it is refused and not skipped."""
-    first, after_header = 0, False
+    first, below_header = 0, False
     for index, (_, row) in enumerate(sample):
         cells = [row[column] if column < len(row) else "" for column in numeric]
         numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
         if len(numbers) == len(cells):
             break
         words = [cell for cell in cells if cell.lower() not in _MISSING and cell not in numbers]
-        if numbers and (after_header or not words or not all(map(str.isdigit, numbers))):
-            if len(row) > numeric[-1] or after_header:
-                break
-        elif after_header and not words and len(row) > numeric[-1]:
-            break
-        first, after_header = index + 1, len(words) == len(cells)
+        # With no header yet, words beside whole numbers are a title, or names such as 2024.
+        names = words and (not numbers or (not below_header and all(map(str.isdigit, numbers))))
+        if names or (not below_header and len(row) <= numeric[-1]):
+            first, below_header = index + 1, len(words) >= len(cells) - (not row[0])
     return first
 
 
@@ -205,8 +214,13 @@ def _of_width(row: Row, width: int) -> Row:
     return row if len(cells) >= width else (line, [*cells, *[""] * (width - len(cells))])
 
 
-def _number(cell: str) -> float:
+def _number(cell: str, decimal_comma: bool) -> float:
+    """NaN for anything but a number, with or without marks between its thousands."""
+    if decimal_comma:
+        cell = cell.translate(_SWAPPED_MARKS)
+    if _GROUPED.fullmatch(cell):
+        cell = cell.replace(",", "").replace(" ", "")
     try:
-        return float(cell.replace(",", "."))
+        return float(cell)
     except ValueError:
         return np.nan

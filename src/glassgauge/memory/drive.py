@@ -65,7 +65,7 @@ class Drive:
         return np.arange(len(self.values)) - np.repeat(self.starts, self.lengths)
 
     def inputs(self, places: Array) -> Floats:
-        values = self.values[places]
+        values: Array = self.values[places]
         return self.stack.embed(values) if self.is_tokens else values
 
     def mean_input(self) -> Floats:

@@ -25,7 +25,7 @@ def whitened(recording: Recording, source: Columns) -> Columns:
     triangle = np.zeros((0, origin.size + 1))
     for _, places in recording.blocks():
         block = np.hstack([np.ones((len(places), 1)), source(places) - origin])
-        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
     mean = origin + triangle[0, 1:] / triangle[0, 0]
     _, spreads, axes = np.linalg.svd(triangle[1:, 1:], full_matrices=False)
     real = np.flatnonzero(spreads > _FAINTEST * spreads[0])

@@ -65,7 +65,7 @@ class Recording:
     def history(self, places: Array, lags: int) -> Floats:
         """(places, lag × signal): the inputs up to each place, and 0 before its sequence began."""
         windows = sliding_window_view(self._backwards, lags * self.width)[:: self.width]
-        history = windows[len(self.signals) - 1 - places]
+        history: Floats = windows[len(self.signals) - 1 - places]
         if self.shallowest < lags - 1:
             history *= np.repeat(self.has_lag(places, lags), self.width, axis=1)
         return history

@@ -31,7 +31,8 @@ def signals_of(drive: Drive, *, whole: bool = False) -> Signals:
         shifted = drive.values - drive.values[0]  # First, so that a constant comes out as 0.
         return Signals(shifted - shifted.mean(axis=0))
     W_x, embedding = drive.stack.layers[0].W_x, drive.stack.embedding
-    triangle = np.linalg.qr(W_x, mode="r")  # The lengths and angles of W_x·x, in fewer numbers.
+    # The lengths and angles of W_x·x, in fewer numbers.
+    triangle = np.asarray(np.linalg.qr(W_x, mode="r"))
     if drive.is_tokens:
         seen, token, counts = np.unique(drive.values, return_inverse=True, return_counts=True)
         points = triangle.T[seen] if embedding is None else embedding[seen] @ triangle.T

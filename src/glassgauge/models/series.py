@@ -28,7 +28,7 @@ class Series:
         """
         if isinstance(source, Series):
             return source
-        trials = as_trials(np.asarray(source)).astype(np.float64, copy=False)
+        trials = np.ascontiguousarray(as_trials(np.asarray(source)), np.float64)
         usable = np.abs(trials) < _LARGEST_VALUE
         if not usable.all():
             trial, row, column = np.unravel_index(np.argmin(usable), usable.shape)
