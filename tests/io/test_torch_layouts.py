@@ -172,3 +172,20 @@ def test_the_map_offered_for_a_bidirectional_layer_reads_its_forward_half():
         read(lstm)
     stack, _ = read(lstm, map=str(refusal.value).partition("--map ")[2])
     assert_computes(stack, x, lstm(x)[0][:, :4])
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+@pytest.mark.parametrize("features", [6, 4])
+def test_a_layer_in_front_and_a_head_are_not_taken_for_a_deep_head(by_name, features):
+    gru, front, head = nn.GRU(3, 4), nn.Linear(features, 3), nn.Linear(4, features)
+    state, x = state_of(by_name, gru=gru, fc1=front, fc2=head), torch.randn(8, features)
+    with pytest.raises(InputError, match=r"fc1\.weight.*may lie in front"):
+        read(state)
+    assert_computes(read(state, map="input=fc1,head=fc2")[0], x, head(gru(front(x))[0]))
+
+
+def test_half_of_a_deep_head_is_not_taken_for_the_readout():
+    state = state_of(True, gru=nn.GRU(3, 4), b=nn.Linear(4, 6), c=nn.Linear(6, 3))
+    stack, warnings = read(state, map="input=none")
+    assert stack.W_y is None
+    assert "The head (b.weight (6, 4), c.weight (3, 6)) was not run" in warnings

@@ -60,9 +60,24 @@ def test_an_unknown_layout_prints_its_keys_and_a_likely_map(tmp_path):
     assert "Found: A (2, 2), B (2,). If it is an RNN, try --map W_h=A,W_x=B" in message
 
 
-def test_the_real_gru_encoder_gets_a_full_report():
+def test_the_real_gru_encoder_remembers_letters():
     ids = np.random.default_rng(0).integers(3, 29, (500, 8))
-    result = explain(reference_file("rnn/g2p_checkpoint20.npz"), map=G2P, data=ids)
-    assert result.inputs["instruments"] == ["factors", "memory"]
+    path = reference_file("rnn/g2p_checkpoint20.npz")
+    result = explain_factors(path, map=G2P, data=ids, order=1)
     assert result.value("mean_r2") > result.value("mean_r2_future") + 0.2
     assert any("left unused: dec_emb" in warning for warning in result.warnings)
+
+
+def test_the_real_keras_lstm_is_mapped_without_its_attention_head():
+    pytest.importorskip("h5py")
+    result = explain_factors(
+        reference_file("rnn/textgenrnn_weights.hdf5"),
+        data=reference_file("text/tinyshakespeare.txt"),
+        vocab=reference_file("rnn/textgenrnn_vocab.json"),
+        separator="\n",
+        limit=6000,
+        offsets="0-3",
+        layer=0,
+    )
+    assert result.value("mean_r2") > result.value("mean_r2_future") + 0.1
+    assert any("attention" in warning and "not run" in warning for warning in result.warnings)

@@ -32,6 +32,18 @@ FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "hard-sigmoid-5": _ramp(1 / 5),  # Keras 2, and ONNX by default.
     "hard-sigmoid-6": _ramp(1 / 6),  # Keras 3, and PyTorch.
 }
+_COMPLEX_STEP = 1e-100
+
+
+def _with_slope(name: str, z: Array) -> tuple[Array, Array]:
+    moved = FUNCTIONS[name](z + 1j * _COMPLEX_STEP)
+    return moved.real, moved.imag / _COMPLEX_STEP
+
+
+def _times(values: Array, weights: Floats) -> Array:
+    """values·weightsᵀ as one product, where NumPy would make one for each leading index."""
+    product: Array = values.reshape(-1, values.shape[-1]) @ weights.T
+    return product.reshape(*values.shape[:-1], len(weights))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,6 +95,15 @@ class Cell:
         """The next states, given drive = W_x·x + b, which a caller may work out in bulk."""
         raise NotImplementedError
 
+    def tangent(self, state: Array, inputs: Array, d_state: Array, d_inputs: Array | None) -> Array:
+        """How `step` moves with small changes in its arguments. Many may share one state."""
+        d_drive = 0.0 if d_inputs is None else _times(d_inputs, self.W_x)
+        return self._push(state, _times(inputs, self.W_x) + self.b, d_state, d_drive)
+
+    def _push(self, state: Array, drive: Array, d_state: Array, d_drive: Array | float) -> Array:
+        """The derivative of `advance`."""
+        raise NotImplementedError
+
     def _functions(self) -> list[str]:
         return list(FUNCTIONS)
 
@@ -105,6 +126,14 @@ class ElmanCell(Cell):
         else:
             fresh = FUNCTIONS[self.activation](drive + state @ self.W_h.T)
         return fresh if self.leak is None else state + self.leak * (fresh - state)
+
+    def _push(self, state: Array, drive: Array, d_state: Array, d_drive: Array | float) -> Array:
+        if self.activation == "relu-pre":
+            d_fresh: Array = d_drive + _times(_with_slope("relu", state)[1] * d_state, self.W_h)
+        else:
+            slope = _with_slope(self.activation, drive + _times(state, self.W_h))[1]
+            d_fresh = slope * (d_drive + _times(d_state, self.W_h))
+        return d_fresh if self.leak is None else d_state + self.leak * (d_fresh - d_state)
 
     def _functions(self) -> list[str]:
         return [*FUNCTIONS, "relu-pre"]
@@ -139,6 +168,26 @@ class GruCell(Cell):
         following: Array = n + z * (state - n)
         return following
 
+    def _push(self, state: Array, drive: Array, d_state: Array, d_drive: Array | float) -> Array:
+        split = 2 * self.hidden_size
+        W_gates, W_n = self.W_h[:split], self.W_h[split:]
+        b_h = np.zeros(len(self.b)) if self.b_h is None else self.b_h
+        d_given = d_drive + np.zeros(len(self.b))
+        opening = drive[..., :split] + _times(state, W_gates) + b_h[:split]
+        gates, slopes = _with_slope(self.gate_activation, opening)
+        r, z = np.split(gates, 2, axis=-1)
+        d_r, d_z = np.split(slopes * (d_given[..., :split] + _times(d_state, W_gates)), 2, axis=-1)
+        if self.reset_after:
+            total = _times(state, W_n) + b_h[split:]
+            carried, d_carried = r * total, d_r * total + r * _times(d_state, W_n)
+        else:
+            carried = _times(r * state, W_n) + b_h[split:]
+            d_carried = _times(d_r * state + r * d_state, W_n)
+        n, slope = _with_slope(self.activation, drive[..., split:] + carried)
+        d_n = slope * (d_given[..., split:] + d_carried)
+        moved: Array = d_n + d_z * (state - n) + z * (d_state - d_n)
+        return moved
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LstmCell(Cell):
@@ -160,3 +209,14 @@ class LstmCell(Cell):
         gate, squash = FUNCTIONS[self.gate_activation], FUNCTIONS[self.activation]
         c = gate(f) * c + gate(i) * squash(g)
         return np.concatenate([gate(o) * squash(c), c], axis=-1)
+
+    def _push(self, state: Array, drive: Array, d_state: Array, d_drive: Array | float) -> Array:
+        (h, c), (d_h, d_c) = np.split(state, 2, axis=-1), np.split(d_state, 2, axis=-1)
+        names = [self.gate_activation] * 2 + [self.activation, self.gate_activation]
+        totals = np.split(drive + _times(h, self.W_h), 4, axis=-1)
+        d_totals = np.split(d_drive + _times(d_h, self.W_h), 4, axis=-1)
+        (i, f, g, o), slopes = zip(*map(_with_slope, names, totals), strict=True)
+        d_i, d_f, d_g, d_o = map(np.multiply, slopes, d_totals)
+        d_c = d_f * c + f * d_c + d_i * g + i * d_g
+        squashed, slope = _with_slope(self.activation, f * c + i * g)
+        return np.concatenate([d_o * squashed + o * slope * d_c, d_c], axis=-1)

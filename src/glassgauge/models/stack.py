@@ -12,8 +12,6 @@ from glassgauge.models.cells import FUNCTIONS, Cell, ElmanCell, LstmCell
 from glassgauge.models.rnn import ACTIVATIONS, Rnn
 from glassgauge.models.weights import frozen_weights, require_shapes
 
-_COMPLEX_STEP = 1e-100
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RecurrentStack:
@@ -127,8 +125,15 @@ class RecurrentStack:
 
     def tangent(self, state: Floats, inputs: Floats, directions: Floats) -> Floats:
         """The Jacobian of `step` in the state, applied to each row of `directions`."""
-        moved: Floats = self.step(state + 1j * _COMPLEX_STEP * directions, inputs).imag
-        return moved / _COMPLEX_STEP
+        parts: list[Array] = []
+        d_inputs = None
+        for layer, start in zip(self.layers, self._starts, strict=True):
+            own = slice(start, start + layer.state_size)
+            parts.append(layer.tangent(state[..., own], inputs, directions[..., own], d_inputs))
+            if len(parts) < len(self.layers):
+                inputs = layer.step(state[..., own], inputs)[..., : layer.hidden_size]
+                d_inputs = parts[-1][..., : layer.hidden_size]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def observe(self, state: Floats) -> Floats:
         """The studied part (..., hidden) of whole states."""

@@ -89,7 +89,7 @@ def wiring_of(tensors: Mapping[str, Array], core: Core, key_map: KeyMap) -> Wiri
         [module for module in free if places[module] == place]
         for place in ("embedding", "front", "behind")
     )
-    if in_front and not key_map.keys() & {"input", "embedding"}:
+    if in_front and "input" not in key_map:
         raise InputError(_unclear_front(in_front, inputs, hidden))
     if in_front:
         wiring.warnings.append(
@@ -106,7 +106,10 @@ def wiring_of(tensors: Mapping[str, Array], core: Core, key_map: KeyMap) -> Wiri
         wiring.embedding = tables[0].prefix
         wiring.warnings.append(f"Assumed that {tables[0].prefix}weight embeds the tokens.")
     if behind and "head" not in key_map:
-        _choose_head(wiring, behind, hidden)
+        # What was left out as perhaps in front may as well be the rest of a deep head.
+        widths = {module.shape[0] for module in behind} | {hidden}
+        behind += [m for m in in_front if not m.before and m.shape[-1] in widths]
+        _choose_head(wiring, behind, inputs, hidden)
     return wiring
 
 
@@ -181,30 +184,29 @@ def _place(module: _Module, inputs: int, hidden: int, modules: list[_Module]) ->
         return "embedding" if embeds else "front"
     if _FRONT.search(module.name):
         return "embedding" if embeds and not feeds else "front"
-    # The last layer of a deep head may have as many outputs as the network has inputs.
-    continues = not module.before and any(
-        other is not module and other.shape == (module.shape[-1], hidden) and not other.before
-        for other in modules
-    )
-    if _HEAD.search(module.name) and (reads or continues or not feeds):
+    readers = [m for m in modules if m is not module and m.shape[1:] == (hidden,) and not m.before]
+    # A deep head that ends as wide as the input has the shapes of a layer in front and a plain
+    # head. Only their order and names tell the two apart.
+    sources = [m for m in readers if m.shape[0] == module.shape[-1] and not module.before]
+    if _HEAD.search(module.name) and (reads or sources or not feeds):
         return "behind"
+    usual = bool(_OFTEN_HEAD.search(module.name))
+    if feeds and inputs == hidden:  # Here shapes tell nothing.
+        return "behind" if usual and module.after and reads and not readers else "front"
     if feeds:
-        usual = bool(_OFTEN_HEAD.search(module.name))
-        if inputs == hidden:  # Here shapes tell nothing.
-            is_head = usual and module.after and reads and not _has_a_rival(module, modules, hidden)
-        else:
-            is_head = continues or (reads and not module.before and (usual or module.after))
-        return "behind" if is_head else "front"
-    if embeds and not (reads and (module.after or _OFTEN_HEAD.search(module.name))):
-        return "embedding" if module.before or not reads else "front"
+        continues = any(
+            modules.index(source) < modules.index(module) and _stem(source) == _stem(module)
+            for source in sources
+        )
+        alone = reads and not readers and not module.before and (usual or module.after)
+        return "behind" if continues or alone else "front"
+    if embeds and not (reads and (module.after or usual)):
+        return "embedding" if module.before or not (reads or sources) else "front"
     return "behind"
 
 
-def _has_a_rival(module: _Module, modules: list[_Module], hidden: int) -> bool:
-    return any(
-        other is not module and other.shape[1:] == (hidden,) and not other.before
-        for other in modules
-    )
+def _stem(module: _Module) -> str:
+    return re.sub(r"\d+", "", module.name)
 
 
 def _unclear_front(in_front: list[_Module], inputs: int, hidden: int) -> str:
@@ -224,12 +226,14 @@ def _unclear_front(in_front: list[_Module], inputs: int, hidden: int) -> str:
     )
 
 
-def _choose_head(wiring: Wiring, behind: list[_Module], hidden: int) -> None:
+def _choose_head(wiring: Wiring, behind: list[_Module], inputs: int, hidden: int) -> None:
     head, *rest = behind
     if not rest and head.shape[1:] == (hidden,) and head.nearness:
         wiring.head = head.prefix
         wiring.warnings.append(
             f"Assumed that {head.prefix}weight is the read-out, because it fits the hidden state."
+            + f" If it lies in front instead, set --map input={head.prefix[:-1]}."
+            * (head.shape[0] == inputs and not _HEAD.search(head.name))
         )
     else:
         wiring.warnings.append(
