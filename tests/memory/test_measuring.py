@@ -202,6 +202,12 @@ def test_an_lstms_spectrum_matches_finite_differences():
     assert result.value("fixed_point_radius")[0] == pytest.approx(radius, abs=1e-7)
 
 
+def test_a_counter_has_no_fixed_point():
+    result = fixed_points(RecurrentStack.of(Rnn([[1]], [1])), np.array([0.5]), noise(2, 1))
+    assert result.value("fixed_point_count") == 0
+    assert "No fixed point" in result.warnings[0]
+
+
 def exponent_of(model, values):
     drive = Drive.of(model, Series.of(values))
     return follow_perturbations(drive, np.random.default_rng(0))[0]

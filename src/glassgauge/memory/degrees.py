@@ -40,7 +40,11 @@ def capacity_by_degree(recording: Recording, white: Columns, linear: Floats) -> 
         windows.append(lags)
     capacity, errors = mean_and_error(np.column_stack(totals))
     measures = {"capacity_per_degree": Measure(capacity, "estimate", errors, ("degree",))}
-    return Result("memory", measures, inputs={"degree_lags": windows})
+    # A product of three inputs is rarely non-zero where each of them is mostly the same value.
+    signal = recording.signals[:, 0]
+    rare = recording.positions * np.mean(signal != np.median(signal)) ** 3 < 100
+    note = "The inputs are too sparse to show most products, so capacity_per_degree is too low."
+    return Result("memory", measures, inputs={"degree_lags": windows}, warnings=[note] * int(rare))
 
 
 def _orthonormal(signal: Floats) -> Floats:

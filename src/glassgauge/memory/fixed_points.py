@@ -8,9 +8,9 @@ from glassgauge.models import RecurrentStack
 
 _LARGEST_STATE = 2_048
 _MOST_POINTS = 8
-_SETTLING_STEPS, _NEWTON_STEPS = 1_000, 25
+_SETTLING_STEPS, _NEWTON_STEPS, _FLOW_STEPS = 1_000, 25, 200
 _MULTIPLY_ADDS = 4e9  # Over all Jacobians, each counted as the state's size cubed.
-_TOLERANCE, _SAME = 1e-11, 1e-3
+_TOLERANCE, _SAME, _MARGINAL = 1e-11, 1e-3, 1e-6
 
 
 @np.errstate(all="ignore")
@@ -33,7 +33,8 @@ def fixed_points(stack: RecurrentStack, held: Floats, visited: Floats) -> Result
     candidates = np.vstack(
         [at_rest, between, starts[:1], visited.mean(axis=0), starts[1:], settled]
     )
-    found, budget = np.zeros((0, size)), int(np.clip(_MULTIPLY_ADDS / size**3, 4, 1_000))
+    allowed = int(np.clip(_MULTIPLY_ADDS / size**3, 4, 1_000))
+    found, budget = np.zeros((0, size)), allowed
     for candidate in candidates:
         point, spent = _newton(stack, held, candidate, min(budget, _NEWTON_STEPS))
         budget -= spent
@@ -42,7 +43,26 @@ def fixed_points(stack: RecurrentStack, held: Floats, visited: Floats) -> Result
         if len(found) == (_MOST_POINTS if size <= _LARGEST_STATE // 2 else 2):
             note = f"The search stopped at {len(found)} fixed points. There may be many more."
             return _described(stack, held, found, [note])
+    if not len(found):
+        found = _follow_flow(stack, held, starts[0], min(allowed, _FLOW_STEPS))
     return _described(stack, held, found, [])
+
+
+def _follow_flow(stack: RecurrentStack, held: Floats, point: Floats, most: int) -> Floats:
+    """The one fixed point (1, state), or none, reached by implicit steps that grow as it slows.
+
+    Where nearly shut gates make the state creep, running on takes too long and Newton overshoots.
+    """
+    for _ in range(most):
+        motion = stack.step(point, held) - point
+        if np.abs(motion).max() < _TOLERANCE:
+            return _distinct(point[None])
+        shift = (1 + 0.3 * np.linalg.norm(motion)) * np.eye(len(point))
+        try:
+            point = point + np.linalg.solve(shift - _jacobian(stack, held, point), motion)
+        except np.linalg.LinAlgError:
+            break
+    return np.zeros((0, len(point)))
 
 
 def _newton(
@@ -90,13 +110,23 @@ def _distinct(points: Floats) -> Floats:
 def _described(stack: RecurrentStack, held: Floats, points: Floats, warnings: list[str]) -> Result:
     measures = {"fixed_point_count": Measure(len(points), "estimate")}
     if not len(points):
-        return Result("memory", measures)
+        note = (
+            "No fixed point was found. Under a constant input the state may cycle, creep, or count "
+            "up for ever, as an LSTM's cells can."
+        )
+        return Result("memory", measures, warnings=[note])
     spectra = np.array([np.linalg.eigvals(_jacobian(stack, held, point)) for point in points])
     spectra = np.take_along_axis(spectra, np.argsort(-np.abs(spectra), axis=1), axis=1)
     order = np.argsort(np.abs(spectra[:, 0]))
     points, spectra = points[order], spectra[order]
     sizes = np.abs(spectra)
     times = 1 / np.abs(np.log(sizes))
+    if (np.abs(sizes[:, 0] - 1) < _MARGINAL).any():
+        note = (
+            f"A fixed point's slowest mode is within {_MARGINAL:g} of standing still. Read its "
+            "time constant as very long, and its stability as undecided."
+        )
+        warnings = [*warnings, note]
     each, modes = ("fixed_point",), ("fixed_point", "jacobian_mode")
     measures |= {
         "fixed_point_stable": Measure(sizes[:, 0] < 1, "exact", dims=each),
