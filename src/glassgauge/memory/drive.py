@@ -65,8 +65,8 @@ class Drive:
         return np.arange(len(self.values)) - np.repeat(self.starts, self.lengths)
 
     def inputs(self, places: Array) -> Floats:
-        values: Array = self.values[places]
-        return self.stack.embed(values) if self.is_tokens else values
+        values = self.values[places]
+        return np.asarray(self.stack.embed(values) if self.is_tokens else values)
 
     def mean_input(self) -> Floats:
         if not self.is_tokens:
