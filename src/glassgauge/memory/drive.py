@@ -62,11 +62,11 @@ class Drive:
     @cached_property
     def depth(self) -> Array:
         """For each place, how many steps of its sequence come before it."""
-        return np.arange(len(self.values)) - np.repeat(self.starts, self.lengths)
+        return np.asarray(np.arange(len(self.values)) - np.repeat(self.starts, self.lengths))
 
     def inputs(self, places: Array) -> Floats:
-        values = self.values[places]
-        return np.asarray(self.stack.embed(values) if self.is_tokens else values)
+        values: Array = self.values[places]
+        return self.stack.embed(values) if self.is_tokens else values
 
     def mean_input(self) -> Floats:
         if not self.is_tokens:
