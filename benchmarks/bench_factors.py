@@ -19,7 +19,8 @@ from threadpoolctl import threadpool_limits
 from glassgauge.core.threads import thread_count
 from glassgauge.factors import factor_map
 from glassgauge.factors.recording import record
-from glassgauge.models.token_network import ElmanStack
+from glassgauge.models import RecurrentStack
+from glassgauge.models.token_network import StackOnTokens
 from glassgauge.models.tokens import Tokens
 from glassgauge.training.byte_recipe import ByteRecipe
 from glassgauge.workflows.demo_factors import pydoc_text
@@ -54,7 +55,7 @@ def main():
     text = Path(sys.argv[1]).read_bytes() if sys.argv[1:] else pydoc_text()
     ids = np.resize(np.frombuffer(text, np.uint8), POSITIONS).astype(np.int32)
     states = np.empty((POSITIONS, 128), np.float32)
-    network = ElmanStack((ByteRecipe(input_std=1.0).initial_model(0),))
+    network = StackOnTokens(RecurrentStack.of(ByteRecipe(input_std=1.0).initial_model(0)))
     record(network, Tokens(ids), states, measured=False)
     print(f"{machine()}; {len(np.unique(ids))} distinct bytes\n")
 

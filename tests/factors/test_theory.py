@@ -8,8 +8,8 @@ from glassgauge import Measure
 from glassgauge.factors import gaussian_model as model
 from glassgauge.factors.recording import record
 from glassgauge.factors.tanh_layer import describe_weights
-from glassgauge.models import Rnn, token_network
-from glassgauge.models.token_network import ElmanStack
+from glassgauge.models import RecurrentStack, Rnn, token_network
+from glassgauge.models.token_network import StackOnTokens
 from glassgauge.models.tokens import Tokens
 
 
@@ -63,7 +63,7 @@ def test_recorded_measures_agree_with_a_plain_forward_pass(monkeypatch):
     pair += rnn.W_x.T[ids]
     odds = np.exp(rnn.read(states))[:, :-1]
     chance = np.take_along_axis(odds, ids[:, 1:, None], -1)[..., 0] / odds.sum(axis=-1)
-    found = record(ElmanStack((rnn,)), Tokens.of(ids), None)
+    found = record(StackOnTokens(RecurrentStack.of(rnn)), Tokens.of(ids), None)
     assert {name: measure.value for name, measure in found.items()} == pytest.approx(
         {
             "bits_per_token": -np.log2(chance).mean(),

@@ -211,3 +211,15 @@ def test_the_scales_of_the_units_hide_no_coupling():
         for scale in (1, 1e6)
     ]
     np.testing.assert_allclose(*(curve.value("capacity_per_lag") for curve in curves))
+
+
+def test_a_slow_network_is_measured_only_once_it_has_settled():
+    result = memory.measured_memory(Rnn([[0.998]], [1], activation="relu"))  # Linear, here.
+    assert result.value("capacity_total") == pytest.approx(1, abs=0.15)
+    assert result.value("state_explained_linearly") > 0.8
+
+
+def test_a_network_that_never_settles_says_so():
+    result = memory.measured_memory(Rnn([[1.0]], [1], activation="relu"))
+    assert "still drifting" in " ".join(result.warnings)
+    assert result.value("capacity_total") >= 0

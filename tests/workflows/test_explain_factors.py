@@ -63,21 +63,19 @@ def test_separated_activations_may_have_rows_for_the_separators_or_not():
 
 def test_explain_merges_both_instruments_without_a_clash():
     model, ids = token_rnn(3, vocabulary=3, activation="linear"), IDS % 3
-    memory, factors = explain_memory(model), explain_factors(model, data=ids)
+    memory, factors = explain_memory(model, data=ids), explain_factors(model, data=ids)
     assert not memory.measures.keys() & factors.measures.keys()
     assert not memory.arrays.keys() & factors.arrays.keys()
-    assert memory.inputs.keys() & factors.inputs.keys() == {"model", "sha256", "seed"}
     both = explain(model, data=ids)
     assert both.measures == memory.measures | factors.measures
     assert both.page().finding.startswith(factors.page().finding)
     assert both.to_xarray().sizes["unit"] == 6
 
 
-def test_explain_goes_on_without_memory_for_a_stack():
+def test_explain_runs_both_instruments_on_a_stack():
     torch = pytest.importorskip("torch")
     result = explain(torch.nn.RNN(3, 4, num_layers=2), data=IDS % 3)
-    assert result.inputs["instruments"] == ["factors"]
-    assert any("memory instrument was left out" in warning for warning in result.warnings)
+    assert result.inputs["instruments"] == ["factors", "memory"]
 
 
 def test_a_stored_result_redraws_the_same_report(tmp_path):

@@ -1,6 +1,6 @@
 """Everything that applies to one network, by formula where there is one and else by measuring."""
 
-from typing import Any, cast
+from typing import Any
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.result import combined
@@ -54,7 +54,7 @@ def analyse(
     delay = task.delay if task else None
     length = task.length if task else length
     if task and model.output_size:
-        require_output_per_input(cast(Rnn, model))
+        require_output_per_input(model)
     parts = [spectrum(model, delay=delay)] if isinstance(model, Rnn) else []
     settings, notes = _architecture(model) | {"delay": delay}, []
     if isinstance(model, Rnn) and model.activation == "linear":

@@ -58,15 +58,21 @@ def measured_memory(
     lags, most = curve.lag_range(stack.hidden_size, width, max(length, asked))
     # Each try is a new run, which for a wide input costs more than the lags that it may save.
     lags = most if width >= MOST_COMPONENTS else lags
+    least_washout, longest_washout = 200, affordable_positions(stack) // _SEQUENCES
     while True:
-        rng, washout = generator(seed, "measured memory"), max(2 * lags, 200)
+        rng, washout = generator(seed, "measured memory"), max(2 * lags, least_washout)
         kept = _kept_steps(stack, source)
         biggest = max(kept, _FOLDS * stack.hidden_size, 3 * _SEQUENCES) * lags * width
         require_room(biggest, "Measuring memory", "--max-lag or --length")
         drive = random_drive(stack, source, (_SEQUENCES, washout + kept), rng)
         states = drive.states(skip=washout, noise=noise, rng=rng)
-        if _blows_up(states.reshape(_SEQUENCES, washout + kept, -1)[:, washout:]):
+        by_sequence = states.reshape(_SEQUENCES, washout + kept, -1)[:, washout:]
+        if _blows_up(by_sequence):
             return curve.exploded()
+        # A slow network's climb from 0 would swamp what the inputs do to its state.
+        if (drifts := _drifts(by_sequence)) and washout < longest_washout:
+            least_washout = min(4 * washout + kept, longest_washout)
+            continue
         if not np.ptp(drive.values, axis=0).any():
             raise InputError("The random inputs never changed. Lower --sparsity.")
         signals = signals_of(drive, whole=whole)
@@ -89,6 +95,11 @@ def measured_memory(
         curve.describe_curve(scores, reach, max(reach, length) if max_lag is None else asked),
         Result("memory", {}, warnings=_cautions(recording, reach, source)),
     ]
+    if drifts:
+        parts[-1].warnings.append(
+            f"The state was still drifting after {washout:,} steps, so the network is very slow "
+            "or unstable. The drift hides memory: the measured values may be far too low."
+        )
     if degrees and source:
         linear = curve.above_chance(scores, reach).sum(axis=(1, 2))
         parts.append(capacity_by_degree(recording, white, linear))
@@ -133,6 +144,17 @@ def _kept_steps(stack: RecurrentStack, source: SparseInput | None) -> int:
 def _blows_up(states: Floats) -> bool:
     early, late = (float(np.abs(half).max()) for half in np.array_split(states, 2, axis=1))
     return not late < 1e100 or late > 1e3 * early > 0
+
+
+def _drifts(states: Floats) -> bool:
+    """Whether some unit moves the same way in all sequences, by much of its own spread."""
+    eighth = max(states.shape[1] // 8, 1)
+    moves = states[:, -eighth:].mean(axis=1) - states[:, :eighth].mean(axis=1)
+    spread = states[:, :: max(eighth // 8, 1)].std(axis=(0, 1))
+    shared, error = np.abs(moves.mean(axis=0)), moves.std(axis=0) / np.sqrt(len(moves))
+    return bool(
+        np.any((shared > 6 * error) & (shared > 0.3 * spread) & (spread > 1e-9 * spread.max()))
+    )
 
 
 def _cautions(recording: Recording, reach: int, source: SparseInput | None) -> list[str]:

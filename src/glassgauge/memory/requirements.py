@@ -2,7 +2,7 @@
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_ARRAY_SIZE
-from glassgauge.models import Rnn
+from glassgauge.models import RecurrentStack, Rnn
 
 
 def require_linear(model: Rnn, quantity: str) -> None:
@@ -13,7 +13,7 @@ def require_linear(model: Rnn, quantity: str) -> None:
         )
 
 
-def require_output_per_input(model: Rnn) -> None:
+def require_output_per_input(model: Rnn | RecurrentStack) -> None:
     if model.output_size != model.input_size:
         raise InputError(
             f"The delay task needs one output for each input, and this network has "

@@ -1,6 +1,5 @@
 """The delay loss by running the network: a check on the formulas, and the route without one."""
 
-from typing import cast
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def sampled_loss(
     model: Rnn | RecurrentStack, task: DelayTask, *, samples: int | None = None, seed: int = 0
 ) -> Result:
     """A Monte Carlo estimate of the loss, and of the loss at each step, with standard errors."""
-    require_output_per_input(cast(Rnn, model))
+    require_output_per_input(model)
     inputs = task.sparse_inputs
     samples = _default_samples(model, task) if samples is None else samples
     samples = whole_number("samples", samples, 2, MAX_SAMPLES)

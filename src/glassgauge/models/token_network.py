@@ -128,10 +128,3 @@ class StackOnTokens:
         return StackOnTokens(
             replace(self.stack, layers=layers, embedding=embedding, W_y=None, b_y=None)
         )
-
-
-def ElmanStack(layers: tuple[Rnn, ...]) -> StackOnTokens:
-    """`Rnn`s one above another, on one-hot tokens. The last one's read-out is the head."""
-    stacks = [RecurrentStack.of(layer) for layer in layers]
-    cells = tuple(stack.layer for stack in stacks)
-    return StackOnTokens(replace(stacks[-1], layers=cells, studied=-1))

@@ -15,8 +15,8 @@ from glassgauge.factors.sample import make_sample
 from glassgauge.factors.search import FINAL, Shares
 from glassgauge.factors.tables import Work
 from glassgauge.io.arrays import scratch_array
-from glassgauge.models import Rnn
-from glassgauge.models.token_network import ElmanStack
+from glassgauge.models import RecurrentStack, Rnn
+from glassgauge.models.token_network import StackOnTokens
 from glassgauge.models.tokens import Tokens
 
 SHORTEST_TEXT = 100
@@ -40,7 +40,10 @@ class ByteScorer:
     threads: int
 
     def final(self, model: Rnn, *, with_r2: bool) -> dict[str, Measure]:
-        network, seen = ElmanStack((model,)), Tokens(self.trained[:_MOST_SCORED], kind="bytes")
+        network, seen = (
+            StackOnTokens(RecurrentStack.of(model)),
+            Tokens(self.trained[:_MOST_SCORED], kind="bytes"),
+        )
         on_seen = record(network, seen, None)
         fresh = Tokens(self.held_out, kind="bytes")
         on_fresh = record(network, fresh, None) if len(fresh) > 1 else {}
@@ -75,7 +78,7 @@ def quick_map(
     offsets, washout, _ = chosen.fitted(tokens)
     mapper = Mapper(offsets, chosen.order, chosen.in_sample, Work(threads))
     states = scratch_array((len(tokens), model.hidden_size), np.float32)
-    record(ElmanStack((model,)), tokens, states, measured=False)
+    record(StackOnTokens(RecurrentStack.of(model)), tokens, states, measured=False)
     sample = make_sample(states, tokens, washout, None)
     best, live = mapper.choices(sample)[-1], sample.live
     shares, nearest = Shares.of(best, sample, chosen.in_sample), best.offsets[0, FINAL, live]
