@@ -110,7 +110,8 @@ def _characters(
         missing = (repr(chr(code)) for code in np.unique(corpus.tokens.ids[ids < 0]))
         raise InputError(
             f"These characters are outside the vocabulary: {listing(missing)} (first on line "
-            f"{line:,}). Remove them from the text, or give the model's own --vocab."
+            f"{line:,}). Remove them, split on one with --separator, or give the model's own "
+            "--vocab."
         )
     if longer := [repr(t) for t in vocabulary if len(t) > 1 and not _SPECIAL_TOKEN.fullmatch(t)]:
         warnings.append(

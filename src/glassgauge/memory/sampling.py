@@ -1,6 +1,5 @@
 """The delay loss by running the network: a check on the formulas, and the route without one."""
 
-
 import numpy as np
 
 from glassgauge.core import Measure, Result

@@ -12,7 +12,7 @@ from glassgauge.memory.features import readout_plane
 from glassgauge.plots import style
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
-_MOST_INPUTS = 6
+MOST_INPUTS = 6
 _MOST_LAGS = 200
 _ROLE_STYLES: dict[str, dict[str, Any]] = {
     "feature": {"marker": "o", "markersize": 4.5, "color": style.BLUE},
@@ -51,7 +51,7 @@ def draw_features(
     ax: Axes, points: Floats, delay: int | None, *, shade_below: bool, small: bool = False
 ) -> None:
     """Draw features (lag, input, 2) as spokes, joined in order of lag."""
-    points = points[:, :_MOST_INPUTS]
+    points = points[:, :MOST_INPUTS]
     lags, inputs = np.arange(len(points)), points.shape[1]
     reach = float(np.nanmax(np.abs(points), initial=0)) or 1.0
     for index in range(inputs):
@@ -113,7 +113,7 @@ def _number_lags(ax: Axes, points: Floats, delay: int | None, reach: float) -> N
 def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
     """a_s against lag, with the target of the delay task. Several outputs show the first."""
     ax = axes_for(ax)
-    responses = values_of(result, "impulse_response")[:, 0, :_MOST_INPUTS]
+    responses = values_of(result, "impulse_response")[:, 0, :MOST_INPUTS]
     lags, delay = np.arange(len(responses)), result.inputs.get("delay")
     if responses.shape[1] == 1 and len(lags) <= _MOST_LAGS:
         errors = errors_of(result, "impulse_response")

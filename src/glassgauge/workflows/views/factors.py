@@ -99,7 +99,7 @@ def finding(result: Result) -> str:
         )
     how = "held out" if result.inputs["protocol"] == "heldout" else "in sample"
     share = f"{r2:.0%}" if r2 >= 0.005 else "none"
-    rest = " and ".join(text for name, text in scores.items() if name not in near)
+    rest = ", and ".join(text for name, text in scores.items() if name not in near)
     sentences.append(
         f"{_TOKENS[order - 1]} {share} of the average unit's variance, {how}"
         + (f"; {rest.replace('-0.00', '0.00')}." if rest else ".")

@@ -26,7 +26,9 @@ def caveats(result: Result) -> str:
         )
     exponent = result.measures.get("lyapunov_exponent")
     if exponent and exponent.value and exponent.value > 3 * (exponent.error or 0):
-        sentences.append("A small nudge to its state grows, so it is chaotic on these inputs.")
+        sentences.append(
+            "A small nudge to its state grows along these inputs: if that lasts, it is chaotic."
+        )
     return "".join(f" {sentence}" for sentence in sentences)
 
 

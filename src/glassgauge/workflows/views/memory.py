@@ -4,6 +4,7 @@ from functools import partial
 
 from glassgauge import plots
 from glassgauge.core import Result
+from glassgauge.plots.features import MOST_INPUTS
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.text import count
 from glassgauge.workflows.views import measured
@@ -26,7 +27,7 @@ GEOMETRY = {
 }
 CAPACITY = {
     "capacity_total": "The capacity summed over all lags and inputs.",
-    "capacity_per_lag": "The R² of the best linear read-out of the input s steps back.",
+    "capacity_per_lag": "The R² of the best linear read-out of lag s, summed over inputs.",
     "capacity_per_input": "Each input's capacity, summed over lags.",
     "baseline_per_lag": "The R² for that input from the present input alone, with no memory.",
     "baseline_share": "The share of the capacity from lag 1 on that the baseline accounts for.",
@@ -141,6 +142,8 @@ def feature_panels(result: Result) -> list[Panel]:
     if result.inputs["hidden"] > 2:
         share = result.value("feature_plane_share")
         reading += f" This plane holds {share:.0%} of the features' squared length."
+    if (inputs := result.arrays["feature_plane"].values.shape[1]) > MOST_INPUTS:
+        reading += f" Only the first {MOST_INPUTS} of {inputs} inputs are drawn."
     panels = [Panel(f"Feature vectors ({kind})", reading, partial(plots.plot_features, result))]
     if has_readout:
         reading = "How much of the input s steps back reaches the output"
