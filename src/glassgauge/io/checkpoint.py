@@ -1,6 +1,7 @@
 """Whatever a user hands over as a model, as flat named tensors."""
 
 import os
+import re
 import sys
 import zipfile
 from collections.abc import Callable, Mapping
@@ -18,6 +19,9 @@ from glassgauge.io.formats import hdf5, keras, matlab, npz, onnx, reservoirpy, s
 from glassgauge.io.formats.described import Described
 from glassgauge.io.formats.isolation import isolated
 from glassgauge.io.formats.sizes import DEEPEST_NESTING, Budget, filled_in, require_modest_zip
+
+#: The setting that lists the parts of a live module which act without weights.
+UNSEEN = "modules without weights"
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,16 @@ def _from_module(module: Any) -> Checkpoint:
     for name, part in module.named_modules():
         if _is_a(part, "torch.nn.RNN") or _is_a(part, "torch.nn.RNNCell"):
             checkpoint.settings[f"{name}.nonlinearity".lstrip(".")] = part.nonlinearity
+        if _leaves_no_trace(part):
+            checkpoint.settings.setdefault(UNSEEN, []).append(f"{name} ({type(part).__name__})")
     return checkpoint
+
+
+def _leaves_no_trace(part: Any) -> bool:
+    """Whether a module changes values in a way that its state dict does not show."""
+    bare = not part.state_dict() and not list(part.children())
+    harmless = re.search("Dropout|Identity|Flatten|Softmax|Loss", type(part).__name__)
+    return bool(bare and not harmless) or getattr(part, "max_norm", None) is not None
 
 
 def _flattened(source: object) -> Checkpoint:

@@ -114,6 +114,7 @@ def _from_table(table: Table, inputs: int, columns: Columns | None) -> tuple[Ser
     warnings = list(table.warnings)
     if columns is not None:
         chosen = _chosen(columns, table.names, inputs)
+        clocks = [c for c in table.numeric if c not in chosen and _is_clock(table, c, spare=True)]
     else:
         spare = len(table.numeric) > inputs
         clocks = [column for column in table.numeric if _is_clock(table, column, spare)]
@@ -125,12 +126,12 @@ def _from_table(table: Table, inputs: int, columns: Columns | None) -> tuple[Ser
             warnings.append(
                 f"Left out as time, index or text: {listing(unused)}. Set --columns to change that."
             )
-        warnings += [
-            f"The values in {table.label(column)} do not always rise. The rows were still read "
-            "in the file's order, as one sequence. For trials, save (trials, time, inputs)."
-            for column in clocks
-            if (_steps(table, column) <= 0).any()
-        ]
+    warnings += [
+        f"The values in {table.label(column)} do not always rise. The rows were still read "
+        "in the file's order, as one sequence. For trials, save (trials, time, inputs)."
+        for column in clocks
+        if (_steps(table, column) <= 0).any()
+    ]
     series = Series.of(np.column_stack([table.numbers(column) for column in chosen]))
     names = tuple(table.names[column] or f"column {column}" for column in chosen)
     return replace(series, names=names), warnings

@@ -59,6 +59,7 @@ class Table:
         """One cell that can be read only one way settles it for the column."""
         marked = [cell for cell in cells if "," in cell and _NUMBER.fullmatch(cell)]
         if not marked:
+            self._require_no_thousands_dots(column, cells)
             return False
         both = next((cell for cell in marked if "." in cell), None)
         if both:
@@ -72,6 +73,18 @@ class Table:
                 "thousands separators."
             )
         return True
+
+    def _require_no_thousands_dots(self, column: int, cells: list[str]) -> None:
+        """Beside decimal commas, 1.350 is probably 1350."""
+        dotted = [cell for cell in cells if "." in cell]
+        others = (row[other] for _, row in self.rows[:_SAMPLE] for other in self.numeric)
+        ambiguous = dotted and all(_THOUSANDS.fullmatch(c.replace(".", ",")) for c in dotted)
+        if ambiguous and any("," in cell for cell in others):
+            raise InputError(
+                f"Row {self.rows[cells.index(dotted[0])][0]:,}, {self.label(column)} holds "
+                f"{dotted[0]!r:.40}, where the dot may mark decimals or thousands. Save the file "
+                "with decimal points and no thousands separators."
+            )
 
 
 def read_table(content: bytes, *, most_rows: int, columns_wanted: int) -> Table:
@@ -96,6 +109,8 @@ def read_table(content: bytes, *, most_rows: int, columns_wanted: int) -> Table:
     if _is_numbered_header(sample[first:], width):
         warnings.append(f"Row {sample[first][0]} counts up from 0, and was taken for a header.")
         first += 1
+    elif width == 1 and first == 0 and sample[0][1] == ["0"] and "." in sample[-1][1][0]:
+        warnings.append("The first row, 0, was read as data. If it is pandas's header, name it.")
     headers = [cells for _, cells in sample[:first] if len(cells) > numeric[-1]]
     headers = [cells for cells in headers if not any(map(_UNIT.fullmatch, cells))] or headers
     header = max(reversed(headers), key=lambda cells: sum(map(bool, cells[:width])), default=[])

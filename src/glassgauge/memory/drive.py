@@ -17,6 +17,7 @@ _MULTIPLY_ADDS = 1e11  # For one run: several seconds on one core.
 # Long sequences are cut into pieces that run side by side, each from a run-up of its own.
 _PIECE, _RUN_UP, _FULL_BATCH = 1_024, 512, 32
 _ROUNDING = 1e-14
+_FIRST_SETTLING, _LONGEST_SETTLING, _SETTLED = 64, 8_192, 0.05
 
 
 def affordable_positions(model: Rnn | RecurrentStack) -> int:
@@ -89,6 +90,26 @@ class Drive:
         else:
             self._run_in_pieces(states)
         return states
+
+    @np.errstate(all="ignore")
+    def settling_steps(self, spread: Floats) -> int | None:
+        """How long the first sequence takes to forget that it started from 0. None if too long.
+
+        It is run again from where it had got to, until the two runs agree to within a small share
+        of each unit's `spread`.
+        """
+        first, steps = np.zeros(1, int), _FIRST_SETTLING
+        while steps <= min(self.lengths[0] // 4, _LONGEST_SETTLING):
+            runs = np.empty((2, steps, self.stack.hidden_size))
+            end = self._run(None, first, first + steps, runs[0])
+            self._run(end, first, first + steps, runs[1])
+            # A state that drifts for ever has a spread that would excuse any gap.
+            allowed = _SETTLED * np.minimum(spread, runs[0].std(axis=0)) + 1e-6 * spread.max()
+            apart = (np.abs(runs[0] - runs[1]) > allowed + 1e-12).any(axis=1)
+            if not apart[-1]:
+                return int(np.flatnonzero(apart).max(initial=-1)) + 1
+            steps *= 2
+        return None
 
     def _run_in_pieces(self, states: Floats) -> None:
         """A piece whose run-up missed the true state by more than rounding is run again."""

@@ -39,7 +39,8 @@ def memory_on_data(
     """The held-out memory curve and `length` feature vectors, on the given sequences.
 
     An array is numbers: (time,), (time, features) or (trials, time, features). `washout` drops
-    the first steps of each sequence: by default the longest lag for one, and none for several.
+    the first steps of each sequence: by default none for several, and for one the longest lag
+    or the time that the state takes to settle.
 
     >>> line = Rnn(W_h=np.eye(3, k=-1), W_x=[1, 0, 0])
     >>> series = np.random.default_rng(0).standard_normal(2000)
@@ -61,8 +62,11 @@ def memory_on_data(
     states = drive.states(noise=noise * spread, rng=generator(seed, "noise on data"))
     if not np.abs(states).max() < 1e100:
         return curve.exploded()
+    # A slow network's climb from 0 would swamp what the inputs do to its state.
+    settles = washout is None and len(drive.starts) == 1
+    settling = drive.settling_steps(states[len(states) // 2 :: 8].std(axis=0)) if settles else 0
     while True:
-        dropped = (lags - 1) * (len(drive.starts) == 1) if washout is None else washout
+        dropped = max(lags - 1, settling or 0) if settles else washout or 0
         recording = Recording.of(
             states, signals.values, drive.depth, lags=lags, washout=dropped, folds=_FOLDS
         )
@@ -76,6 +80,12 @@ def memory_on_data(
     baseline = lag_scores(recording, whitened(recording, Present(drive, signals)))
     fitted = min(max(reach, length), lags, _most_fitted_lags(recording, length))
     warnings = _cautions(recording, reach, supported, asked)
+    if settling is None:
+        warnings.append(
+            "The state had not forgotten its start within the steps tried: the network is slow for "
+            "this much data, chaotic, or has several resting states. If it is slow, the curve may "
+            "be far too low. Raise --washout to check."
+        )
     if fitted < min(length, lags):
         warnings.append(f"There is room for feature vectors up to lag {fitted - 1} only.")
     settings = {

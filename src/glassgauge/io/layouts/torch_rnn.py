@@ -6,7 +6,7 @@ from itertools import pairwise, permutations
 
 from glassgauge.core.errors import InputError, listing, suggestion
 from glassgauge.core.typing import Floats
-from glassgauge.io.checkpoint import Checkpoint
+from glassgauge.io.checkpoint import UNSEEN, Checkpoint
 from glassgauge.io.layouts.common import Reading, unused_weights
 from glassgauge.io.layouts.gated import kind_of, layer_from
 from glassgauge.io.layouts.key_map import KeyMap, require_roles
@@ -19,6 +19,7 @@ from glassgauge.models.weights import frozen_weights, require_shapes
 _RECURRENT_WEIGHT = re.compile(r"(?P<prefix>(.*\.)?)weight_hh(?P<suffix>(_l\d+)?(_reverse)?)")
 _OPTIMISER_STATE = re.compile(r"(^|\.)state\.\d+\.\w+$")
 _SIDE_BY_SIDE = re.compile(r"enc|dec|fwd|bwd|forw|backw|rev|(^|[._])[fb]w?([._]|$)", re.I)
+_REWRITTEN = re.compile(r"weight\w*_(orig|raw|g|v)$|(^|\.)parametrizations\.")
 _PARTS = ("weight_hh", "weight_ih", "bias_hh", "bias_ih")
 _MOST_TO_ORDER = 6
 
@@ -33,6 +34,11 @@ def build(
     require_roles(key_map, ("layers", "embedding", "input", "head", "W_h"), "a PyTorch model")
     tensors = {n: t for n, t in checkpoint.tensors.items() if not _OPTIMISER_STATE.search(n)}
     checkpoint = replace(checkpoint, tensors=tensors)
+    if rewritten := [name for name in tensors if _REWRITTEN.search(name)]:
+        raise InputError(
+            f"It has pruned or parametrised weights ({listing(rewritten, 4)}). Make them plain "
+            "first, with torch's prune.remove or parametrize.remove_parametrizations."
+        )
     suffixes: dict[str, list[str]] = {}
     for name in tensors:
         if found := _RECURRENT_WEIGHT.fullmatch(name):
@@ -63,6 +69,11 @@ def build(
     used = [prefix + part + end for prefix in chosen for end in suffixes[prefix] for part in _PARTS]
     used += [prefix + part for prefix in around for part in ("weight", "bias")]
     warnings += wiring.warnings + unused_weights(checkpoint, used) + of_readout * bool(wiring.head)
+    if isinstance(unseen := checkpoint.settings.get(UNSEEN), list):
+        warnings.append(
+            f"These modules change values in ways that weights don't show, and were not run: "
+            f"{listing(map(str, unseen))}. Confirm the reading with --check."
+        )
     return Reading(RecurrentStack(tuple(layers), embedding, W_y, b_y, readout), warnings)
 
 
@@ -95,6 +106,8 @@ def _module(
     ordered = [f"_l{number}" for number in range(len(suffixes))] if suffixes != [""] else [""]
     if missing := [end for end in ordered if end not in suffixes]:
         raise InputError(f"It lacks the layer {prefix}weight_hh{missing[0]}. Save the whole model.")
+    if f"{prefix}weight_ih_l{len(ordered)}" in checkpoint.tensors:
+        raise InputError(f"It lacks {prefix}weight_hh_l{len(ordered)}. Save the whole model.")
     layers: list[Cell] = []
     warnings: list[str] = []
     for end in ordered:
@@ -105,6 +118,11 @@ def _module(
             settings = checkpoint.settings
             recorded = settings.get(f"{prefix}nonlinearity", settings.get("activation"))
             function, warnings = settled("activation", activation, recorded, "tanh")
+            if activation is None and recorded and f"{prefix}nonlinearity" not in settings:
+                warnings = [
+                    f"Assumed that the entry 'activation', {recorded}, describes the recurrent "
+                    "layer. Set --activation to change it."
+                ]
         present = [name for name in names if name in checkpoint.tensors]
         weights = {name: frozen_weights(name, checkpoint.tensors[name]) for name in present}
         layers.append(layer_from(weights, names, function))
