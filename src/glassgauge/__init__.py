@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from glassgauge.workflows.explain_memory import explain_memory
     from glassgauge.workflows.explain_modadd import explain_modadd
     from glassgauge.workflows.presented import load_result
+    from glassgauge.workflows.sweep import sweep
     from glassgauge.workflows.train_bytes import train_bytes
     from glassgauge.workflows.train_delay import train_delay
     from glassgauge.workflows.train_modadd import train_modadd
@@ -31,6 +32,7 @@ __all__ = [
     "load_model",
     "load_result",
     "save_model",
+    "sweep",
     "train_bytes",
     "train_delay",
     "train_modadd",
@@ -47,6 +49,7 @@ _HOME_OF = {
     "load_model": "io",
     "load_result": "workflows.presented",
     "save_model": "io",
+    "sweep": "workflows.sweep",
     "train_bytes": "workflows.train_bytes",
     "train_delay": "workflows.train_delay",
     "train_modadd": "workflows.train_modadd",

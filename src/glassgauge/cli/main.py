@@ -10,6 +10,7 @@ from glassgauge.cli import (
     factors,
     memory,
     modadd,
+    sweep,
     train_bytes,
     train_delay,
     train_modadd,
@@ -25,6 +26,7 @@ app.command("explain")(explain.command)
 app.command("memory")(memory.command)
 app.command("modadd")(modadd.command)
 app.command("factors")(factors.command)
+app.command("sweep")(sweep.command)
 app.add_typer(train, name="train")
 train.command("delay")(train_delay.command)
 train.command("toy")(train_toy.command)

@@ -11,6 +11,7 @@ _COMMANDS = (
     "factors",
     "memory",
     "modadd",
+    "sweep",
     "toy",
     "train bytes",
     "train delay",
