@@ -1,0 +1,68 @@
+"""A sweep's table as NetCDF and as CSV."""
+
+import codecs
+import csv
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from glassgauge.core import LabelledArray
+from glassgauge.sweeps.grid import Grid
+
+# What a spreadsheet would run as a formula, or turn into a number, a date or a boolean.
+_NOT_READ_AS_TEXT = re.compile(
+    r"\s*[=+\-@].*|[\t\r].*|\s*[\d.][\d\s.,:/%e+-]*|true|false", re.I | re.S
+)
+
+
+def write_netcdf(
+    file: BinaryIO, variables: Iterable[tuple[str, LabelledArray]], attributes: Mapping[str, Any]
+) -> None:
+    """Write one variable at a time, where xarray would need them all in memory at once."""
+    import h5netcdf  # type: ignore[import-untyped]
+    import h5py  # type: ignore[import-untyped]
+
+    with h5netcdf.File(file, "w") as dataset:
+        dataset.attrs.update(attributes)
+        for name, array in variables:
+            values = array.values
+            for dim, size in zip(array.dims, values.shape, strict=True):
+                if dim not in dataset.dimensions:
+                    dataset.dimensions[dim] = size
+            dtype = h5py.string_dtype() if values.dtype == object else values.dtype
+            packing = {"compression": "gzip"} if values.size > 10_000 else {}
+            variable = dataset.create_variable(name, array.dims, dtype, data=values, **packing)
+            variable.attrs["kind"] = array.kind
+
+
+def write_csv(file: BinaryIO, grid: Grid, variables: Mapping[str, LabelledArray]) -> None:
+    """A row for each point of the grid, and a column for each variable that is not a list."""
+    axes = tuple(grid.axes)
+    columns = {name: item.values for name, item in variables.items() if item.dims == axes}
+    columns = {name: values for name, values in columns.items() if name not in axes}
+    coordinates = grid.coordinates()
+    # The byte-order mark is how Excel knows that the text is UTF-8.
+    writer = csv.writer(codecs.getwriter("utf-8-sig")(file))
+    writer.writerow([*axes, *columns])
+    for index in np.ndindex(grid.shape):
+        settings = [
+            given if isinstance(given := grid.axes[name][at], bool) else coordinates[name].item(at)
+            for name, at in zip(axes, index, strict=True)
+        ]
+        writer.writerow(map(field, [*settings, *(item.item(index) for item in columns.values())]))
+
+
+def field(value: object) -> str:
+    """A value as CSV holds it. An apostrophe marks text that a spreadsheet would not leave be.
+
+    >>> [field(value) for value in (-1.0, 0.5, math.nan, "relu", "=1+1", "1e5")]
+    ['-1', '0.5', '', 'relu', "'=1+1", "'1e5"]
+    """
+    if isinstance(value, str):
+        return f"'{value}" if _NOT_READ_AS_TEXT.fullmatch(value) else value
+    if isinstance(value, float):
+        return "" if math.isnan(value) else repr(value).removesuffix(".0")
+    return str(value).lower()
