@@ -9,7 +9,7 @@ from glassgauge import save_model
 from glassgauge.cli import main
 from support import cli_error, random_rnn
 
-HEAVY = ("numba", "xarray", "matplotlib", "torch")
+HEAVY = ("numba", "xarray", "matplotlib", "torch", "distributed")
 
 
 def modules_loaded_by(*arguments):
@@ -42,7 +42,8 @@ def commands():
 def test_each_command_has_the_options_and_defaults_of_its_function(command, function):
     def options(callable_):
         parameters = inspect.signature(callable_).parameters
-        return {n: p.default for n, p in parameters.items() if n not in ("as_json", "progress")}
+        one_sided = ("as_json", "progress", "executor")
+        return {n: p.default for n, p in parameters.items() if n not in one_sided}
 
     flags, arguments = options(command), options(getattr(glassgauge, function))
     assert set(flags) == set(arguments)

@@ -32,8 +32,17 @@ _KIND_COLOURS = {
 }
 
 
-def run(work: Callable[[Progress], "PresentedResult"], *, as_json: bool, out: Path | None) -> None:
-    """Do the work and print its result, or exit with 2 for bad input and 1 for other failures."""
+def run(
+    work: Callable[[Progress], "PresentedResult"],
+    *,
+    as_json: bool,
+    out: Path | None,
+    closing: str | None = None,
+) -> "PresentedResult":
+    """Do the work and print its result, or exit with 2 for bad input and 1 for other failures.
+
+    `closing` ends the summary, in place of the line that says where the report is.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has ρ and θ.
     try:
@@ -50,7 +59,8 @@ def run(work: Callable[[Progress], "PresentedResult"], *, as_json: bool, out: Pa
     if as_json:
         print(result.to_json())
     else:
-        _summarise(result, out)
+        _summarise(result, closing or _where_the_report_is(out))
+    return result
 
 
 def _fail(message: object, status: int) -> NoReturn:
@@ -58,7 +68,11 @@ def _fail(message: object, status: int) -> NoReturn:
     raise typer.Exit(status)
 
 
-def _summarise(result: "PresentedResult", out: Path | None) -> None:
+def _where_the_report_is(out: Path | None) -> str:
+    return "Add --out DIR for the report." if out is None else f"Report: {out / 'report.html'}"
+
+
+def _summarise(result: "PresentedResult", closing: str) -> None:
     page, console = result.page(), Console(highlight=False)
     console.print(Text(printable(page.finding), style="bold"))
     table = Table("measure", "value", "kind", box=box.SIMPLE_HEAD)
@@ -69,7 +83,6 @@ def _summarise(result: "PresentedResult", out: Path | None) -> None:
     console.print(table)
     for warning in page.warnings:
         console.print(Text.assemble(("warning: ", "yellow"), printable(warning)), soft_wrap=True)
-    closing = "Add --out DIR for the report." if out is None else f"Report: {out / 'report.html'}"
     console.print(Text(printable(closing)), soft_wrap=True)
 
 

@@ -81,7 +81,7 @@ def train_bytes(
         track = whole_number("track", track, 0, MAX_TRACK)
         with blaming(source_name(data)):
             text = read_bytes(data)
-            trained, held_out, warnings = _divide(text, recipe.bytes)
+            trained, held_out, warnings = divide_text(text, recipe.bytes)
         settings = asdict(recipe) | {
             "lr": recipe.rate,
             "weight_decay": recipe.decay,
@@ -109,7 +109,7 @@ def train_bytes(
         return finished
 
 
-def _divide(text: Array, wanted: int | None) -> tuple[Array, Array, list[str]]:
+def divide_text(text: Array, wanted: int | None) -> tuple[Array, Array, list[str]]:
     """The part to train on, the part held out, and any warnings."""
     warnings = []
     if wanted is None or wanted > len(text):

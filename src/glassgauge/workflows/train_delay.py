@@ -74,9 +74,7 @@ def train_delay(
         )
         networks = DelayNetworks(task, hidden, features, activation, readout, bias)
         optimiser = AdamW(steps, batch, lr, weight_decay)
-        models = whole_number("models", models, 1, MAX_POPULATION)
-        method = ranking_method(rank, networks)
-        steps_to_record(optimiser.steps, record_every, networks.family.weight_count)
+        models, method = checked_population(networks, optimiser, models, rank, record_every)
         population = train_delay_population(
             networks,
             optimiser,
@@ -112,6 +110,17 @@ def train_delay(
             | {"rank": method, "record_every": record_every}
         )
         return job.finish(combined("train delay", *parts), inputs=settings, model=best)
+
+
+def checked_population(
+    networks: DelayNetworks, optimiser: AdamW, models: int, rank: str, record_every: int | None
+) -> tuple[int, str]:
+    """The number of runs and how to rank them, if they and their records fit in memory."""
+    models = whole_number("models", models, 1, MAX_POPULATION)
+    method = ranking_method(rank, networks)
+    steps_to_record(optimiser.steps, record_every, networks.family.weight_count)
+    steps_to_record(optimiser.steps, None, models * networks.family.weight_count)
+    return models, method
 
 
 def _describe_population(

@@ -1,0 +1,57 @@
+"""`glassgauge sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import glassgauge
+from glassgauge.cli import options
+from glassgauge.cli.output import run
+
+
+def command(
+    spec: Annotated[
+        str,
+        Argument(metavar="SPEC", help="A TOML file: what to run, and over which grid."),
+    ],
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Keep each cell here as it ends, then write sweep.nc, sweep.csv and the report.",
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run on this Dask scheduler.", show_default="local cores"),
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check the spec, count the cells and estimate the time.")
+    ] = False,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train and explain a network at every point of a grid.
+
+    Running it again with the same --out does only the cells that are missing or failed.
+    """
+    result = run(
+        lambda progress: glassgauge.sweep(
+            spec,
+            scheduler=scheduler,
+            dry_run=dry_run,
+            seed=seed,
+            threads=threads,
+            out=out,
+            force=force,
+            progress=progress,
+        ),
+        as_json=as_json,
+        out=out,
+        closing="Nothing was written. Leave out --dry-run to run it." if dry_run else None,
+    )
+    if result.value("cells_failed"):
+        raise Exit(1)
