@@ -89,7 +89,7 @@ def drive(cells):
 
 def memory():
     peaks = {}
-    for cells in (100, 1_000, 10_000):
+    for cells in (100, 10_000):
         printed = subprocess.check_output([sys.executable, __file__, "drive", str(cells)])
         peaks[cells] = [float(word) for word in printed.split()]
     rows = [[f"{n:,}", *(f"{peak:.0f} MiB" for peak in pair)] for n, pair in peaks.items()]

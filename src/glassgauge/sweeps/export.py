@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -25,7 +26,9 @@ def write_netcdf(
     import h5netcdf  # type: ignore[import-untyped]
     import h5py  # type: ignore[import-untyped]
 
-    with h5netcdf.File(file, "w") as dataset:
+    target = _UnfailingFile(file)
+    # Each chunk is written once, so a cache of them would only take up memory.
+    with h5netcdf.File(target, "w", rdcc_nbytes=0) as dataset:
         dataset.attrs.update(attributes)
         for name, array in variables:
             values = array.values
@@ -36,6 +39,40 @@ def write_netcdf(
             packing = {"compression": "gzip"} if values.size > 10_000 else {}
             variable = dataset.create_variable(name, array.dims, dtype, data=values, **packing)
             variable.attrs["kind"] = array.kind
+            if target.error:
+                break
+    if target.error:
+        raise target.error
+
+
+class _UnfailingFile:
+    """A file that goes on in memory once a write fails, which would crash HDF5 at exit."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file: BinaryIO = io.FileIO(file.fileno(), "r+", closefd=False)
+        self.error: OSError | None = None
+
+    def write(self, content: bytes) -> int:
+        rest = memoryview(content)
+        while rest:
+            rest = rest[self._attempt("write", rest) :]
+        return len(content)
+
+    def truncate(self, size: int) -> int:
+        return self._attempt("truncate", size)
+
+    def _attempt(self, method: str, argument: object) -> int:
+        try:
+            return int(getattr(self._file, method)(argument))
+        except OSError as error:
+            self.error, place = error, self._file.tell()
+            self._file.seek(0)
+            self._file = io.BytesIO(self._file.read())
+            self._file.seek(place)
+            return self._attempt(method, argument)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
 
 
 def write_csv(file: BinaryIO, grid: Grid, variables: Mapping[str, LabelledArray]) -> None:

@@ -75,7 +75,7 @@ class Store:
         }
         record["checksum"] = _checksum(record)
         model = {} if outcome.model is None else {self.folder / model_name(cell.key): outcome.model}
-        with self._writing("A finished cell"):
+        with self.writing("A finished cell"):
             write_files(model | {self._record(cell.key): json.dumps(record).encode()})
 
     def load(self, key: str) -> Outcome | None:
@@ -102,17 +102,17 @@ class Store:
         """An atomic write, for a file that is too large to build in memory first."""
         staged = self.folder / f".{secrets.token_hex(8)}.partial"
         try:
-            with self._writing(name):
-                with staged.open("x+b") as file:
-                    yield file
-                    file.flush()
-                    os.fsync(file.fileno())
-                staged.replace(self.folder / name)
+            with staged.open("x+b") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            staged.replace(self.folder / name)
         finally:
             staged.unlink(missing_ok=True)
 
     @contextmanager
-    def _writing(self, what: str) -> Iterator[None]:
+    def writing(self, what: str) -> Iterator[None]:
+        """Say what failed to be written, and that the sweep can be taken up again."""
         try:
             yield
         except OSError as error:

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -38,9 +39,9 @@ class _Column:
 class Table(ExitStack):
     """Gaps and padding are NaN in numbers, and empty in text. Booleans become 0 and 1."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid, scratch: Path) -> None:
         super().__init__()
-        self.grid = grid
+        self.grid, self._scratch = grid, scratch
         self.warnings: list[str] = []
         self._columns: dict[str, dict[tuple[str, ...], _Column]] = defaultdict(dict)
         self._sizes: dict[str, int] = defaultdict(lambda: 1)
@@ -49,7 +50,7 @@ class Table(ExitStack):
         for name, entry in measures.items():
             dims, value, error = tuple(entry.get("dims", ())), entry["value"], entry["error"]
             if dims not in self._columns[name]:
-                lines = self.enter_context(tempfile.TemporaryFile("w+"))  # noqa: SIM115
+                lines = self.enter_context(tempfile.TemporaryFile("w+", dir=self._scratch))  # noqa: SIM115
                 self._columns[name][dims] = _Column(lines)
             column = self._columns[name][dims]
             column.kinds.add(entry["kind"])

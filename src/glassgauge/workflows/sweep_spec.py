@@ -100,7 +100,7 @@ def _checked(given: Mapping[Any, Any], folder: Path, seed: int) -> Spec:
         found = "It must come before any [table]." if run is None else f"It is {run!r}."
         raise InputError(
             f'The spec needs run = "NAME", with one of {", ".join(RUNS)}. {found}'
-            + suggestion(str(run), RUNS)
+            + suggestion(str(run).lower(), RUNS)
         )
     fixed, axes = (_settings(given, part, run) for part in ("fixed", "grid"))
     for name in fixed.keys() & axes.keys():

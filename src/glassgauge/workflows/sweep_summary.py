@@ -27,7 +27,7 @@ def summarise(spec: Spec, store: Store, inputs: dict[str, Any], *, kept: bool) -
         name: LabelledArray(values, (name,), "exact")
         for name, values in spec.grid.coordinates().items()
     }
-    with Table(spec.grid) as table:
+    with store.writing("The table"), Table(spec.grid, store.folder) as table:
         for point, key in enumerate(spec.keys):
             outcome = store.load(key) or Outcome(error="Its file was changed as the sweep ran.")
             errors = [] if outcome.error is None else [as_keys(outcome.error, spec.run)]
