@@ -16,7 +16,7 @@ from glassgauge.plots.style import axes_for, legend, values_of
 
 #: The index of a value for each key that is held still. Any other is at its first value.
 Places = Mapping[str, int]
-_MOST_TICKS = 12
+_MOST_TICKS = 8
 _MOST_NUMBERED_CELLS = 48
 _LONGEST_LABEL = 18
 
