@@ -70,6 +70,7 @@ from glassgauge.plots.phases import (
     plot_temporal_versus_spatial,
 )
 from glassgauge.plots.population import plot_population_geometry, plot_population_losses
+from glassgauge.plots.sweep import plot_sweep_curves, plot_sweep_features, plot_sweep_map
 from glassgauge.plots.toy import (
     plot_dimensionality,
     plot_neurons,
@@ -129,6 +130,9 @@ __all__ = [
     "plot_r2_from_extreme_starts",
     "plot_r2_over_training",
     "plot_solution_grid",
+    "plot_sweep_curves",
+    "plot_sweep_features",
+    "plot_sweep_map",
     "plot_temporal_versus_spatial",
     "plot_training_accuracy",
     "plot_training_bits",
