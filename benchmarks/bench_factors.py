@@ -66,7 +66,8 @@ def main():
     mapping(5000, 1)()  # This compiles the kernels.
     on_all, _ = timed(mapping(POSITIONS, cores), time.perf_counter)
     use_cores(1)
-    ours, result = timed(mapping(POSITIONS, 1))
+    # The better of two runs, as for each peer below.
+    ours, result = min((timed(mapping(POSITIONS, 1)) for _ in range(2)), key=lambda run: run[0])
     on_quarter, _ = timed(mapping(POSITIONS // 4, 1))
 
     centred = states[WASHOUT:] - states[WASHOUT:].mean(axis=0, dtype=np.float64)
