@@ -137,12 +137,12 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(local):
     with socket.socket() as silent, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        assert "dask scheduler" in cli_error("sweep", local[0], "--scheduler", address)
+        assert "dask scheduler" in cli_error("sweep", local[0], "--scheduler", address, "--dry-run")
 
 
 def test_a_missing_dask_names_the_extra(local, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "[dask]" in cli_error("sweep", local[0], "--scheduler", "tcp://127.0.0.1:0")
+    assert "[dask]" in cli_error("sweep", local[0], "--scheduler", "tcp://127.0.0.1:0", "--dry-run")
 
 
 def heed_ctrl_c():

@@ -1,13 +1,18 @@
 """`glassgauge sweep`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
 import glassgauge
 from glassgauge.cli import options
 from glassgauge.cli.output import run
+from glassgauge.core import InputError
+from glassgauge.core.typing import Progress
+
+if TYPE_CHECKING:
+    from glassgauge.workflows.presented import PresentedResult
 
 
 def command(
@@ -38,8 +43,11 @@ def command(
 
     Running it again with the same --out does only the cells that are missing or failed.
     """
-    result = run(
-        lambda progress: glassgauge.sweep(
+
+    def work(progress: Progress) -> "PresentedResult":
+        if out is None and not dry_run:
+            raise InputError("Give --out DIR, or the cells would be run and then thrown away.")
+        return glassgauge.sweep(
             spec,
             scheduler=scheduler,
             dry_run=dry_run,
@@ -48,7 +56,10 @@ def command(
             out=out,
             force=force,
             progress=progress,
-        ),
+        )
+
+    result = run(
+        work,
         as_json=as_json,
         out=out,
         closing="Nothing was written. Leave out --dry-run to run it." if dry_run else None,

@@ -61,7 +61,7 @@ def sweep(
             _check_folder(folder, job.force)
         if executor is None and scheduler is None:
             _check_devices(plan)
-        inputs = _inputs(spec, plan)
+        job, inputs = replace(job, seed=plan.fixed.get("seed", job.seed)), _inputs(spec, plan)
         if switch("dry_run", dry_run):
             work = _work_left(plan, None if folder is None else Store(folder))
             with workers_for(executor, scheduler, job.threads) as workers:

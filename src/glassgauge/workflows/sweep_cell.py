@@ -5,9 +5,11 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from glassgauge.core import InputError, Measure, Result
+from glassgauge.core.typing import Array
 from glassgauge.io.models import model_bytes
 from glassgauge.sweeps.grid import Cell
 from glassgauge.sweeps.outcome import Outcome
@@ -15,6 +17,8 @@ from glassgauge.training.torch_support import torch_device
 from glassgauge.workflows.sweep_runs import RUNS, Options
 
 _LARGEST_KEPT_ARRAY = 4_096
+# The byte trainer has this only with `track`. In every cell, the bare name is the instrument's.
+_RENAMED = {"mean_r2": "train_mean_r2"}
 
 
 def compute(cell: Cell, data: bytes | None = None) -> Outcome:
@@ -23,7 +27,8 @@ def compute(cell: Cell, data: bytes | None = None) -> Outcome:
     options = trainer_options(cell, data)
     with _ONE_THREAD.held(with_torch="device" in options):
         trained = run.train(**options)
-        measures, warnings = trained.measures | _kept_arrays(trained), list(trained.warnings)
+        own = {_RENAMED.get(n, n): m for n, m in trained.measures.items()}
+        measures, warnings = own | _kept_arrays(trained), list(trained.warnings)
         if run.explain is not None and trained.model is not None:
             try:
                 explained = run.explain(trained.model, options)
@@ -55,12 +60,17 @@ def beside(trained: dict[str, Measure], explained: Result) -> dict[str, Measure]
 
 
 def _kept_arrays(trained: Result) -> dict[str, Measure]:
-    """The layout of the features, and the curves along training."""
+    """The layout of the features, and the curves along training, thinned evenly if long."""
+
+    def thinned(values: Array) -> Array:
+        kept = np.linspace(0, len(values) - 1, min(len(values), _LARGEST_KEPT_ARRAY))
+        return values.take(kept.round().astype(int), axis=0)
+
     return {
-        name: Measure(array.values, array.kind, dims=array.dims)
+        name: Measure(thinned(array.values), array.kind, dims=array.dims)
         for name, array in trained.arrays.items()
         if (name == "feature_plane" or array.dims in (("record",), ("checkpoint",)))
-        and array.values.size <= _LARGEST_KEPT_ARRAY
+        and (array.values.ndim == 1 or array.values.size <= _LARGEST_KEPT_ARRAY)
         and name not in trained.measures
     }
 
