@@ -59,6 +59,16 @@ class Tokens:
             return self
         return replace(self, ids=self.ids[:count], starts=self.starts[self.starts < count])
 
+    def vocabulary_warnings(self, size: int) -> list[str]:
+        """A warning where a model that reads `size` kinds of token was made for other ones."""
+        expected = {"bytes": 256, "characters": max(self.names, default=0) + 1}.get(self.kind)
+        if expected in (None, size):
+            return []
+        return [
+            f"The model reads {size:,} kinds of token, and these {self.kind} come in "
+            f"{expected:,}. Check that --vocab is the model's own."
+        ]
+
     def require_vocabulary(self, size: int | None) -> None:
         """Refuse ids below 0, or from `size` up where there is a size."""
         if self.ids.min() >= 0 and (size is None or self.ids.max() < size):

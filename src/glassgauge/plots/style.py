@@ -14,7 +14,7 @@ from glassgauge.core.typing import Array, Floats
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-PURPLE, SKY, YELLOW = "#CC79A7", "#56B4E9", "#F0E442"
+PURPLE, SKY = "#CC79A7", "#56B4E9"
 INK, GREY, FAINT = "#1F2933", "#8A94A0", "#E4E7EB"
 SERIES = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
 

@@ -128,13 +128,7 @@ class Request:
                 seed=seed,
                 allocate=scratch_array,
             )
-        warnings = list(reading.warnings)
-        expected = {"bytes": 256, "characters": max(tokens.names, default=0) + 1}.get(tokens.kind)
-        if expected not in (None, network.vocabulary_size):
-            warnings.append(
-                f"The model reads {network.vocabulary_size:,} kinds of token, and these "
-                f"{tokens.kind} come in {expected:,}. Check that --vocab is the model's own."
-            )
+        warnings = reading.warnings + tokens.vocabulary_warnings(network.vocabulary_size)
         result = replace(result, inputs=result.inputs | options.to_inputs())
         return self._described(result, whole, warnings)
 

@@ -53,12 +53,7 @@ def read_sequences(
         vocabulary = None if vocab is None else read_vocabulary(vocab)
         corpus = read_corpus(data, vocabulary=vocabulary, separator=separator, limit=asked)
         sequences, found, warnings = corpus.first(used).tokens, corpus.length, [*corpus.warnings]
-        kinds = {"bytes": 256, "characters": max(sequences.names, default=0) + 1}
-        if (expected := kinds.get(sequences.kind)) not in (None, stack.vocabulary_size):
-            warnings.append(
-                f"The model reads {stack.vocabulary_size:,} kinds of token, and these "
-                f"{sequences.kind} come in {expected:,}. Check that --vocab is the model's own."
-            )
+        warnings += sequences.vocabulary_warnings(stack.vocabulary_size)
         settings["token_kind"] = sequences.kind
         settings["vocab"] = None if vocab is None else source_name(vocab)
         settings["separator"] = repr(separator) if isinstance(separator, bytes) else separator
