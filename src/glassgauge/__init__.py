@@ -7,6 +7,7 @@ from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from glassgauge.claims.reproduce import reproduce
     from glassgauge.io import load_model, save_model
     from glassgauge.workflows.demo import demo
     from glassgauge.workflows.explain import explain
@@ -31,6 +32,7 @@ __all__ = [
     "explain_modadd",
     "load_model",
     "load_result",
+    "reproduce",
     "save_model",
     "sweep",
     "train_bytes",
@@ -48,6 +50,7 @@ _HOME_OF = {
     "explain_modadd": "workflows.explain_modadd",
     "load_model": "io",
     "load_result": "workflows.presented",
+    "reproduce": "claims.reproduce",
     "save_model": "io",
     "sweep": "workflows.sweep",
     "train_bytes": "workflows.train_bytes",

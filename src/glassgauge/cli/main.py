@@ -10,6 +10,7 @@ from glassgauge.cli import (
     factors,
     memory,
     modadd,
+    reproduce,
     sweep,
     train_bytes,
     train_delay,
@@ -27,6 +28,7 @@ app.command("memory")(memory.command)
 app.command("modadd")(modadd.command)
 app.command("factors")(factors.command)
 app.command("sweep")(sweep.command)
+app.command("reproduce")(reproduce.command)
 app.add_typer(train, name="train")
 train.command("delay")(train_delay.command)
 train.command("toy")(train_toy.command)

@@ -13,22 +13,26 @@ from rich import box
 from rich.console import Console
 from rich.progress import Progress as ProgressBars
 from rich.progress import TaskID
-from rich.table import Table
+from rich.table import Table as Grid
 from rich.text import Text
 
 from glassgauge.core import InputError
 from glassgauge.core.typing import Progress
+from glassgauge.report.page import Cell, Page, Table
 from glassgauge.report.text import measure_text, printable
 
 if TYPE_CHECKING:
     from glassgauge.workflows.presented import PresentedResult
 
 _SECONDS_BETWEEN_LOG_LINES = 10
-_KIND_COLOURS = {
+_COLOURS = {
     "exact": "green",
     "bound": "blue",
     "estimate": "yellow",
     "approximation": "magenta",
+    "good": "green",
+    "mended": "blue",
+    "bad": "red",
 }
 
 
@@ -75,15 +79,24 @@ def _where_the_report_is(out: Path | None) -> str:
 def _summarise(result: "PresentedResult", closing: str) -> None:
     page, console = result.page(), Console(highlight=False)
     console.print(Text(printable(page.finding), style="bold"))
-    table = Table("measure", "value", "kind", box=box.SIMPLE_HEAD)
-    details = [row for section in page.sections for row in section.rows if not row.measure.dims]
-    for name, row in {row.name: row for row in [*page.headline, *details]}.items():
-        kind = Text(row.measure.kind, style=_KIND_COLOURS[row.measure.kind])
-        table.add_row(Text(name), Text(measure_text(row.measure)), kind)
+    summary = page.summary or _single_numbers(page)
+    table = Grid(*summary.columns, box=box.SIMPLE_HEAD)
+    table.columns[0].no_wrap = page.summary is not None  # Such names are there to be copied.
+    for row in summary.rows:
+        table.add_row(*(Text(printable(c.text), style=_COLOURS.get(c.style, "")) for c in row))
     console.print(table)
     for warning in page.warnings:
         console.print(Text.assemble(("warning: ", "yellow"), printable(warning)), soft_wrap=True)
     console.print(Text(printable(closing)), soft_wrap=True)
+
+
+def _single_numbers(page: Page) -> Table:
+    details = [row for section in page.sections for row in section.rows if not row.measure.dims]
+    measures = {row.name: row.measure for row in [*page.headline, *details]}
+    return Table(
+        ("measure", "value", "kind"),
+        [(Cell(n), Cell(measure_text(m)), Cell(m.kind, m.kind)) for n, m in measures.items()],
+    )
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from glassgauge.plots.conjunction import (
     plot_r2_from_extreme_starts,
     plot_r2_over_training,
 )
+from glassgauge.plots.curves import plot_curves
 from glassgauge.plots.factors import (
     plot_conjunctions,
     plot_controls,
@@ -85,6 +86,7 @@ __all__ = [
     "plot_certificate",
     "plot_conjunctions",
     "plot_controls",
+    "plot_curves",
     "plot_dimensionality",
     "plot_distance_dependence",
     "plot_eigenvalues",

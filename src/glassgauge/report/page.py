@@ -44,12 +44,31 @@ class Row:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """Text with a `style` from style.css, and perhaps a `link` to a section's anchor."""
+
+    text: str
+    style: str = ""
+    link: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
     text: str = ""
     panels: Sequence[Panel] = ()
     rows: Sequence[Row] = ()
     widgets: Sequence[Widget] = ()
+    #: Paragraphs by their labels.
+    facts: Mapping[str, Cell] = field(default_factory=dict)
+    table: Table | None = None
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,6 +81,8 @@ class Page:
     sections: Sequence[Section]
     warnings: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
+    #: What a terminal shows, where the page's single numbers would not do.
+    summary: Table | None = None
 
 
 def rows(result: Result, meanings: Mapping[str, str], *names: str) -> list[Row]:

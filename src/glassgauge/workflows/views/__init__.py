@@ -7,10 +7,12 @@ from glassgauge.report.page import Page
 
 _COMMANDS = (
     "demo",
+    "experiment",
     "explain",
     "factors",
     "memory",
     "modadd",
+    "reproduce",
     "sweep",
     "toy",
     "train bytes",

@@ -1,0 +1,119 @@
+"""Running each experiment once, at the size asked for, and keeping it across interruptions."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+
+from glassgauge.core import Result
+from glassgauge.core.typing import Progress
+from glassgauge.io.results import RESULT_FILE
+from glassgauge.workflows.presented import PresentedResult, load_result
+
+
+class NotRunError(Exception):
+    """An experiment can't be run as things are.
+
+    The command that would run it is `prepare`, then `glassgauge reproduce` with `options`.
+    """
+
+    def __init__(self, reason: str, *, options: str = "", prepare: str = "") -> None:
+        super().__init__(reason)
+        self.options, self.prepare = options, prepare
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A measurement that any number of claims can share. Its name is that of its folder."""
+
+    name: str
+    run: Callable[["Lab"], Result]
+
+
+def experiment(run: Callable[["Lab"], Result]) -> Experiment:
+    return Experiment(run.__name__, run)
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The settings of one run of `reproduce`, and the experiments that it has finished."""
+
+    folder: Path
+    quick: bool = False
+    data: Path | None = None
+    seed: int = 0
+    threads: int = 1
+    progress: Progress | None = None
+    results: dict[str, PresentedResult] = field(default_factory=dict)
+
+    def result(self, wanted: Experiment) -> PresentedResult:
+        if wanted.name not in self.results:
+            home = self.folder / wanted.name
+            if not (home / RESULT_FILE).exists():
+                self._run(wanted).save(home, force=True)
+            # Always read back, so that a resumed run sees just what an unbroken one does.
+            self.results[wanted.name] = load_result(home)
+        return self.results[wanted.name]
+
+    def _run(self, wanted: Experiment) -> PresentedResult:
+        lab, started = Lab(self, self.folder / wanted.name / "scratch"), time.perf_counter()
+        found = wanted.run(lab)
+        model = getattr(found, "model", None)
+        seconds = time.perf_counter() - started - lab.seconds_waited
+        return PresentedResult(
+            "experiment",
+            found.measures,
+            found.inputs | {"experiment": wanted.name, "shortcuts": lab.shortcuts},
+            found.arrays,
+            found.warnings,
+            {"seconds": seconds, "threads": self.threads, "made_model": model is not None},
+            model=model,
+        )
+
+
+class Lab:
+    """What one experiment is given. A trainer with `out=lab.scratch, force=True` resumes too."""
+
+    def __init__(self, bench: Bench, scratch: Path) -> None:
+        self._bench, self.scratch = bench, scratch
+        self.quick, self.data, self.seed = bench.quick, bench.data, bench.seed
+        self.threads, self.progress = bench.threads, bench.progress
+        self.shortcuts: list[str] = []
+        self.seconds_waited = 0.0
+
+    def shortcut(self, how: str) -> None:
+        """Say, in a sentence, how this run is smaller than the paper's or stands in for it."""
+        if how not in self.shortcuts:
+            self.shortcuts.append(how)
+
+    def size(self, what: str, *, full: int, quick: int, paper: int | None = None) -> int:
+        """The number of `what` to use, noting a shortcut where it is below the paper's.
+
+        `paper` is given where two cores can't reach it. Where the paper has no size, ours counts.
+        """
+        chosen, whole = quick if self.quick else full, full if paper is None else paper
+        if chosen != whole:
+            self.shortcut(f"{chosen:,} {what}, in place of {whole:,}.")
+        return chosen
+
+    def result(self, other: Experiment) -> PresentedResult:
+        """Another experiment's result, with any `model`. Its shortcuts become this one's too."""
+        started = time.perf_counter()
+        result = self._bench.result(other)
+        self.seconds_waited += time.perf_counter() - started
+        for how in result.inputs["shortcuts"]:
+            self.shortcut(how)
+        return result
+
+    def require_torch(self, *, options: str = "") -> None:
+        if find_spec("torch") is None:
+            raise NotRunError(
+                "It trains with torch, which is not installed.",
+                options=options,
+                prepare='pip install "torch>=2.10"',
+            )
+
+    def require_full_run(self, *, options: str = "") -> None:
+        if self.quick:
+            raise NotRunError("No run that fits in --quick would be a fair test.", options=options)
