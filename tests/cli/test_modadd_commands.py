@@ -112,4 +112,4 @@ def test_without_torch_the_shipped_model_is_certified_and_training_says_what_to_
     )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (ran.stdout, ran.returncode) == ("1.0\n", 2), ran.stderr
-    assert 'pip install ".[torch]"' in ran.stderr
+    assert 'pip install "torch>=2.10"' in ran.stderr

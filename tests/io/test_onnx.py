@@ -217,7 +217,7 @@ def test_huge_declared_shapes_are_refused(tmp_path):
 def test_a_missing_extra_is_explained(tmp_path, monkeypatch):
     path = written(tmp_path, "GRU", [layer("GRU")])
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(InputError, match=r"\.\[onnx\]"):
+    with pytest.raises(InputError, match='pip install "onnx>='):
         read(path)
 
 

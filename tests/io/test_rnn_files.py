@@ -206,5 +206,5 @@ def test_a_missing_or_unsafe_torch_is_explained(tmp_path, monkeypatch):
     monkeypatch.setattr(torch, "__version__", "2.9.1")
     assert "torch>=2.10" in cli_error("memory", path)
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert 'pip install ".[torch]"' in cli_error("memory", path)
+    assert 'pip install "torch>=2.10"' in cli_error("memory", path)
     assert cli_json("memory", written(tmp_path, "npz"))["measures"]["capacity_total"]["value"] == 2

@@ -1,14 +1,16 @@
 import gzip
+import zipfile
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glassgauge import InputError
-from glassgauge.io import arrays
+from glassgauge import InputError, explain_memory
+from glassgauge.io import scratch
 from glassgauge.io.text import read_corpus
 from glassgauge.io.vocabulary import read_vocabulary
+from support import random_rnn
 
 VOCABULARY = {"a": 0, "é": 1, "\n": 2, " ": 3}
 
@@ -72,6 +74,37 @@ def test_bad_text_names_the_file_and_the_cause(saved, content, options, message)
         read_corpus(saved(content), **options)
 
 
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_ids_in_an_npz(tmp_path, save):
+    save(tmp_path / "one.npz", [[4, 5], [6, 7]])
+    save(tmp_path / "two.npz", targets=[1, 2], inputs=[[4, 5], [6, 7]])
+    for name, warnings in (("one.npz", 0), ("two.npz", 1)):
+        corpus = read_corpus(tmp_path / name)
+        assert (corpus.tokens.ids.tolist(), corpus.tokens.starts.tolist()) == ([4, 5, 6, 7], [0, 2])
+        assert len(corpus.warnings) == warnings
+    save(tmp_path / "unclear.npz", a=[1], b=[2])
+    with pytest.raises(InputError, match=r"several arrays \(a, b\)"):
+        read_corpus(tmp_path / "unclear.npz")
+
+
+def test_zipped_text_is_not_taken_for_an_npz(tmp_path):
+    with zipfile.ZipFile(tmp_path / "text.zip", "w") as archive:
+        archive.writestr("text", "about x.npy")
+    with pytest.raises(InputError, match="Unpack it"):
+        read_corpus(tmp_path / "text.zip")
+
+
+@pytest.mark.parametrize(("inputs", "shape"), [(3, (400,)), (12, (400, 12))], ids=["ids", "counts"])
+def test_whole_numbers_mean_the_same_in_npz_as_in_npy(tmp_path, inputs, shape):
+    data = np.random.default_rng(0).integers(3, size=shape)
+    np.save(tmp_path / "x.npy", data)
+    np.savez(tmp_path / "x.npz", data)
+    model = random_rnn(0, features=inputs)
+    plain, zipped = (explain_memory(model, data=tmp_path / name) for name in ("x.npy", "x.npz"))
+    assert zipped.measures == plain.measures
+    assert ("token_kind" in zipped.inputs) == (len(shape) == 1)
+
+
 def test_ids_must_be_in_a_vocabulary_that_is_given():
     with pytest.raises(InputError, match="Token 4 at position 1 is outside the vocabulary"):
         read_corpus([3, 4], vocabulary=VOCABULARY)
@@ -119,6 +152,6 @@ def test_a_doubtful_vocabulary_is_refused(saved, text, message):
 
 
 def test_large_scratch_arrays_live_in_a_file(monkeypatch):
-    monkeypatch.setattr(arrays, "LARGEST_IN_MEMORY", 100)
-    assert arrays.scratch_array((5, 5), np.float32).base is None
-    assert isinstance(arrays.scratch_array((6, 5), np.float32).base, np.memmap)
+    monkeypatch.setattr(scratch, "LARGEST_IN_MEMORY", 100)
+    assert scratch.scratch_array((5, 5), np.float32).base is None
+    assert isinstance(scratch.scratch_array((6, 5), np.float32).base, np.memmap)

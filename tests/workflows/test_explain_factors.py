@@ -5,7 +5,7 @@ import pytest
 
 from factor_support import in_sample_r2, past, token_rnn, words
 from glassgauge import InputError, explain, explain_factors, explain_memory, load_result
-from glassgauge.io import arrays
+from glassgauge.io import scratch
 from glassgauge.models import Rnn
 from glassgauge.workflows.demo_factors import demo_factors
 from support import reference_file
@@ -43,7 +43,7 @@ def test_a_model_and_its_saved_activations_agree_in_memory_or_on_disk(tmp_path, 
     model, options = token_rnn(1), {"data": TEXT, "offsets": "0-3", "limit": 1500}
     np.save(tmp_path / "states.npy", np.asfortranarray(states_of(model, IDS)))
     in_memory = explain_factors(model, **options)
-    monkeypatch.setattr(arrays, "LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr(scratch, "LARGEST_IN_MEMORY", 0)
     assert explain_factors(model, **options).measures == in_memory.measures
     saved = explain_factors(activations=tmp_path / "states.npy", **options)
     assert saved.value("r2") == pytest.approx(in_memory.value("r2"), abs=1e-6)

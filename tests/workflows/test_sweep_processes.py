@@ -142,7 +142,9 @@ def test_a_scheduler_that_does_not_answer_is_bad_input(local):
 
 def test_a_missing_dask_names_the_extra(local, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "[dask]" in cli_error("sweep", local[0], "--scheduler", "tcp://127.0.0.1:0", "--dry-run")
+    assert "dask[distributed]" in cli_error(
+        "sweep", local[0], "--scheduler", "tcp://127.0.0.1:0", "--dry-run"
+    )
 
 
 def heed_ctrl_c():

@@ -5,13 +5,16 @@ from types import ModuleType
 
 from glassgauge.core.errors import InputError
 
+#: What each extra brings. Naming that works however glassgauge itself was installed.
+REQUIREMENTS = {"torch": "torch>=2.10", "onnx": "onnx>=1.17", "dask": "dask[distributed]>=2024.10"}
+
 
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:
-    """Import an optional module, or say how to install the extra that brings it."""
+    """Import an optional module, or say how to install it."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
             f"{purpose} needs {module}, which is not installed. "
-            f'In your glassgauge checkout, run: pip install ".[{extra}]"'
+            f'Run: pip install "{REQUIREMENTS[extra]}"'
         ) from error

@@ -1,26 +1,53 @@
-"""Large arrays: reading them without loading them, and making room for them."""
+"""A user's array: in memory, in a .npy file, which is not loaded whole, or in a .npz."""
 
-import errno
-import math
 import os
-import shutil
-import tempfile
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from glassgauge.core.errors import InputError
+from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import Array
+from glassgauge.io.checkpoint import read_checkpoint
 from glassgauge.io.files import readable_file
 
-#: Larger arrays go to a temporary file, which the system pages in and out as it needs.
-LARGEST_IN_MEMORY = 2**30
+_DATA_NAMES = ("inputs", "x", "X", "series", "data")
 
 
 def is_npy(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(6) == b"\x93NUMPY"
+
+
+def is_npz(path: Path) -> bool:
+    """By the name of a zip archive's first member, which even a cut-off file still has."""
+    with path.open("rb") as file:
+        header = file.read(30)
+        name = file.read(int.from_bytes(header[26:28], "little"))
+    return header.startswith(b"PK\x03\x04") and name.endswith(b".npy")
+
+
+def is_array(source: object) -> bool:
+    """Whether `read_data` reads it. If not, it is text: bytes, or any other file."""
+    if isinstance(source, str | os.PathLike):
+        return is_npy(path := readable_file(source)) or is_npz(path)
+    return not isinstance(source, bytes | bytearray)
+
+
+def read_data(source: object) -> tuple[Array, list[str]]:
+    """As `read_array`, but also from a .npz, with a warning if that took a choice."""
+    if isinstance(source, str | os.PathLike) and is_npz(path := readable_file(source)):
+        return read_archived(path)
+    return read_array(source), []
+
+
+def read_archived(path: Path) -> tuple[Array, list[str]]:
+    """An archive's only array, or the one that is named as data."""
+    arrays = read_checkpoint(path).tensors
+    names = list(arrays) if len(arrays) == 1 else [n for n in _DATA_NAMES if n in arrays]
+    if not names:
+        raise InputError(f"It holds several arrays ({listing(arrays)}). Save the data as inputs=.")
+    chosen = f"Of the arrays in {path.name}, {names[0]!r} was taken as the data."
+    return np.asarray(arrays[names[0]]), [chosen] * (len(arrays) > 1)
 
 
 def read_array(source: object) -> Array:
@@ -47,21 +74,3 @@ def read_array(source: object) -> Array:
         raise InputError(
             f"This .npy file is cut off or damaged ({error}). Save it again."
         ) from error
-
-
-def scratch_array(shape: tuple[int, int], dtype: DTypeLike) -> Array:
-    """Uninitialised room. Its file, if it needs one, has no name and vanishes with the process."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size <= LARGEST_IN_MEMORY:
-        return np.empty(shape, dtype)
-    folder = tempfile.gettempdir()
-    if shutil.disk_usage(folder).free < size:
-        raise OSError(
-            errno.ENOSPC,
-            f"The activations need {size / 1e9:.1f} GB in {folder}. "
-            "Set TMPDIR to a larger disk, or set --limit.",
-        )
-    with tempfile.TemporaryFile() as file:
-        if hasattr(os, "posix_fallocate"):  # A disk that fills under a mapping kills the process.
-            os.posix_fallocate(file.fileno(), 0, size)
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape))

@@ -3,8 +3,7 @@
 import os
 import re
 import sys
-import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,10 +14,10 @@ from glassgauge.core.allowance import MAX_FILE_BYTES, require_within
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import Array
 from glassgauge.io.files import readable_file, sha256_of
-from glassgauge.io.formats import hdf5, keras, matlab, npz, onnx, reservoirpy, safetensors, torch
+from glassgauge.io.formats import keras, reservoirpy, torch
 from glassgauge.io.formats.described import Described
-from glassgauge.io.formats.isolation import isolated
-from glassgauge.io.formats.sizes import DEEPEST_NESTING, Budget, filled_in, require_modest_zip
+from glassgauge.io.formats.detection import read_file
+from glassgauge.io.formats.sizes import DEEPEST_NESTING, Budget, filled_in
 
 #: The setting that lists the parts of a live module which act without weights.
 UNSEEN = "modules without weights"
@@ -35,6 +34,12 @@ class Checkpoint:
     sha256: str | None = None
     #: How the tensors are wired together, where the source says: a Keras model, an ONNX graph.
     structure: object = None
+
+    def prefixes(self, first: str, *others: str) -> list[str]:
+        """Each prefix under which all the named entries lie."""
+        names = self.tensors | self.settings
+        found = (name.removesuffix(first) for name in names if f".{name}".endswith(f".{first}"))
+        return [prefix for prefix in found if all(prefix + name in names for name in others)]
 
     def contents(self) -> str:
         """The tensors' names and shapes, for a message."""
@@ -58,7 +63,7 @@ def read_checkpoint(source: object) -> Checkpoint:
     if isinstance(source, str | os.PathLike):
         path = readable_file(source)
         require_within("The file's size in bytes", path.stat().st_size, MAX_FILE_BYTES)
-        return replace(_flattened(_read_file(path)), path=path, sha256=sha256_of(path))
+        return replace(_flattened(read_file(path)), path=path, sha256=sha256_of(path))
     # Keras comes first, since on its torch back end a model is also a torch module.
     if _is_a(source, "keras.Model"):
         return _flattened(keras.describe(source))
@@ -67,58 +72,6 @@ def read_checkpoint(source: object) -> Checkpoint:
     if _is_a(source, "torch.nn.Module"):
         return _from_module(source)
     return _flattened(source)
-
-
-def _read_file(path: Path) -> Any:
-    name, read = _format_of(path)
-    try:
-        return read(path)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # Damage surfaces as almost any exception in these libraries.
-        detail = str(error).strip().partition("\n")[0][:160] or type(error).__name__
-        raise InputError(
-            f"This {name} file is cut off or damaged ({detail}). Save or download it again."
-        ) from error
-
-
-def _format_of(path: Path) -> tuple[str, Callable[[Path], Any]]:
-    """Tell the format from the content, since extensions vary (.pt, .pth, .bin, .ckpt)."""
-    with path.open("rb") as file:
-        start = file.read(64)
-    # A safetensors file opens with a 64-bit length, whose low bytes may mimic any other magic.
-    if start[4:9] == b"\0\0\0\0{":
-        return "safetensors", safetensors.read
-    if start.startswith(b"PK"):
-        return "zip-based", _read_zip
-    if start.startswith(b"\x80"):
-        return "PyTorch", torch.read
-    if start.startswith(hdf5.MAGIC):
-        return "HDF5", isolated(keras.read_hdf5)
-    if start.startswith(matlab.MAGIC):
-        return "MATLAB", isolated(matlab.read)
-    if onnx.MAGIC.match(start):
-        return "ONNX", onnx.read
-    if start.startswith(b"\x93NUMPY"):
-        raise InputError(
-            "It is a .npy file, which holds one unnamed array. "
-            "Save the weights by name: np.savez(path, W_h=..., W_x=...)."
-        )
-    if start.startswith(b"version https://git-lfs"):
-        raise InputError("It is a Git LFS pointer, not the weights. Run: git lfs pull")
-    raise InputError(
-        "It is not a .npz, .safetensors, PyTorch, Keras, HDF5, ONNX or MATLAB (version 5 or later) "
-        "file, or its start is cut off or damaged. Save the weights in one of those formats."
-    )
-
-
-def _read_zip(path: Path) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        require_modest_zip(archive)
-        names = archive.namelist()
-    if any(name.endswith("data.pkl") for name in names):
-        return torch.read(path)
-    return isolated(keras.read_archive)(path) if keras.CONFIG in names else npz.read(path)
 
 
 def _from_module(module: Any) -> Checkpoint:

@@ -12,7 +12,7 @@ from glassgauge.io.formats.onnx import Graph
 from glassgauge.io.formats.reservoirpy import Network
 from glassgauge.io.formats.sizes import require_units
 from glassgauge.io.layouts import keras_rnn, onnx_rnn, reservoirpy
-from glassgauge.io.layouts.common import Reading
+from glassgauge.io.layouts.reading import Reading
 from glassgauge.models import RecurrentStack
 
 EXPECTED = "a recurrent network from Keras, ONNX or reservoirpy"

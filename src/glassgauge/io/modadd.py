@@ -4,21 +4,19 @@ import os
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from glassgauge.core.checks import one_of, real_number, whole_number
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, PathLike
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.files import blaming
 from glassgauge.io.layouts import modadd_mlp, modadd_tables, modadd_transformer
-from glassgauge.io.layouts.common import Reading, overridden
-from glassgauge.io.layouts.modadd_common import Facts
+from glassgauge.io.layouts.reading import Reading, overridden
 from glassgauge.io.metadata import read_record, write_record
-from glassgauge.io.modadd_config import config_beside, config_warnings, facts_in, read_config
+from glassgauge.io.modadd_config import Facts, config_beside, config_warnings, facts_in, read_config
 from glassgauge.models import ModaddMlp, ModaddNetwork, ModaddTables, ModaddTransformer
 from glassgauge.models.layers import NONLINEARITIES
 from glassgauge.models.modadd import MAX_MODULUS
+from glassgauge.models.weights import narrowed
 
 Config: TypeAlias = PathLike | Mapping[str, Any]
 
@@ -118,10 +116,4 @@ def export(model: ModaddNetwork) -> tuple[dict[str, Array], dict[str, str]]:
         tables: ModaddTables = model.tables()
         weights = {name: getattr(tables, name) for name in modadd_tables.NAMES}
         settings = {"rounding": tables.rounding}
-    return {name: _narrowed(w) for name, w in weights.items()}, write_record("modadd", **settings)
-
-
-def _narrowed(array: Array) -> Array:
-    """In float32 where that loses nothing, as for weights that were trained in it."""
-    narrow = array.astype(np.float32)
-    return narrow if np.array_equal(narrow, array) else array
+    return {name: narrowed(w) for name, w in weights.items()}, write_record("modadd", **settings)

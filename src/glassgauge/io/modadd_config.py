@@ -6,12 +6,14 @@ A config is only ever data. The Python source that some hold in `funcs` is never
 import json
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import PathLike
 from glassgauge.io.files import readable_file
+from glassgauge.io.layouts.reading import assumed
 from glassgauge.models.modadd import MAX_MODULUS
 
 MAX_CONFIG_BYTES = 2**20
@@ -38,6 +40,20 @@ _REQUIRED = {
     "output_logits_soft_cap": -1,
     "attn_scores_soft_cap": -1,
 }
+
+
+@dataclass
+class Facts:
+    """What flags, a config or the file itself say about a model, and warnings about the rest."""
+
+    known: dict[str, Any]
+    warnings: list[str] = field(default_factory=list)
+
+    def get(self, name: str, usual: Any, words: str = "") -> Any:
+        """The named fact, or else the usual one, with a warning that names its flag."""
+        if name not in self.known:
+            self.warnings.append(assumed(name, words or usual))
+        return self.known.get(name, usual)
 
 
 def config_beside(model: Path | None) -> Path | None:

@@ -14,7 +14,7 @@ from glassgauge.io.checkpoint import Checkpoint, read_checkpoint, source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.formats import safetensors
 from glassgauge.io.layouts import likely_map, plain_rnn, saved_stack, toy
-from glassgauge.io.layouts.common import Reading
+from glassgauge.io.layouts.reading import Reading
 from glassgauge.models import ModaddNetwork, RecurrentStack, Rnn, ToyModel
 
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from glassgauge.core.allowance import MAX_UNITS, require_within
 from glassgauge.core.errors import InputError
 from glassgauge.io import frameworks
 from glassgauge.io.checkpoint import Checkpoint
+from glassgauge.io.formats.sizes import require_units
 from glassgauge.io.layouts import diagonal, likely_map, plain_rnn, saved_stack, torch_rnn
-from glassgauge.io.layouts.common import Reading, overridden
 from glassgauge.io.layouts.key_map import KeyMap, parse_map
+from glassgauge.io.layouts.reading import Reading, overridden
 from glassgauge.models import RecurrentStack, Rnn
 
 _LAYOUTS = (frameworks, saved_stack, plain_rnn, diagonal, torch_rnn)
@@ -39,7 +39,7 @@ def build(
     reading = _read(checkpoint, activation, readout, parse_map(map))
     stack, warnings = RecurrentStack.of(reading.model), list(dict.fromkeys(reading.warnings))
     for part in stack.layers:
-        require_within("The number of units in a layer", part.hidden_size, MAX_UNITS)
+        require_units(part.hidden_size)
     if stack.state != "h":
         warnings += overridden("state", state, stack.state)
     studied = stack.studied if layer is None else layer

@@ -12,8 +12,8 @@ import numpy as np
 from glassgauge.core.allowance import MAX_FILE_BYTES, require_within
 from glassgauge.core.errors import InputError, listing, suggestion
 from glassgauge.core.typing import Array, Floats
-from glassgauge.io.arrays import is_npy, read_array
-from glassgauge.io.checkpoint import read_checkpoint, source_name
+from glassgauge.io.arrays import is_array, is_npy, read_archived, read_array, read_data
+from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming, readable_file
 from glassgauge.io.table import Table, read_table
 from glassgauge.models.series import Series, as_trials
@@ -24,7 +24,6 @@ Columns = str | int | Sequence[str | int]
 _TABLES = (".csv", ".tsv", ".tab")
 _NUMERIC_LINE = re.compile(rb"[-+\d.,;eE \t]*\d[.,]\d[-+\d.,;eE \t]*")
 _CLOCK = re.compile(r"|(t|time(stamp)?|date|step|index|idx|id|unnamed: 0)( ?[(\[].*|_m?s)?", re.I)
-_ARRAY_NAMES = ("inputs", "x", "X", "series", "data")
 
 
 def holds_numbers(data: object) -> bool:
@@ -36,13 +35,14 @@ def holds_numbers(data: object) -> bool:
     if isinstance(data, bytes | bytearray | Series):
         return isinstance(data, Series)
     with blaming(source_name(data)):
-        if isinstance(data, str | os.PathLike) and not is_npy(path := readable_file(data)):
+        if isinstance(data, str | os.PathLike) and not is_array(data):
+            path = readable_file(data)
             if path.suffix.lower() in (*_TABLES, ".npz"):
                 return True
             lines = [line for line in _start(path, 4096).splitlines()[2:-1] if line.strip()]
             numeric = sum(_NUMERIC_LINE.fullmatch(line) is not None for line in lines)
             return numeric > 0.9 * len(lines)
-        array = read_array(data)
+        array, _ = read_data(data)
         return array.dtype.kind not in "iu" or array.ndim > 2
 
 
@@ -55,7 +55,9 @@ def read_series(
             return source.first(limit), []
         if isinstance(source, str | os.PathLike) and not is_npy(path := readable_file(source)):
             if _start(path, 2) == b"PK":
-                array, warnings = _from_archive(path)
+                if path.suffix.lower() in (".xlsx", ".ods"):
+                    raise InputError("It is a spreadsheet. Save the sheet as CSV.")
+                array, warnings = read_archived(path)
                 return _from_array(array, inputs, limit, columns), warnings
             source = _lines_of(path, limit)
         if isinstance(source, bytes | bytearray):
@@ -80,19 +82,6 @@ def _lines_of(path: Path, rows: int) -> bytes:
         return content
     end = max(content.rfind(b"\n"), content.rfind(b"\r"))
     return content[: end - end % 2 if b"\0" in sample else end]  # UTF-16 comes in pairs.
-
-
-def _from_archive(path: Path) -> tuple[Array, list[str]]:
-    if path.suffix.lower() in (".xlsx", ".ods"):
-        raise InputError("It is a spreadsheet. Save the sheet as CSV.")
-    arrays = read_checkpoint(path).tensors
-    names = list(arrays) if len(arrays) == 1 else [n for n in _ARRAY_NAMES if n in arrays]
-    if not names:
-        raise InputError(
-            f"It holds several arrays ({listing(arrays)}). Save the series as inputs=."
-        )
-    chosen = f"Of the arrays in {path.name}, {names[0]!r} was taken as the series."
-    return np.asarray(arrays[names[0]]), [chosen] * (len(arrays) > 1)
 
 
 def _from_array(array: Array, inputs: int, limit: int, columns: Columns | None) -> Series:

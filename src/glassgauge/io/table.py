@@ -12,7 +12,7 @@ import numpy as np
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Floats
-from glassgauge.io.vocabulary import decoded
+from glassgauge.io.decoding import decoded
 
 #: A row's line in the file, from 1, and its cells.
 Row = tuple[int, list[str]]

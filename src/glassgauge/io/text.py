@@ -10,10 +10,10 @@ import numpy as np
 
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import Array
-from glassgauge.io.arrays import is_npy, read_array
+from glassgauge.io.arrays import is_array, read_data
 from glassgauge.io.checkpoint import source_name
+from glassgauge.io.decoding import decoded, unescaped
 from glassgauge.io.files import blaming, readable_file
-from glassgauge.io.vocabulary import decoded, unescaped
 from glassgauge.models.tokens import Tokens
 
 Separator = str | bytes | int
@@ -65,12 +65,12 @@ def read_corpus(
     """The first `limit` tokens of a file, of bytes, or of an array of ids."""
     with blaming(source_name(source)):
         names = {index: token for token, index in (vocabulary or {}).items()}
-        is_path = isinstance(source, str | os.PathLike)
-        if is_npy(readable_file(source)) if is_path else not isinstance(source, bytes | bytearray):  # type: ignore[arg-type]
-            tokens = replace(Tokens.of(read_array(source)), names=names).first(limit)
+        if is_array(source):
+            ids, warnings = read_data(source)
+            tokens = replace(Tokens.of(ids), names=names).first(limit)
             corpus = _split(tokens, _id_spans(tokens.ids, separator), separator)
             corpus.tokens.require_vocabulary(max(names) + 1 if names else None)
-            return corpus
+            return replace(corpus, warnings=[*warnings, *corpus.warnings])
         content = read_bytes(source)
         if vocabulary is not None:
             return _characters(content, vocabulary, names, separator, limit)

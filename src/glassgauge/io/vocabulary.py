@@ -1,6 +1,5 @@
 """A vocabulary: which id each token has."""
 
-import codecs
 import json
 import os
 import re
@@ -10,11 +9,11 @@ from typing import Any
 
 from glassgauge.core.errors import InputError
 from glassgauge.io.checkpoint import source_name
+from glassgauge.io.decoding import decoded, unescaped
 from glassgauge.io.files import blaming, readable_file
 
 _LARGEST_FILE = 2**28
 _LARGEST_ID = 2**31 - 1
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\\": "\\"}
 _FORMS = (
     'Give JSON that maps tokens to ids ({"a": 0}), a JSON list of tokens in the order of their '
     "ids, or a text file with one token a line."
@@ -37,32 +36,6 @@ def read_vocabulary(source: object) -> dict[str, int]:
             except (json.JSONDecodeError, RecursionError) as error:
                 raise InputError(f"It is not valid JSON ({error}). {_FORMS}") from error
         return _from_collection(_lines(text))
-
-
-def decoded(content: bytes, *, whole: bool = True) -> str:
-    """UTF-8, or UTF-16 with a byte-order mark. Unless `whole`, it may stop inside a character."""
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    decoder = codecs.getincrementaldecoder("utf-16" if is_utf16 else "utf-8-sig")()
-    try:
-        return decoder.decode(content, final=whole)
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"It is not {'UTF-16' if is_utf16 else 'UTF-8'} text ({error.reason} near byte "
-            f"{error.start:,}). Save it as UTF-8."
-        ) from error
-
-
-def unescaped(text: str) -> str:
-    r"""Text with \n, \t, \r, \0, \\ and \xNN turned into what they stand for.
-
-    >>> unescaped(r"a\n\x41\q")
-    'a\nA\\q'
-    """
-    return re.sub(
-        r"\\([ntr0\\]|x[0-7][0-9a-fA-F])",
-        lambda found: _ESCAPES.get(found[1]) or chr(int(found[1][1:], 16)),
-        text,
-    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -76,7 +76,7 @@ class StackOnTokens:
         return None if leaky else Rnn(layer.W_h, layer.W_x, b_h=layer.b, activation="tanh")
 
     def run(self, tokens: Tokens, *, logits: bool = False) -> Iterator[Stretch]:
-        from glassgauge.models.layer_kernels import runner_of
+        from glassgauge.models.cell_kernels import runner_of
 
         logits = logits and self.stack.output_size == self.vocabulary_size
         stack = self.stack if logits else self.stack.up_to_studied()

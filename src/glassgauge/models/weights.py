@@ -1,4 +1,4 @@
-"""Checks that every kind of model applies to its weights."""
+"""Checks and copies of weights, for every kind of model."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glassgauge.core.errors import InputError
-from glassgauge.core.typing import Floats
+from glassgauge.core.typing import Array, Floats
 
 
 def frozen_weights(name: str, values: ArrayLike) -> Floats:
@@ -28,6 +28,13 @@ def frozen_weights(name: str, values: ArrayLike) -> Floats:
         )
     weights.flags.writeable = False
     return weights
+
+
+def narrowed(weights: Floats) -> Array:
+    """A copy in float32 if that loses nothing, as for weights that were trained in it."""
+    with np.errstate(over="ignore"):
+        narrow = weights.astype(np.float32, order="C")
+    return narrow if np.array_equal(narrow, weights) else weights.copy()
 
 
 def require_shapes(

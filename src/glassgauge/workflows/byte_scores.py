@@ -14,7 +14,7 @@ from glassgauge.factors.recording import record
 from glassgauge.factors.sample import make_sample
 from glassgauge.factors.search import FINAL, Shares
 from glassgauge.factors.tables import Work
-from glassgauge.io.arrays import scratch_array
+from glassgauge.io.scratch import scratch_array
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.token_network import StackOnTokens
 from glassgauge.models.tokens import Tokens

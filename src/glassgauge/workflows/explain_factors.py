@@ -19,10 +19,11 @@ from glassgauge.factors.analysis import (
 )
 from glassgauge.factors.protocol import ORIGINAL_LENGTH, Offsets, Protocol
 from glassgauge.factors.tables import Work
-from glassgauge.io.arrays import read_array, scratch_array
+from glassgauge.io.arrays import read_array
 from glassgauge.io.checkpoint import Checkpoint, source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.models import as_checkpoint
+from glassgauge.io.scratch import scratch_array
 from glassgauge.io.text import Corpus, Separator, read_corpus
 from glassgauge.io.token_networks import on_tokens
 from glassgauge.io.vocabulary import read_vocabulary

@@ -7,8 +7,8 @@ from glassgauge.core.checks import one_of
 from glassgauge.io import rnn
 from glassgauge.io.checkpoint import Checkpoint, source_name
 from glassgauge.io.files import blaming
-from glassgauge.io.layouts.common import Reading
 from glassgauge.io.layouts.key_map import parse_map
+from glassgauge.io.layouts.reading import Reading
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.rnn import ACTIVATIONS
 from glassgauge.workflows.network_check import check_network

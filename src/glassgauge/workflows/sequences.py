@@ -1,7 +1,6 @@
 """A user's data for the memory instrument: numbers or tokens, whichever the network reads."""
 
 import hashlib
-import os
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,8 @@ import numpy as np
 from glassgauge.core import InputError, Result
 from glassgauge.core.allowance import MAX_POSITIONS, require_within
 from glassgauge.core.checks import whole_number
-from glassgauge.io.arrays import is_npy, read_array
+from glassgauge.io.arrays import is_array, read_data
 from glassgauge.io.checkpoint import source_name
-from glassgauge.io.files import readable_file
 from glassgauge.io.series import Columns, holds_numbers, read_series
 from glassgauge.io.text import Separator, read_corpus
 from glassgauge.io.vocabulary import read_vocabulary
@@ -76,8 +74,7 @@ def _is_series(stack: RecurrentStack, data: object, as_text: bool, as_table: boo
         return False
     if numbers or as_table or stack.input_size == 1:
         return True
-    is_path = isinstance(data, str | os.PathLike)
-    if isinstance(data, bytes | bytearray) or (is_path and not is_npy(readable_file(str(data)))):
+    if not is_array(data):
         return stack.input_size < _FEWEST_TOKEN_KINDS
     # Whole numbers with a column for each input are counts or indicators, and not ids.
-    return read_array(data).shape[1:] == (stack.input_size,)
+    return read_data(data)[0].shape[1:] == (stack.input_size,)

@@ -13,8 +13,8 @@ from glassgauge.core.allowance import MAX_UNITS, require_within
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import Array, Floats
 from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts.common import Reading, unused_weights
 from glassgauge.io.layouts.key_map import KeyMap, Picked, only_prefix, pick, require_roles
+from glassgauge.io.layouts.reading import Reading, unused_weights
 from glassgauge.models import Rnn
 from glassgauge.models.weights import frozen_weights, require_shapes
 

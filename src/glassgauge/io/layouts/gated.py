@@ -1,10 +1,12 @@
-"""One layer from weights in PyTorch's convention, which the plain layout shares."""
+"""Weights that are stacked gate by gate, in PyTorch's convention, which is also ours."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from glassgauge.core.allowance import MAX_UNITS, require_within
 from glassgauge.core.errors import InputError
-from glassgauge.core.typing import Floats
+from glassgauge.core.typing import Array, Floats
+from glassgauge.io.formats.sizes import require_units
 from glassgauge.models.cells import Cell, ElmanCell, GruCell, LstmCell
 from glassgauge.models.weights import require_shapes
 
@@ -14,7 +16,7 @@ _BY_GATES: dict[float, type[Cell]] = {1: ElmanCell, 3: GruCell, 4: LstmCell}
 def kind_of(name: str, shape: tuple[int, ...]) -> type[Cell]:
     """The kind of layer whose recurrent weights have this shape, if it is within the limits."""
     if len(shape) == 2 and all(shape) and shape[0] / shape[1] in _BY_GATES:
-        require_within("The number of units in a layer", shape[1], MAX_UNITS)
+        require_units(shape[1])
         return _BY_GATES[shape[0] / shape[1]]
     transposed = len(shape) == 2 and all(shape) and shape[1] / shape[0] in _BY_GATES
     raise InputError(
@@ -37,3 +39,9 @@ def layer_from(weights: dict[str, Floats], names: list[str], activation: str) ->
     if kind is GruCell:
         return GruCell(W_h, W_x, b_x, b_h, activation=activation)
     return (LstmCell if kind is LstmCell else ElmanCell)(W_h, W_x, b_x + b_h, activation)
+
+
+def regated(rows: Array, order: Sequence[int]) -> Array:
+    """Rows that are stacked gate by gate, with the gates in another order."""
+    gates = np.split(rows, len(order))
+    return np.concatenate([gates[number] for number in order])

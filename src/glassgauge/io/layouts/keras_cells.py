@@ -8,9 +8,10 @@ import numpy as np
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
-from glassgauge.io.layouts.common import overridden
-from glassgauge.io.layouts.framework_common import refusal, regated
-from glassgauge.io.layouts.keras_layers import Layer, kind_of
+from glassgauge.io.layouts.gated import regated
+from glassgauge.io.layouts.keras_layers import Layer, class_of
+from glassgauge.io.layouts.reading import assumed, overridden
+from glassgauge.io.layouts.unsupported import refusal
 from glassgauge.models.cells import Cell, ElmanCell, GruCell, LstmCell
 
 #: Keras stacks a GRU's gates as z, r, n. Its LSTM's order is ours.
@@ -89,10 +90,7 @@ class CellReader:
             self.warnings += overridden("activation", self._activation, recorded)
             return self._activation or recorded
         if self._activation is None:
-            self.warnings.append(
-                "The file does not record its activation; assumed tanh. "
-                "Set --activation to change it."
-            )
+            self.warnings.append(assumed("activation", "tanh"))
         return self._activation or "tanh"
 
     def _gate_function(self, layer: Layer, config: dict[str, Any]) -> str:
@@ -108,11 +106,11 @@ class CellReader:
     def _reset_after(self, layer: Layer, config: dict[str, Any]) -> bool:
         if layer.config:
             return bool(config.get("reset_after", False))  # Releases before the option had none.
-        assumed = not (self._release and self._release < (2, 4) and "tf" not in self._version)
+        usual = not (self._release and self._release < (2, 4) and "tf" not in self._version)
         self.warnings.append(
-            f"{layer} has no bias to show its variant; assumed reset_after={assumed}."
+            f"{layer} has no bias to show its variant; assumed reset_after={usual}."
         )
-        return assumed
+        return usual
 
     @property
     def _has_old_defaults(self) -> bool:
@@ -135,11 +133,11 @@ def _parts(layer: Layer) -> list[tuple[str, dict[str, Any]]]:
     if layer.kind != "RNN":
         return [(layer.kind.removeprefix("CuDNN"), layer.config)]
     cell = layer.config["cell"]
-    cells = cell["config"]["cells"] if kind_of(cell) == "StackedRNNCells" else [cell]
-    for kind in map(kind_of, cells):
+    cells = cell["config"]["cells"] if class_of(cell) == "StackedRNNCells" else [cell]
+    for kind in map(class_of, cells):
         if not kind.endswith("Cell") or kind.removesuffix("Cell") not in _GATE_ORDERS:
             raise refusal(f"the custom cell {kind} in {layer}")
-    return [(kind_of(cell).removesuffix("Cell"), cell["config"]) for cell in cells]
+    return [(class_of(cell).removesuffix("Cell"), cell["config"]) for cell in cells]
 
 
 def _in_cell_order(weights: list[str], parts: list[tuple[str, dict[str, Any]]]) -> list[str]:

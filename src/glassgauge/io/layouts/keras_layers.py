@@ -43,7 +43,7 @@ class Layer:
         return f"{self.kind} {self.name!r}"
 
 
-def kind_of(entry: dict[str, Any]) -> str:
+def class_of(entry: dict[str, Any]) -> str:
     """A layer's class. A user's own class may share a built-in one's name, so it is told apart."""
     module = entry.get("module") or "keras"
     is_built_in = module.partition(".")[0] in ("keras", "tf_keras")
@@ -81,9 +81,9 @@ def recorded_layers(saved: SavedModel, model: dict[str, Any]) -> list[Layer]:
         calls = entry.get("inbound_nodes", [])
         previous = [(layer.name, 0) for layer in layers[-1:]]
         sources = previous if kind == "Sequential" else list(_sources(calls))
-        label, options = kind_of(entry), entry["config"]
+        label, options = class_of(entry), entry["config"]
         if label == "TimeDistributed":
-            label, options = kind_of(options["layer"]), options["layer"]["config"]
+            label, options = class_of(options["layer"]), options["layer"]["config"]
             label = f"TimeDistributed {label}" if label in RECURRENT else label
         if _forces_training(calls) and (label in TRANSPARENT or _drops_out(options)):
             label = f"{label} with training=True"

@@ -6,11 +6,11 @@ from typing import Any
 from glassgauge.core.errors import InputError, listing
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.keras import SavedModel
-from glassgauge.io.layouts.common import Reading, unused_weights
-from glassgauge.io.layouts.framework_common import SOFTMAX_LEFT_OUT, head_not_run, refusal
 from glassgauge.io.layouts.keras_cells import CellReader
 from glassgauge.io.layouts.keras_guess import guessed_layers
 from glassgauge.io.layouts.keras_layers import RECURRENT, Layer, recorded_layers
+from glassgauge.io.layouts.reading import Reading, unused_weights
+from glassgauge.io.layouts.unsupported import SOFTMAX_LEFT_OUT, head_not_run, refusal
 from glassgauge.models import RecurrentStack
 
 _OTHER_RECURRENT = re.compile("Bidirectional|LSTM|GRU|RNN|recurrent")
@@ -43,8 +43,8 @@ def build(
             raise refusal(f"a quantised or unbuilt {body[0]}")
         embedding = tensors[body.pop(0).weights[0]]
     cells = tuple(cell for layer in body for cell in reader.cells(layer))
-    behind = _behind(layers, body[-1])
-    head = _head(behind, body[-1], cells[-1].hidden_size, checkpoint, reader)
+    behind = _layers_after(layers, body[-1])
+    head = _dense_head(behind, body[-1], cells[-1].hidden_size, checkpoint, reader)
     if head:
         used += [name for layer in behind for name in layer.weights]
     elif names := [str(layer) for layer in behind if not layer.is_transparent]:
@@ -94,7 +94,7 @@ def _is_fed_ids(layer: Layer, by_name: dict[str, Layer]) -> bool:
     return False
 
 
-def _behind(layers: list[Layer], top: Layer) -> list[Layer]:
+def _layers_after(layers: list[Layer], top: Layer) -> list[Layer]:
     reached = {top.name: top}
     for layer in layers:
         if any(name in reached for name, _ in layer.sources):
@@ -102,7 +102,7 @@ def _behind(layers: list[Layer], top: Layer) -> list[Layer]:
     return list(reached.values())[1:]
 
 
-def _head(
+def _dense_head(
     behind: list[Layer], top: Layer, units: int, checkpoint: Checkpoint, reader: CellReader
 ) -> dict[str, Any]:
     """The stack's arguments for one Dense layer and its activation. Empty for any other head."""

@@ -1,7 +1,8 @@
 """The MLPs of Zhong et al.: `embed`, then `l1`, `l2`, …, then `unembed`."""
 
 from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts.modadd_common import Facts, prefixes, state_dict
+from glassgauge.io.layouts.modadd_state import state_dict
+from glassgauge.io.modadd_config import Facts
 from glassgauge.models import ModaddMlp
 from glassgauge.models.modadd import checked_weights, shape_of
 
@@ -9,13 +10,13 @@ _LANDMARKS = ("l1.weight", "unembed.weight")
 
 
 def matches(checkpoint: Checkpoint) -> bool:
-    return bool(prefixes(checkpoint, *_LANDMARKS))
+    return bool(checkpoint.prefixes(*_LANDMARKS))
 
 
 def build(checkpoint: Checkpoint, facts: Facts) -> ModaddMlp:
     layers = [f"l{number}" for number in range(1, len(checkpoint.tensors) + 2)]
     parts = {"embed", "embed1", "embed2", "unembed", *layers}
-    found = state_dict(checkpoint, prefixes(checkpoint, *_LANDMARKS), parts, facts)
+    found = state_dict(checkpoint, checkpoint.prefixes(*_LANDMARKS), parts, facts)
     weights = dict(checked_weights(found))
     answers, _ = shape_of(weights, "unembed.weight", "answers", "neurons")
     model_type = facts.known.get("model_type")

@@ -2,18 +2,19 @@
 
 from glassgauge.core.errors import InputError
 from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts.modadd_common import Facts, prefixes, state_dict
+from glassgauge.io.layouts.modadd_state import state_dict
+from glassgauge.io.modadd_config import Facts
 from glassgauge.models import ModaddTables
 
 NAMES = ("A", "B", "O", "skip_x", "skip_y")
 
 
 def matches(checkpoint: Checkpoint) -> bool:
-    return bool(prefixes(checkpoint, *NAMES[:3]))
+    return bool(checkpoint.prefixes(*NAMES[:3]))
 
 
 def build(checkpoint: Checkpoint, facts: Facts) -> ModaddTables:
-    tables = state_dict(checkpoint, prefixes(checkpoint, *NAMES[:3]), NAMES, facts)
+    tables = state_dict(checkpoint, checkpoint.prefixes(*NAMES[:3]), NAMES, facts)
     model = ModaddTables(
         *(tables[name] for name in NAMES[:3]),
         *(tables.get(name) for name in NAMES[3:]),

@@ -11,7 +11,8 @@ import numpy as np
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Floats
 from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts.modadd_common import Facts, prefixes, state_dict
+from glassgauge.io.layouts.modadd_state import state_dict
+from glassgauge.io.modadd_config import Facts
 from glassgauge.models import ModaddTransformer
 from glassgauge.models.modadd import checked_weights, shape_of
 from glassgauge.models.transformer_shapes import depth_of
@@ -23,11 +24,11 @@ _VANISHED = 1e-6
 
 
 def matches(checkpoint: Checkpoint) -> bool:
-    return bool(prefixes(checkpoint, "embed.W_E"))
+    return bool(checkpoint.prefixes("embed.W_E"))
 
 
 def build(checkpoint: Checkpoint, facts: Facts) -> ModaddTransformer:
-    found = state_dict(checkpoint, prefixes(checkpoint, "embed.W_E"), _PARTS, facts)
+    found = state_dict(checkpoint, checkpoint.prefixes("embed.W_E"), _PARTS, facts)
     weights = checked_weights({n: w for n, w in found.items() if not n.endswith(_BUFFERS)})
     # TransformerLens gives W_O an axis for the heads, and the others flatten it.
     flat = np.ndim(weights.get("blocks.0.attn.W_O", 0)) == 2

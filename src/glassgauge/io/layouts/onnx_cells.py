@@ -7,7 +7,8 @@ import numpy as np
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
 from glassgauge.io.formats.onnx import Node
-from glassgauge.io.layouts.framework_common import refusal, regated
+from glassgauge.io.layouts.gated import regated
+from glassgauge.io.layouts.unsupported import refusal
 from glassgauge.models.cells import Cell, ElmanCell, GruCell, LstmCell
 
 #: ONNX stacks a GRU's gates as z, r, n, and an LSTM's as i, o, f, g.

@@ -9,9 +9,9 @@ from glassgauge.core.errors import InputError, listing
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.onnx import Graph
 from glassgauge.io.layouts import onnx_cells
-from glassgauge.io.layouts.common import Reading, overridden, unused_weights
-from glassgauge.io.layouts.framework_common import SOFTMAX_LEFT_OUT, head_not_run, refusal
 from glassgauge.io.layouts.onnx_trace import FUNCTIONS, RECURRENT, Signal, Stage, Trace, Unknown
+from glassgauge.io.layouts.reading import Reading, overridden, unused_weights
+from glassgauge.io.layouts.unsupported import SOFTMAX_LEFT_OUT, head_not_run, refusal
 from glassgauge.models import RecurrentStack
 from glassgauge.models.cells import Cell
 
@@ -42,9 +42,9 @@ def build(checkpoint: Checkpoint, graph: Graph, activation: str | None) -> Readi
         layers: list[Any] = cells
         warnings += [w for c in layers for w in overridden("activation", activation, c.activation)]
         cells = [replace(cell, activation=activation) for cell in layers]
-    head, outputs = _head(graph, trace, body[-1], warnings)
+    head, outputs = _traced_head(graph, trace, body[-1], warnings)
     ends = [name for stage in body for name in stage.parts["node"].inputs] + outputs
-    warnings += unused_weights(checkpoint, _behind(graph, ends) | _indices(checkpoint))
+    warnings += unused_weights(checkpoint, _ingredients(graph, ends) | _indices(checkpoint))
     return Reading(RecurrentStack(tuple(cells), embedding, **head), warnings)
 
 
@@ -84,7 +84,7 @@ def _is_other_input(value: Any, trace: Trace, source: Stage) -> bool:
     return chain[0] is not source and all(step.kind in ("input", "Cast") for step in chain)
 
 
-def _head(
+def _traced_head(
     graph: Graph, trace: Trace, top: Stage, warnings: list[str]
 ) -> tuple[dict[str, Any], list[str]]:
     """The stack's arguments for the one linear head, and the output that it makes."""
@@ -124,7 +124,7 @@ def _is_linear(steps: list[Stage]) -> bool:
     return first in ("MatMul", "Gemm") and set(biases) <= {"Add"}
 
 
-def _behind(graph: Graph, names: list[str]) -> set[str]:
+def _ingredients(graph: Graph, names: list[str]) -> set[str]:
     """The values that those named are made from."""
     needed = set(names) - {""}
     for node in reversed(graph.nodes):

@@ -17,7 +17,6 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
 from glassgauge.io.formats.onnx import Graph, Node
 from glassgauge.io.formats.sizes import Budget
-from glassgauge.io.layouts.framework_common import refusal
 from glassgauge.io.layouts.onnx_ops import (
     FLOAT_TYPES,
     INTEGER_TYPES,
@@ -25,6 +24,7 @@ from glassgauge.io.layouts.onnx_ops import (
     SELECTING,
     Operators,
 )
+from glassgauge.io.layouts.unsupported import refusal
 
 RECURRENT = ("RNN", "GRU", "LSTM")
 FUNCTIONS = ("Relu", "Tanh", "Sigmoid", "Softmax", "LogSoftmax")

@@ -10,10 +10,9 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts import diagonal
-from glassgauge.io.layouts.common import Reading, unused_weights
 from glassgauge.io.layouts.gated import kind_of, layer_from
 from glassgauge.io.layouts.key_map import KeyMap, only_prefix, pick, require_roles
-from glassgauge.io.layouts.recorded import settled
+from glassgauge.io.layouts.reading import Reading, settled, unused_weights
 from glassgauge.io.metadata import read_record, write_record
 from glassgauge.models import DelayTask, ElmanCell, GruCell, RecurrentStack, Rnn
 from glassgauge.models.cells import Cell
@@ -25,7 +24,7 @@ _GATE_ORDER = {"GRU": "r, z, n, with r applied after W_h", "LSTM": "i, f, g, o"}
 
 
 def matches(checkpoint: Checkpoint) -> bool:
-    return bool(_prefixes(checkpoint))
+    return bool(checkpoint.prefixes("W_h"))
 
 
 def build(
@@ -34,7 +33,7 @@ def build(
     if "W_h" in key_map:
         prefix = "".join(key_map["W_h"].removesuffix(".T").rpartition(".")[:2])
     else:
-        prefix = only_prefix(_prefixes(checkpoint), key_map, "networks")
+        prefix = only_prefix(checkpoint.prefixes("W_h"), key_map, "networks")
     present = {
         *key_map,
         *(n.removeprefix(prefix) for n in checkpoint.tensors | checkpoint.settings),
@@ -72,7 +71,7 @@ def build(
     stack = RecurrentStack(
         tuple(layer.model for layer in layers),
         arrays.get("embedding"),
-        *_head(arrays, layers[-1].model.hidden_size),
+        *_readout_weights(arrays, layers[-1].model.hidden_size),
         readout,
     )
     of_layers = [warning for layer in layers for warning in layer.warnings]
@@ -136,7 +135,7 @@ def _layer(arrays: dict[str, Floats], end: str, given: str | None, recorded: Any
     return Reading(replace(layer, leak=np.broadcast_to(leak, layer.hidden_size)), warnings)
 
 
-def _head(arrays: dict[str, Floats], hidden: int) -> tuple[Floats | None, Floats | None]:
+def _readout_weights(arrays: dict[str, Floats], hidden: int) -> tuple[Floats | None, Floats | None]:
     W_y, b_y = arrays.get("W_y"), arrays.get("b_y")
     if W_y is None and b_y is not None and b_y.size:
         raise InputError("There is an output bias b_y but no read-out W_y. Add W_y, or drop b_y.")
@@ -146,11 +145,6 @@ def _head(arrays: dict[str, Floats], hidden: int) -> tuple[Floats | None, Floats
             f"have {(W_y.shape[-1], hidden)} (is it transposed?)."
         )
     return (W_y, b_y) if W_y is not None and W_y.size else (None, None)
-
-
-def _prefixes(checkpoint: Checkpoint) -> list[str]:
-    names = [*checkpoint.tensors, *checkpoint.settings]
-    return [name.removesuffix("W_h") for name in names if name.rpartition(".")[2] == "W_h"]
 
 
 def _task(record: dict[str, Any]) -> DelayTask | None:

@@ -7,8 +7,8 @@ import numpy as np
 from glassgauge.core.errors import InputError, listing
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.reservoirpy import Network, Node
-from glassgauge.io.layouts.common import Reading, overridden
-from glassgauge.io.layouts.framework_common import head_not_run, refusal
+from glassgauge.io.layouts.reading import Reading, overridden
+from glassgauge.io.layouts.unsupported import head_not_run, refusal
 from glassgauge.models import ElmanCell, RecurrentStack
 
 _READOUTS = ("Ridge", "RLS", "LMS")

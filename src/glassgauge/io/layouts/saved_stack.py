@@ -7,8 +7,8 @@ import numpy as np
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
 from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts.common import Reading, overridden, unused_weights
 from glassgauge.io.layouts.gated import kind_of
+from glassgauge.io.layouts.reading import Reading, overridden, unused_weights
 from glassgauge.io.metadata import read_record, write_record
 from glassgauge.models import RecurrentStack
 from glassgauge.models.cells import Cell

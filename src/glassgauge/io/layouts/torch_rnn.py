@@ -7,10 +7,9 @@ from itertools import pairwise, permutations
 from glassgauge.core.errors import InputError, listing, suggestion
 from glassgauge.core.typing import Floats
 from glassgauge.io.checkpoint import UNSEEN, Checkpoint
-from glassgauge.io.layouts.common import Reading, unused_weights
 from glassgauge.io.layouts.gated import kind_of, layer_from
 from glassgauge.io.layouts.key_map import KeyMap, require_roles
-from glassgauge.io.layouts.recorded import settled
+from glassgauge.io.layouts.reading import Reading, settled, unused_weights
 from glassgauge.io.layouts.torch_wiring import Core, wiring_of
 from glassgauge.models import ElmanCell, RecurrentStack
 from glassgauge.models.cells import Cell
@@ -61,7 +60,7 @@ def build(
     if core.others:
         warnings.append("The chosen layers start from a state of 0, whatever the others pass on.")
     if wiring.input is not None:
-        layers[0] = _behind(layers[0], *_linear(checkpoint, wiring.input))
+        layers[0] = _with_input_map(layers[0], *_linear(checkpoint, wiring.input))
     W_y, b_y = (None, None) if wiring.head is None else _linear(checkpoint, wiring.head)
     readout, of_readout = settled("readout", readout, checkpoint.settings.get("readout"), "linear")
     embedding = None if wiring.embedding is None else _linear(checkpoint, wiring.embedding)[0]
@@ -168,7 +167,7 @@ def _linear(checkpoint: Checkpoint, prefix: str) -> tuple[Floats, Floats | None]
     return weight, weights.get(prefix + "bias")
 
 
-def _behind(layer: Cell, weight: Floats, bias: Floats | None) -> Cell:
+def _with_input_map(layer: Cell, weight: Floats, bias: Floats | None) -> Cell:
     """The layer with a linear map in front of it folded in."""
     b = layer.b if bias is None else layer.b + layer.W_x @ bias
     return replace(layer, W_x=layer.W_x @ weight, b=b)

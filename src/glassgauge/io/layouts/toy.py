@@ -5,7 +5,7 @@ from dataclasses import asdict
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
 from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts.common import Reading, unused_weights
+from glassgauge.io.layouts.reading import Reading, unused_weights
 from glassgauge.io.metadata import read_record, write_record
 from glassgauge.models.toy import ToyModel, ToyTask
 

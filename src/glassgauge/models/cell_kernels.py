@@ -1,7 +1,8 @@
 """The step-by-step part of each layer, compiled, because texts run to millions of steps.
 
 A kernel takes `drive` = W_x·x + b (time, gates × hidden) and fills `states` (time, state). It
-starts from `state`, and leaves the last one there for the next stretch.
+starts from `state`, and leaves the last one there for the next stretch. Reading the weights is most
+of a step, so gated layers narrow theirs. Sums stay in float64.
 """
 
 import math
@@ -13,6 +14,7 @@ import numpy as np
 from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array, Floats
 from glassgauge.models.cells import Cell, ElmanCell, GruCell, LstmCell
+from glassgauge.models.weights import narrowed
 
 _LINEAR, _TANH, _RELU, _SIGMOID, _RAMP_5, _RAMP_6, _RELU_PRE = range(7)
 _CODES = {
@@ -39,12 +41,12 @@ def runner_of(layer: Cell) -> Callable[[Floats, Array], Floats]:
         loop, settings = _run_elman, (layer.W_h.T.copy(), leak, _CODES[layer.activation])
     elif isinstance(layer, GruCell):
         b_h = np.zeros(3 * hidden) if layer.b_h is None else layer.b_h.copy()
-        weights = [part.copy() for part in np.split(_narrowed(layer.W_h.T), [2 * hidden], axis=1)]
+        weights = [part.copy() for part in np.split(narrowed(layer.W_h.T), [2 * hidden], axis=1)]
         codes = _CODES[layer.activation], _CODES[layer.gate_activation]
         loop, settings = _run_gru, (*weights, b_h, bool(layer.reset_after), *codes)
     elif isinstance(layer, LstmCell):
         codes = _CODES[layer.activation], _CODES[layer.gate_activation]
-        loop, settings = _run_lstm, (_narrowed(layer.W_h.T), *codes)
+        loop, settings = _run_lstm, (narrowed(layer.W_h.T), *codes)
     else:
         raise TypeError(f"There is no kernel for {layer!r}.")
 
@@ -54,13 +56,6 @@ def runner_of(layer: Cell) -> Callable[[Floats, Array], Floats]:
         return states
 
     return run
-
-
-def _narrowed(weights: Floats) -> Array:
-    """In float32 if that loses nothing: reading the weights is most of a step. Sums stay wide."""
-    with np.errstate(over="ignore"):
-        narrow = weights.astype(np.float32, order="C")
-    return narrow if np.array_equal(narrow, weights) else weights.copy()
 
 
 @helper

@@ -1,11 +1,8 @@
-"""What the Keras, ONNX and reservoirpy layouts share."""
+"""What to say of the parts of a Keras, ONNX or reservoirpy model that are not run."""
 
-from collections.abc import Iterable, Sequence
-
-import numpy as np
+from collections.abc import Iterable
 
 from glassgauge.core.errors import InputError, listing
-from glassgauge.core.typing import Array
 
 SOFTMAX_LEFT_OUT = "The head's softmax was left out, so its outputs are logits."
 
@@ -23,9 +20,3 @@ def head_not_run(parts: Iterable[str]) -> str:
         f"Its head ({listing(dict.fromkeys(parts))}) is not one linear layer on the top state, and "
         "was not run. The recurrent layers are analysed without it."
     )
-
-
-def regated(rows: Array, order: Sequence[int]) -> Array:
-    """Rows that are stacked gate by gate, with the gates in another order."""
-    gates = np.split(rows, len(order))
-    return np.concatenate([gates[number] for number in order])

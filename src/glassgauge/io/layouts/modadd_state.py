@@ -1,37 +1,13 @@
-"""What the layouts of modular-addition networks share."""
+"""Picking a modular-addition network's weights out of all that a checkpoint holds."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
 from typing import Any
 
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import Array
 from glassgauge.io.checkpoint import Checkpoint
-from glassgauge.io.layouts.common import unused_weights
-
-
-@dataclass
-class Facts:
-    """What flags, a config or the file itself say about a model, and warnings about the rest."""
-
-    known: dict[str, Any]
-    warnings: list[str] = field(default_factory=list)
-
-    def get(self, name: str, assumed: Any, words: str = "") -> Any:
-        """The named fact, or else `assumed`, with a warning that names its flag."""
-        if name not in self.known:
-            self.warnings.append(
-                f"The model does not record its {name}; assumed {words or assumed}. "
-                f"Set --{name} to change it."
-            )
-        return self.known.get(name, assumed)
-
-
-def prefixes(checkpoint: Checkpoint, *landmarks: str) -> list[str]:
-    """Each prefix under which all the named weights lie."""
-    names, first = {*checkpoint.tensors, *checkpoint.settings}, landmarks[0]
-    found = (name.removesuffix(first) for name in names if f".{name}".endswith(f".{first}"))
-    return sorted(prefix for prefix in found if all(prefix + name in names for name in landmarks))
+from glassgauge.io.layouts.reading import unused_weights
+from glassgauge.io.modadd_config import Facts
 
 
 def state_dict(

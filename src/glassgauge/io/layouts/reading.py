@@ -1,8 +1,8 @@
-"""What the layouts share."""
+"""What a layout returns: a model, with warnings of what was assumed or left unused."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from glassgauge.core.errors import listing
 from glassgauge.io.checkpoint import Checkpoint
@@ -29,3 +29,15 @@ def overridden(name: str, given: object, recorded: object) -> list[str]:
     if given is None or recorded is None or given == recorded:
         return []
     return [f"The model records its {name} as {recorded}; used {given}, as --{name} asks."]
+
+
+def assumed(name: str, value: object) -> str:
+    """The warning for a setting that weights alone don't show, such as an activation."""
+    return f"The model does not record its {name}; assumed {value}. Set --{name} to change it."
+
+
+def settled(name: str, given: str | None, recorded: Any, usual: str) -> tuple[str, list[str]]:
+    """The option, or else what the model records, or else the usual one with a warning."""
+    if given is None and recorded is None:
+        return usual, [assumed(name, usual)]
+    return recorded if given is None else given, overridden(name, given, recorded)
