@@ -107,6 +107,14 @@ def test_a_later_format_is_refused(store):
         store.exists()
 
 
+def test_a_later_releases_cell_is_refused_and_not_done_again(store, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr("glassgauge.sweeps.store.FORMAT", 2)
+        store.save(CELLS[0], canned(CELLS[0]))
+    with pytest.raises(InputError, match=r"format 2.*Upgrade glassgauge"):
+        store.load(CELLS[0].key)
+
+
 def test_the_key_and_seed_of_a_cell_never_change():
     """Stored sweeps depend on them."""
     cell = Cell({"run": "toy", "sparsity": -0.0, "importance": (1.0, 0.5)})

@@ -1,6 +1,7 @@
 """Sweeps on real processes, which these tests start and kill."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -84,6 +85,28 @@ def test_workers_need_no_sight_of_the_data_file(cluster, tmp_path, monkeypatch):
     remote = glassgauge.sweep(spec, scheduler=cluster[0].scheduler.address).to_xarray()
     assert {"bits_per_token", "factors_bits_per_token", "mean_r2"} <= set(remote)
     xarray.testing.assert_equal(remote, sweep_inline(spec).to_xarray())
+
+
+@pytest.mark.parametrize("where", ["scheduler", "worker"])
+def test_a_cluster_without_glassgauge_is_named_and_no_cell_is_blamed(
+    cluster, local, tmp_path, where
+):
+    client = cluster[0]
+    run = client.run if where == "worker" else client.run_on_scheduler
+
+    def hide():  # To Python, a None among its modules means that there is no such module.
+        sys.hidden = patch = pytest.MonkeyPatch()
+        patch.setitem(sys.modules, "glassgauge", None)
+
+    run(hide)
+    try:
+        message = cli_error(
+            "sweep", local[0], "--scheduler", client.scheduler.address, "--out", tmp_path
+        )
+    finally:
+        run(lambda: sys.hidden.undo())
+    assert re.search(f"The Dask {where} tcp://.* can't import glassgauge", message)
+    assert not list(tmp_path.glob("cells/*"))
 
 
 def test_a_worker_killed_in_mid_run_costs_no_cell(cluster, local, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from glassgauge.core.errors import InputError
@@ -22,31 +23,35 @@ def result_files(result: Result) -> dict[str, bytes]:
 
 def read_result(folder: Path) -> Result:
     """The result that `result_files` wrote to this folder."""
-    with blaming(folder / ARRAYS_FILE):
-        has_arrays = (folder / ARRAYS_FILE).exists()
-        arrays = _read_arrays(readable_file(folder / ARRAYS_FILE)) if has_arrays else {}
+    # The schema comes first, since a later one may keep its arrays in another way.
     with blaming(folder / RESULT_FILE):
-        content = readable_file(folder / RESULT_FILE).read_bytes()
-        try:
-            record = json.loads(content)
-            if record["schema"] <= SCHEMA:
-                return Result(
-                    command=record["command"],
-                    measures={name: Measure(**entry) for name, entry in record["measures"].items()},
-                    inputs=record["inputs"],
-                    arrays=arrays,
-                    warnings=record["warnings"],
-                    run=record["run"],
-                    version=record["version"],
-                )
-        except (ValueError, TypeError, KeyError, AttributeError) as error:
-            raise InputError(
-                f"It is damaged, or not a glassgauge result ({error!r}). Run the command again."
-            ) from error
+        result = _read_json(readable_file(folder / RESULT_FILE))
+    if not (folder / ARRAYS_FILE).exists():
+        return result
+    with blaming(folder / ARRAYS_FILE):
+        return replace(result, arrays=_read_arrays(readable_file(folder / ARRAYS_FILE)))
+
+
+def _read_json(path: Path) -> Result:
+    try:
+        record = json.loads(path.read_bytes())
+        if record["schema"] <= SCHEMA:
+            return Result(
+                command=record["command"],
+                measures={name: Measure(**entry) for name, entry in record["measures"].items()},
+                inputs=record["inputs"],
+                warnings=record["warnings"],
+                run=record["run"],
+                version=record["version"],
+            )
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise InputError(
-            f"It has schema {record['schema']}, and this release reads up to {SCHEMA}. "
-            "Upgrade glassgauge."
-        )
+            f"It is damaged, or not a glassgauge result ({error!r}). Run the command again."
+        ) from error
+    raise InputError(
+        f"It has schema {record['schema']}, and this release reads up to {SCHEMA}. "
+        "Upgrade glassgauge."
+    )
 
 
 def _read_arrays(path: Path) -> dict[str, LabelledArray]:

@@ -7,6 +7,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from itertools import chain
 
+from glassgauge.core import InputError
 from glassgauge.sweeps.grid import Cell
 from glassgauge.sweeps.outcome import Outcome
 from glassgauge.sweeps.store import Store
@@ -102,7 +103,7 @@ class _Driver:
 def _executor_errors() -> Iterator[None]:
     try:
         yield
-    except (BrokenProcessPool, MemoryError):
+    except (BrokenProcessPool, InputError, MemoryError):
         raise
     except Exception as error:  # Each kind of executor has its own way to say that it is gone.
         raise _stopped(f"{type(error).__name__}: {error}") from error

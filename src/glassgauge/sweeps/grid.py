@@ -12,6 +12,11 @@ import numpy as np
 
 from glassgauge.core.typing import Array
 
+#: For each kind of run, the options that its trainer gained after the first release, each with the
+#: value that does what was done before it existed. A key leaves an option out at that value, so
+#: stored cells keep their keys and seeds.
+ADDED_OPTIONS: dict[str, dict[str, Any]] = {}
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -60,7 +65,11 @@ class Cell:
 
     @cached_property
     def key(self) -> str:
-        text = json.dumps(normalised(self.settings), sort_keys=True, allow_nan=False)
+        settings = normalised(self.settings)
+        for name, as_before in ADDED_OPTIONS.get(settings.get("run"), {}).items():
+            if name in settings and settings[name] == normalised(as_before):
+                del settings[name]
+        text = json.dumps(settings, sort_keys=True, allow_nan=False)
         return hashlib.sha256(text.encode()).hexdigest()[:24]
 
     @property

@@ -2,17 +2,15 @@
 
 import hashlib
 import json
-import os
-import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from filelock import FileLock, Timeout
 
 from glassgauge.core import InputError
-from glassgauge.core.atomic import write_files
+from glassgauge.core.atomic import remove_leftovers, replacing, write_files
 from glassgauge.sweeps.grid import Cell
 from glassgauge.sweeps.outcome import Outcome
 
@@ -20,6 +18,7 @@ from glassgauge.sweeps.outcome import Outcome
 FORMAT = 1
 _MARKER = "sweep.json"
 _CELLS, _MODELS = "cells", "models"
+_OF_OUTCOME = ("measures", "warnings", "seconds", "error", "version")
 
 
 class Store:
@@ -34,11 +33,7 @@ class Store:
             found = json.loads((self.folder / _MARKER).read_bytes())["sweep_format"]
         except (OSError, ValueError, KeyError, TypeError):
             return False
-        if found != FORMAT:
-            raise InputError(
-                f"{self.folder} holds a sweep in format {found}, and this release reads {FORMAT}. "
-                "Upgrade glassgauge, or give --out another folder."
-            )
+        self._require_readable(found)
         return True
 
     @contextmanager
@@ -58,15 +53,14 @@ class Store:
             ) from None
         with held:
             for folder in folders:
-                for left_by_a_crash in folder.glob(".????????????????.partial"):
-                    left_by_a_crash.unlink()
+                remove_leftovers(folder)
             if not self.exists():
                 marker = json.dumps({"sweep_format": FORMAT})
                 write_files({self.folder / _MARKER: marker.encode()})
             yield
 
     def save(self, cell: Cell, outcome: Outcome) -> None:
-        record = vars(outcome) | {
+        record = {name: getattr(outcome, name) for name in _OF_OUTCOME} | {
             "format": FORMAT,
             "key": cell.key,
             "settings": dict(cell.settings),
@@ -82,33 +76,23 @@ class Store:
         """The cell's outcome, or None if any of it is missing, cut off or altered."""
         try:
             record = json.loads(self._record(key).read_bytes())
-            if record.pop("checksum") != _checksum(record):
+            if record.pop("checksum") != _checksum(record) or record["key"] != key:
                 return None
-            if (record["format"], record["key"]) != (FORMAT, key):
-                return None
+            self._require_readable(record["format"])
             model = record["model"] and (self.folder / model_name(key)).read_bytes()
             if model is not None and _digest(model) != record["model"]:
                 return None
-            names = ("measures", "warnings", "seconds", "error", "version")
-            return Outcome(model=model, **{name: record[name] for name in names})
+            return Outcome(model=model, **{name: record[name] for name in _OF_OUTCOME})
+        except InputError:
+            raise
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
             return None
 
     def has_record(self, key: str) -> bool:
         return self._record(key).exists()
 
-    @contextmanager
-    def replacing(self, name: str) -> Iterator[BinaryIO]:
-        """An atomic write, for a file that is too large to build in memory first."""
-        staged = self.folder / f".{secrets.token_hex(8)}.partial"
-        try:
-            with staged.open("x+b") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            staged.replace(self.folder / name)
-        finally:
-            staged.unlink(missing_ok=True)
+    def replacing(self, name: str) -> AbstractContextManager[BinaryIO]:
+        return replacing(self.folder / name)
 
     @contextmanager
     def writing(self, what: str) -> Iterator[None]:
@@ -121,6 +105,14 @@ class Store:
                 f"{what} can't be written to {self.folder}: {error.strerror or error}. "
                 "Stored cells are kept: put that right, and run the sweep again.",
             ) from error
+
+    def _require_readable(self, found: object) -> None:
+        """A later release's work must not pass for damage, and be done again over it."""
+        if found not in range(1, FORMAT + 1):
+            raise InputError(
+                f"{self.folder} holds a sweep in format {found}, and this release reads up to "
+                f"{FORMAT}. Upgrade glassgauge, or give --out another folder."
+            )
 
     def _record(self, key: str) -> Path:
         return self.folder / _CELLS / f"{key}.json"

@@ -6,11 +6,14 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 from glassgauge.core import InputError
 from glassgauge.core.extras import require
 from glassgauge.sweeps.local import LocalExecutor
+
+_PACKAGE = "glassgauge"
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,30 @@ def _dask_workers(address: str) -> Iterator[Workers]:
         # A task, since scattered data would be lost with the worker that held it.
         return client.submit(bytes, content, key=f"data-{hashlib.sha256(content).hexdigest()}")
 
+    checked: set[str] = set()
+
+    def slots() -> int:
+        """Workers may join at any time, so each is checked when it is first seen."""
+        threads = client.nthreads()
+        if new := sorted(threads.keys() - checked):
+            answers = client.run(find_spec, _PACKAGE, workers=new, on_error="ignore")
+            for worker, found in answers.items():
+                _require_installed(f"worker {worker}", found)
+            checked.update(new)
+        return sum(threads.values())
+
     try:
+        _require_installed(f"scheduler {address}", client.run_on_scheduler(find_spec, _PACKAGE))
         # Closing the client withdraws its tasks, so the executor needs no shutdown of its own.
         executor = client.get_executor(pure=False)
-        yield Workers(executor, lambda: sum(client.nthreads().values()), share)
+        yield Workers(executor, slots, share)
     finally:
         client.close()
+
+
+def _require_installed(where: str, found: object) -> None:
+    if found is None:
+        raise InputError(
+            f"The Dask {where} can't import glassgauge. Install the same release for the scheduler "
+            "and every worker, start them again, and run the sweep again. Stored cells are kept."
+        )
