@@ -1,12 +1,15 @@
 import inspect
 import subprocess
 import sys
+import typing
 
+import numpy as np
 import pytest
 
 import glassgauge
 from glassgauge import save_model
 from glassgauge.cli import main
+from glassgauge.modadd import integrator
 from support import cli_error, random_rnn
 
 HEAVY = ("numba", "xarray", "matplotlib", "torch", "distributed")
@@ -46,9 +49,38 @@ def test_each_command_has_the_options_and_defaults_of_its_function(command, func
         return {n: p.default for n, p in parameters.items() if n not in one_sided}
 
     flags, arguments = options(command), options(getattr(glassgauge, function))
-    assert set(flags) == set(arguments)
+    assert list(flags) == list(arguments)
     for name, default in arguments.items():
         assert flags[name] == default or (name == "importance" and float(flags[name]) == default)
+
+
+def test_a_flag_has_one_meaning_in_every_command():
+    """Only what the flag accepts may differ, and then the help has to say so."""
+    accepts_other_things = {"activation", "attention", "data", "out"}
+    seen = {}
+    for command, _ in commands():
+        for name, hint in typing.get_type_hints(command, include_extras=True).items():
+            if name != "return" and name not in accepts_other_things:
+                option = hint.__metadata__[0]
+                described = (option.help, option.metavar)
+                assert seen.setdefault(name, described) == described, name
+
+
+@pytest.mark.parametrize(
+    ("function", "model", "options"),
+    [
+        ("explain_memory", random_rnn(0), {"delay": 1}),
+        ("explain_memory", random_rnn(0), {"data": np.sin(np.arange(300) ** 2)}),
+        ("explain", random_rnn(0), {}),
+        ("explain", integrator(5, [1], 8), {}),
+    ],
+)
+def test_instruments_report_their_progress(function, model, options):
+    calls = []
+    getattr(glassgauge, function)(model, progress=lambda *call: calls.append(call), **options)
+    _, done, totals = zip(*calls, strict=True)
+    assert list(done) == sorted(done)
+    assert done[-1] == totals[-1] > 0
 
 
 @pytest.mark.parametrize(

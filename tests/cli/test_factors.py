@@ -1,11 +1,8 @@
-import inspect
-
 import numpy as np
 import pytest
 
 import glassgauge
 from factor_support import token_rnn, words
-from glassgauge.cli import explain, factors, train_bytes
 from support import cli_error, cli_json, run_cli
 
 
@@ -58,13 +55,20 @@ def test_bad_input_gets_one_line(arguments, message):
     assert message in cli_error("factors", *arguments.split(), "--data", "text")
 
 
-@pytest.mark.parametrize(
-    ("module", "name"),
-    [(factors, "explain_factors"), (train_bytes, "train_bytes"), (explain, "explain")],
-)
-def test_commands_have_their_functions_options(module, name):
-    def defaults(function, without):
-        found = inspect.signature(function).parameters
-        return {key: item.default for key, item in found.items() if key != without}
+def test_explain_hands_the_washout_to_both_instruments():
+    found = cli_json("explain", "bytes.safetensors", "--data", "text", "--washout", 40)["inputs"]
+    assert (found["washout"], found["memory_washout"]) == (40, 40)
+    assert "--washout describes a data file" in cli_error(
+        "explain", "bytes.safetensors", "--washout", 1
+    )
 
-    assert defaults(module.command, "as_json") == defaults(getattr(glassgauge, name), "progress")
+
+def test_both_instruments_record_the_same_reading_alike():
+    common = ("letters.safetensors", "--data", "text", "--vocab", "vocab", "--limit", 900)
+    of_memory = cli_json("memory", *common)["inputs"]
+    of_factors = cli_json("factors", *common, "--offsets", "0-1")["inputs"]
+    names = (
+        "model sha256 data tokens_sha256 token_kind vocab separator limit activation layer state"
+    )
+    for name in [*names.split(), "map", "check", "seed"]:
+        assert of_memory[name] == of_factors[name], name

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import glassgauge
-from glassgauge.cli import modadd, train_modadd
 from glassgauge.modadd import integrator
 from glassgauge.modadd.survey import MAX_ENUMERATED_MODULUS
 from glassgauge.training.modadd_settings import ModaddSettings
@@ -21,15 +20,13 @@ def model(tmp_path):
     return tmp_path / "pizza.safetensors"
 
 
-def defaults(function, *dropped):
+def defaults(function):
     parameters = inspect.signature(function).parameters
-    return {name: item.default for name, item in parameters.items() if name not in dropped}
+    return {name: item.default for name, item in parameters.items()}
 
 
-def test_commands_and_functions_have_the_same_options():
-    assert defaults(modadd.command, "as_json") == defaults(glassgauge.explain_modadd, "progress")
-    options = defaults(glassgauge.train_modadd, "progress")
-    assert defaults(train_modadd.command, "as_json") == options
+def test_defaults_and_help_follow_the_instrument():
+    options = defaults(glassgauge.train_modadd)
     assert defaults(ModaddSettings).items() <= options.items()
     assert f"{MAX_ENUMERATED_MODULUS}." in run_cli("modadd", "--help").stdout
 
@@ -39,6 +36,12 @@ def test_explain_runs_the_same_instrument(model):
     assert measures["certified_accuracy"] == {"value": 1, "kind": "bound", "error": None}
     assert cli_json("explain", model)["measures"] == measures
     assert "This network is a pizza" in run_cli("explain", model).stdout
+
+
+def test_the_limit_on_a_files_size_can_be_raised(model, monkeypatch):
+    monkeypatch.setattr("glassgauge.io.checkpoint.MAX_FILE_BYTES", model.stat().st_size - 1)
+    assert "--raise-limits FACTOR to 2" in cli_error("modadd", model)
+    assert cli_json("modadd", model, "--raise-limits", 2)["measures"]["accuracy"]["value"] == 1
 
 
 def test_the_finding_claims_the_integral_only_where_it_is_close():

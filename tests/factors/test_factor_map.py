@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from factor_support import folds_of, in_sample_r2, nested_r2, past, planted, words
+from factor_support import folds_of, in_sample_r2, nested_r2, past, planted, token_rnn, words
 from glassgauge import InputError
-from glassgauge.factors import factor_map
+from glassgauge.factors import analyse, factor_map
 
 
 @pytest.fixture(scope="module")
@@ -188,3 +188,12 @@ def test_units_that_know_only_their_position_are_caught_by_a_control():
     assert (washed.value("mean_r2_position"), washed.value("controls_near")) == (None, [])
     with pytest.raises(InputError, match="Swap their first two axes"):
         factor_map(units.swapaxes(0, 1), ids)
+
+
+def test_a_networks_map_is_that_of_its_states_beside_a_twin():
+    model, text = token_rnn(0), words(0, 1500)
+    states = model.states(np.eye(256)[list(text)][None])[0]
+    found, given = analyse(model, text, offsets="0-3"), factor_map(states, text, offsets="0-3")
+    assert found.value("offsets") == given.value("offsets")
+    assert found.value("r2") == pytest.approx(given.value("r2"), abs=1e-5)
+    assert 0 < found.value("mean_r2_untrained") != found.value("mean_r2")

@@ -6,6 +6,7 @@ from glassgauge.io.checkpoint import read_checkpoint
 from glassgauge.io.token_networks import on_tokens
 from glassgauge.models.tokens import Tokens
 from glassgauge.workflows.networks import NetworkOptions, network_of
+from glassgauge.workflows.sources import ModelSource
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
@@ -13,7 +14,7 @@ nn = torch.nn
 
 def read(parts, **options):
     checkpoint = read_checkpoint(nn.ModuleDict(parts))
-    return on_tokens(network_of(checkpoint, "model", NetworkOptions(**options)))
+    return on_tokens(network_of(ModelSource(checkpoint, "model"), NetworkOptions(**options)))
 
 
 @pytest.mark.parametrize("name", ["embedding", "lookup"])

@@ -4,12 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glassgauge import InputError, memory
-from glassgauge.memory.linear import TERMS
 from glassgauge.models import DelayTask, Rnn, SparseInput, StationaryInput
 from oracles import enumerated_loss
 from support import random_rnn, rnn_with_response
 
 seeds = st.integers(0, 10**6)
+
+TERMS = ("loss_task", "loss_projection", "loss_mean_correction", "loss_composition", "loss_bias")
 
 
 def test_the_worked_example():
@@ -134,3 +135,8 @@ def test_an_unstable_network_gets_its_finite_loss_and_a_warning(radius):
 def test_the_formula_refuses_a_network_that_it_does_not_fit(options):
     with pytest.raises(InputError, match="only for a linear"):
         memory.linear_loss(random_rnn(0, **options), DelayTask(1))
+
+
+def test_learning_dynamics_says_why_tanh_has_none():
+    with pytest.raises(InputError, match="a tanh network has none that hold for all inputs"):
+        memory.learning_dynamics([random_rnn(0, activation="tanh")], [0], DelayTask(1))

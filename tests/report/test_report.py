@@ -14,9 +14,13 @@ LOADED = "images => images.map(image => image.complete && image.naturalWidth > 0
 def test_the_demo_writes_a_report_that_loads_offline(tmp_path, monkeypatch, open_report):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "glassgauge-demo").mkdir()
-    assert run_cli("demo").exit_code == 0
+    ran = run_cli("demo")
+    assert ran.exit_code == 0
     folder = tmp_path / "glassgauge-demo-2"
     stored = glassgauge.load_result(folder)
+    rows = [line.split() for line in ran.stdout.splitlines()]
+    shown = {row[0] for row in rows if row and row[-1] in ("exact", "bound", "estimate")}
+    assert {"dense_loss", "certified_accuracy", "mean_r2_future"} <= shown <= set(stored.measures)
     assert stored.parts["sparse"].model.task.inputs.sparsity == 0.9
     page = open_report(folder / "report.html")
     assert f"{stored.value('dense_top_k_theta_degrees'):.0f}°" in page.inner_text(".finding")

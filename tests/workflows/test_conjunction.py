@@ -25,7 +25,13 @@ def test_r2_on_bytes_depends_on_the_weight_scale():
 
 
 def test_widths_come_with_the_models_prediction():
-    result = drawn(conjunction.r2_against_width(TEXT, widths=[4, 16], gains=[0.1]))
+    calls = []
+    result = drawn(
+        conjunction.r2_against_width(
+            TEXT, widths=[4, 16], gains=[0.1], progress=lambda *call: calls.append(call)
+        )
+    )
+    assert calls == [("cells", 1, 2), ("cells", 2, 2)]
     assert result.measures["mean_r2"].dims == ("gain", "hidden")
     assert np.all(result.measures["mean_r2"].array > result.measures["gaussian_r2_simulated"].array)
 

@@ -4,8 +4,8 @@ import torch
 from torch import nn
 
 from glassgauge import InputError
-from glassgauge.io.models import as_checkpoint
 from glassgauge.workflows.networks import NetworkOptions, network_of
+from glassgauge.workflows.sources import ModelSource
 from support import cli_error
 
 
@@ -18,7 +18,7 @@ def seeded_and_without_gradients():
 
 def checked(model, layer=None, **arrays):
     options = NetworkOptions(layer=layer, check=arrays)
-    return " ".join(network_of(as_checkpoint(model), "model", options).warnings)
+    return " ".join(network_of(ModelSource.of(model), options).warnings)
 
 
 @pytest.mark.parametrize("batch_first", [True, False])

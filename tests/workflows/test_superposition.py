@@ -24,7 +24,7 @@ def test_the_trained_landscape_approaches_the_exact_one_from_above():
         {"traces": [-1, 0.6, 1.1], "determinants": [0.3, 0.5]},
     )
     exact = memory.loss_landscape(task, **grid)
-    trained = superposition.trained_landscape(task, runs=8, steps=3000, **grid)
+    trained = superposition.trained_landscape(task, models=8, steps=3000, **grid)
     ratios = trained.arrays["landscape_loss"].values / exact.arrays["landscape_loss"].values
     assert 1 - 1e-9 <= ratios.min() <= ratios.max() < 1.01
     assert (trained.value("trace"), trained.value("determinant")) == (1.1, 0.5)

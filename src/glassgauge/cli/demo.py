@@ -4,9 +4,8 @@ import itertools
 import os
 from pathlib import Path
 
-import glassgauge
 from glassgauge.cli import options
-from glassgauge.cli.output import run
+from glassgauge.cli.forwarding import forward
 
 _FOLDER = "glassgauge-demo"
 
@@ -23,12 +22,9 @@ def command(
     It also explains the two models that ship with glassgauge.
     Without --out, the report goes to a new folder called glassgauge-demo.
     """
+    forward("demo", locals() | {"out": out or _new_folder(force)})
+
+
+def _new_folder(force: bool) -> Path:
     names = itertools.chain([_FOLDER], (f"{_FOLDER}-{number}" for number in itertools.count(2)))
-    folder = out or next(Path(name) for name in names if force or not os.path.lexists(name))
-    run(
-        lambda progress: glassgauge.demo(
-            seed=seed, threads=threads, out=folder, force=force, progress=progress
-        ),
-        as_json=as_json,
-        out=folder,
-    )
+    return next(Path(name) for name in names if force or not os.path.lexists(name))

@@ -2,23 +2,21 @@
 
 from typing import Annotated
 
-from typer import Option
-
-import glassgauge
-from glassgauge.cli import factors, network_options, options
-from glassgauge.cli.output import run
-
-_DATA_HELP = "A text, token ids in .npy, or a series of numbers in .npy, .npz, CSV or TSV."
-_COLUMNS_HELP = "The columns of a series that are the inputs, with commas between."
+from glassgauge.cli import data_options, network_options, options
+from glassgauge.cli.forwarding import forward
 
 
 def command(
     model: options.Model,
-    data: Annotated[str | None, Option(metavar="FILE", help=_DATA_HELP)] = None,
-    vocab: factors.Vocab = None,
-    separator: factors.Separator = None,
-    limit: factors.Limit = None,
-    columns: Annotated[str | None, Option(metavar="LIST", help=_COLUMNS_HELP)] = None,
+    data: data_options.Data = None,
+    columns: data_options.Columns = None,
+    vocab: data_options.Vocab = None,
+    separator: data_options.Separator = None,
+    limit: Annotated[
+        int | None,
+        data_options.limit(show_default="all for the factor map, some seconds' worth for memory"),
+    ] = None,
+    washout: data_options.Washout = None,
     activation: network_options.Activation = None,
     layer: network_options.Layer = None,
     state: network_options.State = "h",
@@ -36,26 +34,4 @@ def command(
     With --data, a recurrent network's memory is measured on that data, and for tokens it also
     gets its factor map.
     """
-    run(
-        lambda progress: glassgauge.explain(
-            model,
-            data=data,
-            vocab=vocab,
-            separator=separator,
-            limit=limit,
-            columns=columns,
-            activation=activation,
-            layer=layer,
-            state=state,
-            map=map,
-            check=check,
-            raise_limits=raise_limits,
-            seed=seed,
-            threads=threads,
-            out=out,
-            force=force,
-            progress=progress,
-        ),
-        as_json=as_json,
-        out=out,
-    )
+    forward("explain", locals())

@@ -4,37 +4,35 @@ from typing import Annotated
 
 from typer import Option
 
-import glassgauge
-from glassgauge.cli import options
-from glassgauge.cli.output import run
+from glassgauge.cli import network_options, options
+from glassgauge.cli.forwarding import forward
+from glassgauge.cli.network_options import recorded
 
 
 def command(
     model: options.Model,
+    exhaustive: Annotated[
+        bool, Option("--exhaustive", help="Enumerate all pairs even above modulus 512.")
+    ] = False,
     config: Annotated[
         str | None,
-        Option(
+        network_options.option(
             metavar="FILE",
             help="The run's JSON config.",
             show_default="config_<id>.json beside model_<id>.pt",
         ),
     ] = None,
-    modulus: Annotated[
-        int | None, Option(metavar="P", help="The p of (x + y) mod p.", show_default="recorded")
-    ] = None,
+    modulus: Annotated[int | None, recorded(metavar="P", help="The p of (x + y) mod p.")] = None,
     attention: Annotated[
         str | None,
-        Option(
-            help="learned, constant, uniform, or the attn_coeff of Zhong et al., from 0 to 1.",
-            show_default="recorded",
+        recorded(
+            help="learned, constant, uniform, or the attn_coeff of Zhong et al., from 0 to 1."
         ),
     ] = None,
     activation: Annotated[
-        str | None, Option(help="relu, gelu, gelu-tanh or tanh.", show_default="recorded")
+        str | None, recorded(help="The MLP's: relu, gelu, gelu-tanh or tanh.")
     ] = None,
-    exhaustive: Annotated[
-        bool, Option("--exhaustive", help="Enumerate all pairs even above modulus 512.")
-    ] = False,
+    raise_limits: network_options.RaiseLimits = 1.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     out: options.Out = None,
@@ -45,20 +43,4 @@ def command(
 
     What neither the file nor its config records is assumed, with a warning.
     """
-    run(
-        lambda progress: glassgauge.explain_modadd(
-            model,
-            config=config,
-            modulus=modulus,
-            attention=attention,
-            activation=activation,
-            exhaustive=exhaustive,
-            seed=seed,
-            threads=threads,
-            out=out,
-            force=force,
-            progress=progress,
-        ),
-        as_json=as_json,
-        out=out,
-    )
+    forward("explain_modadd", locals())

@@ -1,44 +1,31 @@
-"""Options that say how to read a recurrent network."""
+"""Options that say how to read a network, and which part of it to study."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Option
 
-_PANEL = "Reading the network"
+option = partial(Option, rich_help_panel="Reading the network")
+#: For a fact that a file may record.
+recorded = partial(option, show_default="recorded")
 
-Activation = Annotated[
-    str | None,
-    Option(help="The recurrence: linear, tanh, relu or relu-pre.", rich_help_panel=_PANEL),
-]
-Layer = Annotated[
-    int | None,
-    Option(help="The layer to study, from 0.", show_default="the last", rich_help_panel=_PANEL),
-]
-State = Annotated[
-    str,
-    Option(help="h for the layer's output, or c for an LSTM's cell state.", rich_help_panel=_PANEL),
-]
+Activation = Annotated[str | None, recorded(help="The recurrence: linear, tanh, relu or relu-pre.")]
+Layer = Annotated[int | None, option(help="The layer to study, from 0.", show_default="the last")]
+State = Annotated[str, option(help="h for the layer's output, or c for an LSTM's cell state.")]
 Map = Annotated[
     str | None,
-    Option(
-        metavar="PAIRS",
-        help="The file's own names for the weights, as W_h=enc_w_hh,W_x=enc_w_ih.",
-        rich_help_panel=_PANEL,
+    option(
+        metavar="PAIRS", help="The file's own names for the weights, as W_h=enc_w_hh,W_x=enc_w_ih."
     ),
 ]
 Check = Annotated[
     str | None,
-    Option(
+    option(
         metavar="FILE",
         help="A .npz of inputs, with your own outputs or states. Stop unless ours match them.",
-        rich_help_panel=_PANEL,
     ),
 ]
 RaiseLimits = Annotated[
     float,
-    Option(
-        metavar="FACTOR",
-        help="Multiply the limits on file size, units and positions by this.",
-        rich_help_panel=_PANEL,
-    ),
+    option(metavar="FACTOR", help="Multiply the limits on file size, units and positions by this."),
 ]

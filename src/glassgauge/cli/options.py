@@ -1,52 +1,26 @@
-"""Options that several commands share."""
+"""The model argument, and the options that every command takes."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from glassgauge.core import InputError
+_option = partial(Option, rich_help_panel="Output and running")
 
-_COMMON = "Output and running"
-
-Model = Annotated[
-    str,
-    typer.Argument(metavar="MODEL", help="A .npz, .safetensors or .pt file.", show_default=False),
-]
-Seed = Annotated[int, typer.Option(help="Seed of all random numbers.", rich_help_panel=_COMMON)]
-Threads = Annotated[
-    int | None,
-    typer.Option(help="Threads to use.", show_default="all cores", rich_help_panel=_COMMON),
-]
-Out = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR",
-        help="Write report.html, result.json, arrays.nc and any trained model here.",
-        rich_help_panel=_COMMON,
-    ),
-]
-Force = Annotated[
-    bool,
-    typer.Option("--force", help="Replace an earlier result in --out.", rich_help_panel=_COMMON),
-]
-Json = Annotated[
-    bool,
-    typer.Option("--json", help="Print result.json and nothing else.", rich_help_panel=_COMMON),
-]
-
-SPARSITY_HELP = "The chance that an input is 0, from 0 to below 1."
-PERSISTENCE_HELP = (
-    "Correlation between neighbouring inputs being on: 0 is independent, else Markov."
+model = partial(
+    Argument,
+    metavar="MODEL",
+    help="A PyTorch, Keras, ONNX, MATLAB, HDF5, .npz or .safetensors file.",
+    show_default=False,
 )
-IMPORTANCE_HELP = "Each feature's weight in the loss, as 1,0.5,0.1; or one ratio r for 1, r, r², …"
+out = partial(_option, metavar="DIR")
 
-
-def parse_importance(text: str) -> float | list[float]:
-    try:
-        numbers = [float(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(
-            f"--importance must be a number, or numbers with commas between, not {text!r}."
-        ) from None
-    return numbers if len(numbers) > 1 else numbers[0]
+Model = Annotated[str, model()]
+Seed = Annotated[int, _option(help="Seed of all random numbers.")]
+Threads = Annotated[int | None, _option(help="Threads to use.", show_default="all cores")]
+Out = Annotated[
+    Path | None, out(help="Write report.html, result.json, arrays.nc and any trained model here.")
+]
+Force = Annotated[bool, _option("--force", help="Replace an earlier result in --out.")]
+Json = Annotated[bool, _option("--json", help="Print result.json and nothing else.")]

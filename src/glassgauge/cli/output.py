@@ -79,7 +79,7 @@ def _where_the_report_is(out: Path | None) -> str:
 def _summarise(result: "PresentedResult", closing: str) -> None:
     page, console = result.page(), Console(highlight=False)
     console.print(Text(printable(page.finding), style="bold"))
-    summary = page.summary or _single_numbers(page)
+    summary = page.summary or _single_numbers(result, page)
     table = Grid(*summary.columns, box=box.SIMPLE_HEAD)
     table.columns[0].no_wrap = page.summary is not None  # Such names are there to be copied.
     for row in summary.rows:
@@ -90,8 +90,9 @@ def _summarise(result: "PresentedResult", closing: str) -> None:
     console.print(Text(printable(closing)), soft_wrap=True)
 
 
-def _single_numbers(page: Page) -> Table:
-    details = [row for section in page.sections for row in section.rows if not row.measure.dims]
+def _single_numbers(result: "PresentedResult", page: Page) -> Table:
+    own = (row for section in page.sections for row in section.rows if row.name in result.measures)
+    details = [row for row in own if not row.measure.dims]
     measures = {row.name: row.measure for row in [*page.headline, *details]}
     return Table(
         ("measure", "value", "kind"),

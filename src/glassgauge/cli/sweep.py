@@ -20,13 +20,6 @@ def command(
         str,
         Argument(metavar="SPEC", help="A TOML file: what to run, and over which grid."),
     ],
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            help="Keep each cell here as it ends, then write sweep.nc, sweep.csv and the report.",
-        ),
-    ] = None,
     scheduler: Annotated[
         str | None,
         Option(metavar="ADDRESS", help="Run on this Dask scheduler.", show_default="local cores"),
@@ -36,6 +29,12 @@ def command(
     ] = False,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    out: Annotated[
+        Path | None,
+        options.out(
+            help="Keep each cell here as it ends, then write sweep.nc, sweep.csv and the report."
+        ),
+    ] = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:

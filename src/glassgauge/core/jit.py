@@ -43,5 +43,5 @@ def _folder_of(function: Callable[..., Any]) -> Path:
 
 @cache
 def _folder_digest(folder: Path) -> bytes:
-    sources = [Path(__file__), *sorted(folder.rglob("*.py"))]
+    sources = [Path(__file__), Path(__file__).with_name("simd.py"), *sorted(folder.rglob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

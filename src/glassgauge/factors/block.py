@@ -12,38 +12,29 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, overload
 from numpy.typing import DTypeLike
 
+from glassgauge.core import simd
 from glassgauge.core.typing import Array
 
 WIDTH = 32
 Block: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_CACHE_LINE = 64
 
 
-class _BlockType(types.Type):  # type: ignore[misc]
+class _BlockType(simd.LlvmType):
     def __init__(self) -> None:
-        super().__init__(f"UnitBlock{WIDTH}")
+        super().__init__(f"UnitBlock{WIDTH}", _VECTOR)
 
 
-class _BlockModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
-
-
-register_model(_BlockType)(_BlockModel)
+simd.register(_BlockType)
 _BLOCK = _BlockType()
 
 
 def zeros(rows: int, dtype: DTypeLike = np.float64) -> Array:
-    """Zeros (rows, WIDTH) that start on a cache line, so that no vector straddles two."""
-    size = rows * WIDTH * np.dtype(dtype).itemsize
-    raw = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + size].view(dtype).reshape(rows, WIDTH)
+    return simd.aligned_zeros((rows, WIDTH), dtype)
 
 
 def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
@@ -61,10 +52,7 @@ def _address(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
 
 def _spread(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
-        return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    return value if value.type == _VECTOR else simd.splat(builder, value, _VECTOR)
 
 
 def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -97,7 +85,7 @@ def _prefetch(context: Any, builder: Any, signature: Any, values: Any, items: in
     start = builder.bitcast(_address(context, builder, signature.args, values), byte)
     kind = ir.FunctionType(ir.VoidType(), [byte, flag, flag, flag])
     hint = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
-    for line in range(0, items * signature.args[0].dtype.bitwidth // 8, _CACHE_LINE):
+    for line in range(0, items * signature.args[0].dtype.bitwidth // 8, simd.CACHE_LINE):
         builder.call(hint, [builder.gep(start, [flag(line)]), flag(0), flag(3), flag(1)])
     return context.get_dummy_value()
 

@@ -74,7 +74,7 @@ class Mapper:
         measures |= {
             "mean_r2_per_order": Measure([m.value for m in means], "estimate", errors, ("order",)),
             "offsets": _per_unit(best.offsets[:, FINAL].T, sample, ("unit", "factor")),
-            "cells": replace(_per_unit(best.cells, sample), kind="exact"),
+            "table_cells": replace(_per_unit(best.cells, sample), kind="exact"),
             "units_above_80_percent": Measure((tables[-1].value[live] >= 0.8).sum(), "estimate"),
             "dead_units": Measure(len(sample.std) - len(live), "exact"),
             "positions": Measure(sample.size, "exact"),

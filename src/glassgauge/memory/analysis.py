@@ -1,10 +1,16 @@
 """Everything that applies to one network, by formula where there is one and else by measuring."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
+from glassgauge.core.threads import thread_count
+from glassgauge.core.typing import Progress
 from glassgauge.memory.capacity import memory_capacity
 from glassgauge.memory.delay_loss import delay_loss
 from glassgauge.memory.drive import Drive
@@ -15,7 +21,6 @@ from glassgauge.memory.lyapunov import STEPS, STRETCHES, follow_perturbations
 from glassgauge.memory.measured import measured_memory, random_drive, random_source
 from glassgauge.memory.on_data import memory_on_data
 from glassgauge.memory.requirements import require_output_per_input
-from glassgauge.memory.sampling import loss_by_sampling
 from glassgauge.memory.signals import MOST_INPUTS
 from glassgauge.memory.sparse_limit import (
     describe_lone_inputs,
@@ -39,12 +44,39 @@ def analyse(
     max_lag: int | None = None,
     samples: int | None = None,
     seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """A network's geometry and capacity, and its loss if there is a `task` and a read-out.
 
     Without a task, `length` is the number of feature vectors, and `inputs` drive a network whose
     memory has to be measured. A network that reads tokens is driven by random ones.
     """
+    with nullcontext() if threads is None else threadpool_limits(thread_count(threads), "blas"):
+        report = _reporter(progress, stages=3)
+        found = _without_loss(model, task, inputs, length, noise, max_lag, seed, report)
+        parts, notes = [found], []
+        report(2)
+        if task and model.output_size:
+            parts.append(delay_loss(model, task, samples=samples, seed=seed))
+            if noise:
+                notes.append("--noise applies to the capacity. The loss is that without noise.")
+        elif task:
+            notes.append("The model has no read-out, so there is no loss to report.")
+        report(3)
+    return combined("memory", *parts, Result("memory", {}, warnings=notes))
+
+
+def _without_loss(
+    model: Rnn | RecurrentStack,
+    task: DelayTask | None,
+    inputs: SparseInput | None,
+    length: int,
+    noise: float,
+    max_lag: int | None,
+    seed: int,
+    report: Callable[[int], None],
+) -> Result:
     stack = RecurrentStack.of(model)
     if stack.embedding is not None and (task or inputs):
         raise InputError(
@@ -71,6 +103,7 @@ def analyse(
         measured = measured_memory(
             model, source, tokens=source is None, degrees=True, delay=delay, seed=seed, **options
         )
+        report(1)
         drive = random_drive(stack, source, (STRETCHES, STEPS), generator(seed, "dynamics' inputs"))
         parts += [measured, *_dynamics(drive, measured, seed)]
         settings["driven_by"] = "random numbers" if source else "random tokens"
@@ -86,15 +119,6 @@ def analyse(
         and (model.activation != "linear" or model.readout == "relu")
     ):
         parts.append(describe_lone_inputs(model, lone_input_features(model, length)))
-    if task and model.output_size:
-        if isinstance(model, Rnn):
-            parts.append(delay_loss(model, task, samples=samples, seed=seed))
-        else:
-            parts.append(loss_by_sampling(model, task, samples=samples, seed=seed))
-        if noise:
-            notes.append("--noise applies to the capacity. The loss is that without noise.")
-    elif task:
-        notes.append("The model has no read-out, so there is no loss to report.")
     return combined("memory", Result("memory", {}, warnings=notes), *parts, inputs=settings)
 
 
@@ -107,11 +131,14 @@ def analyse_on_data(
     noise: float = 0.0,
     max_lag: int | None = None,
     seed: int = 0,
+    progress: Progress | None = None,
 ) -> Result:
     """`memory_on_data`, with the network's dynamics: by formula if linear, else along the data."""
+    report = _reporter(progress, stages=2)
     measured = memory_on_data(
         model, data, washout=washout, noise=noise, max_lag=max_lag, length=length, seed=seed
     )
+    report(1)
     parts = [spectrum(model, delay=None), measured] if isinstance(model, Rnn) else [measured]
     if isinstance(model, Rnn) and model.activation == "linear":
         parts.append(memory_window(model))
@@ -120,7 +147,19 @@ def analyse_on_data(
     settings = _architecture(model) | {"delay": None, "driven_by": "data"}
     if isinstance(data, Series) and data.names and "input_components" not in measured.inputs:
         settings["input_names"] = data.names
+    report(2)
     return combined("memory", *parts, inputs=settings)
+
+
+def _reporter(progress: Progress | None, stages: int) -> Callable[[int], None]:
+    """Announces the work, and then takes the number of its stages that are done."""
+
+    def report(done: int) -> None:
+        if progress:
+            progress("memory", done, stages)
+
+    report(0)
+    return report
 
 
 def _dynamics(drive: Drive, measured: Result, seed: int) -> list[Result]:

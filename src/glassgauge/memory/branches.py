@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from glassgauge.core.typing import Floats
+from glassgauge.core.typing import Floats, Progress
 from glassgauge.memory.descent import descend
 from glassgauge.memory.relu import RELATIVE_TOLERANCE, relu_loss_per_step
 from glassgauge.memory.two_units import two_unit_responses
@@ -117,14 +117,16 @@ class Search:
 Branch = dict[int, Minimum]
 
 
-def trace_branches(search: Search, sparsities: list[float], fresh_at: list[int]) -> list[Branch]:
+def trace_branches(
+    search: Search, sparsities: list[float], fresh_at: list[int], progress: Progress | None = None
+) -> list[Branch]:
     """Every minimum found at the indices `fresh_at`, followed both ways until it ends."""
     branches: list[Branch] = []
 
     def known(index: int, minimum: Minimum) -> bool:
         return any(index in branch and branch[index].same_as(minimum) for branch in branches)
 
-    for origin in fresh_at:
+    for done, origin in enumerate(fresh_at, 1):
         for first in search.fresh_minima(sparsities[origin]):
             if known(origin, first):
                 continue
@@ -137,4 +139,6 @@ def trace_branches(search: Search, sparsities: list[float], fresh_at: list[int])
                         break
                     branch[index] = last = moved
             branches.append(branch)
+        if progress:
+            progress("branches", done, len(fresh_at))
     return branches

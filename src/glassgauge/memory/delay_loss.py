@@ -15,13 +15,15 @@ from glassgauge.memory.sparse_limit import (
     sparse_loss_per_step,
     sparse_validity,
 )
-from glassgauge.models import DelayTask, Rnn, SparseInput
+from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
 
 # Standard errors between the exact and the sampled loss at which we stop trusting both.
 _DISAGREEMENT = 5
 
 
-def delay_loss(model: Rnn, task: DelayTask, *, samples: int | None = None, seed: int = 0) -> Result:
+def delay_loss(
+    model: Rnn | RecurrentStack, task: DelayTask, *, samples: int | None = None, seed: int = 0
+) -> Result:
     """`loss`, exact if it can be, with a sampled loss as a check and any approximation."""
     exact = _exact_loss(model, task)
     parts = [exact]
@@ -30,6 +32,8 @@ def delay_loss(model: Rnn, task: DelayTask, *, samples: int | None = None, seed:
         parts.append(_checked(exact, sampled, task))
     zero = Measure(task.zero_predictor_loss(model.input_size), "exact")
     result = combined("memory", *parts, Result("memory", {"loss_zero_predictor": zero}))
+    if not isinstance(model, Rnn):
+        return result
     extras = []
     if model.readout == "relu" and _approximation_applies(model, task):
         extras.append(_approximated(model, task, result))
@@ -45,9 +49,9 @@ def best_known_loss(model: Rnn, task: DelayTask, seed: int) -> Measure:
     return exact.get("loss") or sampled_loss(model, task, seed=seed).measures["loss_sampled"]
 
 
-def _exact_loss(model: Rnn, task: DelayTask) -> Result:
+def _exact_loss(model: Rnn | RecurrentStack, task: DelayTask) -> Result:
     """It has no measures where there is no formula."""
-    if model.activation != "linear":
+    if not isinstance(model, Rnn) or model.activation != "linear":
         return Result("memory", {})
     if model.readout == "linear":
         return linear_loss(model, task)

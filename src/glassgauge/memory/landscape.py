@@ -31,7 +31,7 @@ def loss_landscape(
     """
     grid = plane_grid(points, traces, determinants)
     require_room(grid[..., 0].size * task.length * 8, "The landscape", "--points")
-    terms = _terms(_best_responses(grid, task), task)
+    terms = mean_terms(_best_responses(grid, task), task)
     arrays = landscape_arrays(grid, terms)
     return combined("loss landscape", linear_optimum(task), Result("", {}, arrays=arrays))
 
@@ -48,7 +48,7 @@ def linear_optimum(task: DelayTask) -> Result:
     from scipy.optimize import minimize
 
     def least_loss(plane: Floats) -> Floats:
-        return np.nan_to_num(_terms(_best_responses(plane, task), task)["loss"], nan=np.inf)
+        return np.nan_to_num(mean_terms(_best_responses(plane, task), task)["loss"], nan=np.inf)
 
     # Even in ρ and θ, since long delays put the optimum in the triangle's narrow corner.
     radii, angles = np.meshgrid(np.linspace(0, 1.1, 45), np.linspace(0, np.pi, 4 * task.length))
@@ -62,7 +62,7 @@ def linear_optimum(task: DelayTask) -> Result:
     best = _best_responses(point, task)
     radius, theta = radius_and_angle(point)
     values = {
-        **_terms(best, task),
+        **mean_terms(best, task),
         **dict(zip(("trace", "determinant", "a_0", "a_1"), (*point, *best[:2]), strict=True)),
         "spectral_radius": radius,
         "theta_degrees": theta,
@@ -130,6 +130,7 @@ def _spanning_responses(plane: Floats, lags: Array) -> Floats:
     return scaled
 
 
-def _terms(responses: Floats, task: DelayTask) -> dict[str, Floats]:
+def mean_terms(responses: Floats, task: DelayTask) -> dict[str, Floats]:
+    """The loss and its terms for responses (..., lag) of networks that have no bias."""
     per_step = terms_per_step(responses[..., None, None], np.zeros((task.length, 1)), task)
     return {name: term.mean(axis=-1) for name, term in per_step.items() if name != "loss_bias"}

@@ -11,7 +11,7 @@ from glassgauge.memory.features import projected, readout_plane
 from glassgauge.memory.linear import bias_shortfall, terms_per_step
 from glassgauge.memory.population_loss import exact_losses, has_exact_loss, responses
 from glassgauge.memory.requirements import require_output_per_input
-from glassgauge.memory.sparse_limit import lone_input_features
+from glassgauge.memory.sparse_limit import has_sparse_limit, lone_input_features
 from glassgauge.models import DelayTask, Rnn
 
 
@@ -20,13 +20,20 @@ def learning_dynamics(models: Sequence[Rnn], steps: Sequence[int], task: DelayTa
     """Arrays along `record`, for checkpoints of one network taken after `steps`.
 
     They hold a_s, the features, ρ and θ; the exact loss where there is one; and for a linear
-    read-out its terms, and the output bias beside the best one.
+    read-out its terms, and the output bias beside the best one. The recurrence must be linear, or
+    a ReLU with no hidden bias.
     """
     kinds = {tuple(model.to_options().values()) for model in models}
     if len(kinds) != 1 or len(models) != len(steps):
         raise InputError("Give checkpoints of one architecture, and a step for each.")
     first = models[0]
     require_output_per_input(first)
+    if not all(map(has_sparse_limit, models)):
+        raise InputError(
+            "learning_dynamics follows each checkpoint's feature vectors, and a "
+            f"{first.activation} network{' with a hidden bias' * (first.activation != 'tanh')} has "
+            "none that hold for all inputs. Call measured_memory and sampled_loss on each."
+        )
     names = ("W_h", "W_x", "W_y", "b_h", "b_y")
     stack = {name: np.array([getattr(model, name) for model in models]) for name in names}
     radii, angles = radii_and_angles(stack["W_h"])

@@ -24,8 +24,6 @@ from glassgauge.memory.requirements import require_linear, require_output_per_in
 from glassgauge.models import DelayTask, Rnn, StationaryInput
 from glassgauge.models.delay import importance_weights
 
-TERMS = ("loss_task", "loss_projection", "loss_mean_correction", "loss_composition", "loss_bias")
-
 
 @np.errstate(all="ignore")
 def linear_loss(model: Rnn, task: DelayTask) -> Result:

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
-from glassgauge.core.typing import Floats
+from glassgauge.core.typing import Floats, Progress
 from glassgauge.memory.branches import Branch, Minimum, Search, trace_branches
 from glassgauge.memory.two_units import radius_and_angle, two_unit_responses
 
@@ -19,7 +19,12 @@ _FRESH_SEARCHES = 5
 
 
 def phase_diagram(
-    delay: int = 7, length: int = 25, *, cap: float = 5.0, max_sparsity: float = 0.99
+    delay: int = 7,
+    length: int = 25,
+    *,
+    cap: float = 5.0,
+    max_sparsity: float = 0.99,
+    progress: Progress | None = None,
 ) -> Result:
     """Follow each local minimum of the exact loss over sparsity, and find where the best changes.
 
@@ -36,7 +41,9 @@ def phase_diagram(
     # Densest at the sparse end, where new minima appear. That end goes last: it is the hardest.
     spread = (len(grid) - 1) * np.sqrt(np.linspace(0, 1, _FRESH_SEARCHES))
     with threadpool_limits(1):  # BLAS threads only slow a problem with four unknowns.
-        branches = trace_branches(search, grid, sorted(set(spread.round().astype(int).tolist())))
+        branches = trace_branches(
+            search, grid, sorted(set(spread.round().astype(int).tolist())), progress
+        )
         minima = [[branch[i] for branch in branches if i in branch] for i in range(len(grid))]
         changes = [
             change

@@ -5,7 +5,6 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_SAMPLES
-from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.memory.requirements import require_output_per_input
 from glassgauge.models import DelayTask, RecurrentStack, Rnn
@@ -53,19 +52,6 @@ def sampled_loss(
             "trust loss_sampled or its standard error. Raise --samples."
         )
     return Result("memory", measures, inputs={"samples": samples}, warnings=warnings)
-
-
-def loss_by_sampling(
-    model: RecurrentStack, task: DelayTask, *, samples: int | None = None, seed: int = 0
-) -> Result:
-    """`loss` for a network that has no formula for it."""
-    sampled = sampled_loss(model, task, samples=samples, seed=seed)
-    measures = {
-        "loss": sampled.measures["loss_sampled"],
-        "loss_per_step": sampled.measures["loss_sampled_per_step"],
-        "loss_zero_predictor": Measure(task.zero_predictor_loss(model.input_size), "exact"),
-    }
-    return combined("memory", Result("memory", measures), sampled)
 
 
 def _default_samples(model: Rnn | RecurrentStack, task: DelayTask) -> int:

@@ -77,7 +77,7 @@ def survey(
                     seen[name] = np.empty((x.size, *rows.shape[1:]), rows.dtype)
                 seen[name][part] = rows
         if progress is not None:
-            progress("Enumerating", min(start + size, x.size), x.size)
+            progress("enumerating", min(start + size, x.size), x.size)
     shaped = {name: rows.reshape(x.shape + rows.shape[1:]) for name, rows in seen.items()}
     return Survey(x, y, shaped, complete)
 

@@ -27,8 +27,9 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def value_text(value: Any, digits: int = 6, most: int = _MOST_LISTED) -> str:
-    """
+def value_text(value: Any, digits: int = 6, most: int = _MOST_LISTED, *, cut: bool = False) -> str:
+    """With `cut`, digits are cut off and not rounded, since rounding could cross a bound.
+
     >>> value_text([0.123456789, None, 2, 3], most=3)
     '0.123457, null, 2, … (4 in all)'
     """
@@ -39,13 +40,16 @@ def value_text(value: Any, digits: int = 6, most: int = _MOST_LISTED) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return f"{value:.{digits}g}"
+        if not cut:
+            return f"{value:.{digits}g}"
+        kept = float(Context(prec=digits, rounding=ROUND_DOWN).create_decimal(repr(value)))
+        return value_text(kept, digits) + "…" * (kept != value)
     if not isinstance(value, list):
         return printable(value)
     items = [
-        f"[{value_text(item, digits, most)}]"
+        f"[{value_text(item, digits, most, cut=cut)}]"
         if isinstance(item, list)
-        else value_text(item, digits)
+        else value_text(item, digits, cut=cut)
         for item in value[:most]
     ]
     return ", ".join(items) + (f", … ({len(value):,} in all)" if len(value) > most else "")
@@ -58,14 +62,14 @@ def measure_text(measure: Measure) -> str:
     '0.01841 ± 0.00012'
     >>> measure_text(Measure(0.99999991, "bound"))
     '0.999999…'
+    >>> measure_text(Measure([0.99999, 0.5, None], "bound", dims=("frequency",)))
+    '0.9999…, 0.5, null'
     """
     value, error = measure.value, measure.error
     if value and len(measure.dims) > 1 and len(str(value)) > _LONGEST_TABLE:
         return f"by {' and '.join(measure.dims)}: see result.json"
-    if measure.kind == "bound" and isinstance(value, float):
-        # Rounding could cross the bound, so cut digits off and show that they were.
-        cut = float(Context(prec=6, rounding=ROUND_DOWN).create_decimal(repr(value)))
-        return value_text(cut) + "…" * (cut != value)
+    if measure.kind == "bound":
+        return value_text(value, 4 if isinstance(value, list) else 6, cut=True)
     if not (isinstance(value, float) and isinstance(error, float) and value and error):
         return value_text(value, 4 if isinstance(value, list) else 6)
     if measure.kind == "approximation":

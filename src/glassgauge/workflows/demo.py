@@ -15,6 +15,7 @@ from glassgauge.workflows.train_delay import train_delay
 #: One population on each side of the phase change.
 SPARSITIES = {"dense": 0.0, "sparse": 0.9}
 _SUMMARY = ("loss", "top_k_theta_degrees", "top_spectral_radius")
+_WITH_CONTROLS = ("mean_r2", "mean_r2_future", "mean_r2_untrained")
 
 
 def demo(
@@ -48,6 +49,6 @@ def demo(
             for measure, name in itertools.product(_SUMMARY, SPARSITIES)
         }
         measures["certified_accuracy"] = parts["modadd"].measures["certified_accuracy"]
-        measures["mean_r2"] = parts["factors"].measures["mean_r2"]
+        measures |= {name: parts["factors"].measures[name] for name in _WITH_CONTROLS}
         warnings = [f"{name}: {text}" for name, part in parts.items() for text in part.warnings]
         return job.finish(Result("demo", measures, warnings=warnings), parts=parts)

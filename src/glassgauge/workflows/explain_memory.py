@@ -6,43 +6,41 @@ from typing import Any
 
 from glassgauge import memory
 from glassgauge.core import InputError, Result
-from glassgauge.core.allowance import raised_limits
-from glassgauge.core.checks import flag, one_of, real_number, whole_number
+from glassgauge.core.checks import flag, real_number, whole_number
 from glassgauge.core.limits import MAX_LENGTH, MAX_SAMPLES
 from glassgauge.core.result import combined
-from glassgauge.core.typing import PathLike
-from glassgauge.io.checkpoint import Checkpoint, source_name
+from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.files import blaming
-from glassgauge.io.models import as_checkpoint
 from glassgauge.io.series import Columns
 from glassgauge.io.text import Separator
 from glassgauge.memory.analysis import analyse_on_data
 from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
 from glassgauge.models.delay import DEFAULT_LENGTH, Importance, checked_importance
-from glassgauge.models.rnn import ACTIVATIONS, READOUTS
-from glassgauge.workflows.job import running
+from glassgauge.workflows.job import Job, running
 from glassgauge.workflows.networks import NetworkOptions, network_of
 from glassgauge.workflows.presented import PresentedResult
 from glassgauge.workflows.sequences import read_sequences
-
-_AS_RECORDED = NetworkOptions()
+from glassgauge.workflows.sources import DataSource, ModelSource
 
 
 def explain_memory(
     model: object,
     *,
-    data: object = None,
-    columns: Columns | None = None,
-    vocab: object = None,
-    separator: Separator | None = None,
-    washout: int | None = None,
-    limit: int | None = None,
+    noise: float = 0.0,
+    max_lag: int | None = None,
+    samples: int | None = None,
     delay: int | None = None,
     sparsity: float | None = None,
     length: int | None = None,
     distribution: str | None = None,
     persistence: float | None = None,
     importance: Importance | None = None,
+    data: object = None,
+    columns: Columns | None = None,
+    vocab: object = None,
+    separator: Separator | None = None,
+    limit: int | None = None,
+    washout: int | None = None,
     activation: str | None = None,
     readout: str | None = None,
     layer: int | None = None,
@@ -50,19 +48,17 @@ def explain_memory(
     map: str | Mapping[str, str] | None = None,
     check: object = None,
     raise_limits: float = 1.0,
-    noise: float = 0.0,
-    max_lag: int | None = None,
-    samples: int | None = None,
     seed: int = 0,
     threads: int | None = None,
     out: PathLike | None = None,
     force: bool = False,
+    progress: Progress | None = None,
 ) -> PresentedResult:
     """What an RNN remembers, how that lies in its state, and its loss on the delay task.
 
-    `model` is a path, a `torch.nn.Module`, a dict of arrays or an `Rnn`. A task option left at
-    None comes from the task that the model records. Failing that there is no delay, and inputs
-    are dense, independent and uniform, over 25 steps.
+    `model` is a path, a `torch.nn.Module`, a dict of arrays or one of our own models. A task option
+    left at None comes from the task that the model records. Failing that there is no delay, and
+    inputs are dense, independent and uniform, over 25 steps.
 
     With `data`, a path, bytes or an array of numbers or token ids, memory is measured on that.
 
@@ -70,17 +66,13 @@ def explain_memory(
     >>> explain_memory(line, delay=1).measures["loss"]
     Measure(value=0.0, kind='exact', error=None, dims=())
     """
-    with (
-        running("memory", seed=seed, threads=threads, out=out, force=force) as job,
-        raised_limits(raise_limits),
-    ):
-        if activation is not None:
-            one_of("activation", activation, ACTIVATIONS)
-        if readout is not None:
-            one_of("readout", readout, READOUTS)
+    with running(
+        "memory", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+    ) as job:
+        noise = real_number("noise", noise, least=0)
         if samples is not None:
             whole_number("samples", samples, 2, MAX_SAMPLES)
-        task_options = {
+        task = {
             "delay": delay,
             "length": length,
             "sparsity": sparsity,
@@ -88,77 +80,61 @@ def explain_memory(
             "persistence": persistence,
             "importance": importance,
         }
-        name = source_name(model)
-        with blaming(name):
-            checkpoint = as_checkpoint(model)
+        sequences = DataSource.of(
+            data, columns=columns, vocab=vocab, separator=separator, limit=limit, washout=washout
+        )
+        source = ModelSource.of(model)
         result = memory_of(
-            checkpoint,
-            name,
-            task_options={key: value for key, value in task_options.items() if value is not None},
+            source,
+            job,
+            progress,
+            data=sequences,
             network=NetworkOptions(activation, readout, layer, state, map, check),
-            data=data,
-            vocab=vocab,
-            separator=separator,
-            limit=limit,
-            columns=columns,
-            washout=washout,
-            noise=real_number("noise", noise, least=0),
+            task={key: value for key, value in task.items() if value is not None},
+            noise=noise,
             max_lag=max_lag,
             samples=samples,
-            seed=job.seed,
         )
-        return job.finish(result, inputs={"model": name, "sha256": checkpoint.sha256})
+        return job.finish(result, inputs=source.to_inputs())
 
 
 def memory_of(
-    checkpoint: Checkpoint,
-    name: str,
+    source: ModelSource,
+    job: Job,
+    progress: Progress | None,
     *,
-    network: NetworkOptions = _AS_RECORDED,
-    data: object = None,
-    vocab: object = None,
-    separator: Separator | None = None,
-    limit: int | None = None,
-    columns: Columns | None = None,
-    washout: int | None = None,
-    task_options: dict[str, Any] | None = None,
+    data: DataSource | None,
+    network: NetworkOptions,
+    task: dict[str, Any] | None = None,
     noise: float = 0.0,
     max_lag: int | None = None,
     samples: int | None = None,
-    seed: int = 0,
 ) -> Result:
-    """Run the instrument on a checkpoint, with `task_options` over the task that it records."""
-    given = task_options or {}
-    about_data = {"vocab": vocab, "separator": separator, "limit": limit, "columns": columns}
+    """Run the instrument on a model, with the options in `task` over the task that it records."""
+    given = task or {}
+    for option, value in (given | {"length": None, "samples": samples}).items():
+        if data is not None and value is not None:
+            raise InputError(
+                f"{flag(option)} describes random inputs, which --data replaces. Leave one out."
+            )
+    reading = network_of(source, network)
+    settings: dict[str, Any] = {"noise": noise, "max_lag": max_lag}
+    common: dict[str, Any] = settings | {"seed": job.seed, "progress": progress}
     if data is None:
-        _refuse(about_data | {"washout": washout}, "describes a data file. Add --data.")
+        result = _on_random_inputs(reading.model, given, samples=samples, **common)
     else:
-        about_task = given | {"length": None, "samples": samples}
-        _refuse(about_task, "describes random inputs, which --data replaces. Leave one out.")
-    reading = network_of(checkpoint, name, network)
-    model, warnings = reading.model, list(reading.warnings)
-    common: dict[str, Any] = {"noise": noise, "max_lag": max_lag, "seed": seed}
-    if data is None:
-        result = _on_random_inputs(model, given, samples=samples, **common)
-    else:
-        sequences, read = read_sequences(
-            model, data, vocab=vocab, separator=separator, limit=limit, columns=columns
-        )
+        sequences, read = read_sequences(reading.model, data)
         length = given.get("length", DEFAULT_LENGTH)
-        with blaming(source_name(data)):
-            result = analyse_on_data(model, sequences, washout=washout, length=length, **common)
+        with blaming(data.name):
+            result = analyse_on_data(
+                reading.model, sequences, washout=data.washout, length=length, **common
+            )
         result = combined("memory", read, result, inputs={"length": length})
     return replace(
         result,
-        inputs=result.inputs | {"noise": noise, "max_lag": max_lag},
-        warnings=[*warnings, *result.warnings],
+        inputs=result.inputs | settings | network.to_inputs(),
+        warnings=[*reading.warnings, *result.warnings],
     )
-
-
-def _refuse(options: dict[str, Any], reason: str) -> None:
-    for option, value in options.items():
-        if value is not None:
-            raise InputError(f"{flag(option)} {reason}")
 
 
 def _on_random_inputs(model: Rnn | RecurrentStack, given: dict[str, Any], **common: Any) -> Result:

@@ -10,6 +10,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from glassgauge.core import Result
+from glassgauge.core.allowance import raised_limits
 from glassgauge.core.checks import switch, whole_number
 from glassgauge.core.limits import MAX_SEED
 from glassgauge.core.threads import thread_count
@@ -61,6 +62,7 @@ def running(
     threads: int | None,
     out: PathLike | None,
     force: bool,
+    raise_limits: float = 1.0,
     writes_model: bool = False,
 ) -> Iterator[Job]:
     """Check the common options before any work is spent, and hold BLAS to the thread count."""
@@ -74,5 +76,6 @@ def running(
     )
     if job.out is not None:
         check_destination(job.out, force=job.force, writes_model=writes_model)
-    with threadpool_limits(min(job.threads, thread_count(None)), user_api="blas"):
+    blas_threads = min(job.threads, thread_count(None))
+    with raised_limits(raise_limits), threadpool_limits(blas_threads, user_api="blas"):
         yield job

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from glassgauge.core.checks import one_of
 from glassgauge.io import rnn
-from glassgauge.io.checkpoint import Checkpoint, source_name
+from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.layouts.key_map import parse_map
 from glassgauge.io.layouts.reading import Reading
 from glassgauge.models import RecurrentStack, Rnn
-from glassgauge.models.rnn import ACTIVATIONS
+from glassgauge.models.rnn import ACTIVATIONS, READOUTS
 from glassgauge.workflows.network_check import check_network
+from glassgauge.workflows.sources import ModelSource
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,16 @@ class NetworkOptions:
         }
 
 
-def network_of(
-    checkpoint: Checkpoint, name: str, options: NetworkOptions
-) -> Reading[Rnn | RecurrentStack]:
+def network_of(source: ModelSource, options: NetworkOptions) -> Reading[Rnn | RecurrentStack]:
     """The network, as an `Rnn` if it is one, once it has passed the user's check."""
     if options.activation is not None:
         one_of("activation", options.activation, ACTIVATIONS)
+    if options.readout is not None:
+        one_of("readout", options.readout, READOUTS)
     one_of("state", options.state, ("h", "c"))
-    with blaming(name):
+    with blaming(source.name):
         reading = rnn.build(
-            checkpoint,
+            source.checkpoint,
             activation=options.activation,
             readout=options.readout,
             layer=options.layer,
@@ -59,5 +60,5 @@ def network_of(
         )
     if options.check is not None:
         with blaming(source_name(options.check)):
-            warnings += check_network(stack, options.check, name)
+            warnings += check_network(stack, options.check, source.name)
     return Reading(reading.model, warnings)

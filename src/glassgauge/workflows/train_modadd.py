@@ -28,12 +28,12 @@ _GENERALISED = 0.99
 def train_modadd(
     *,
     modulus: int = 59,
+    train_fraction: float = 0.8,
     width: int = 128,
     heads: int = 4,
     neurons: int = 512,
     attention: str = "constant",
     epochs: int = 10_000,
-    train_fraction: float = 0.8,
     lr: float = 1e-3,
     weight_decay: float = 1.0,
     checkpoint_every: int = 1_000,
@@ -47,7 +47,7 @@ def train_modadd(
     """Train a one-layer transformer on (x + y) mod p. The result's `model` is that network.
 
     With `out`, the model is also saved every `checkpoint_every` epochs (0 for never), and the same
-    call takes up an interrupted run where it stopped.
+    call resumes a run that was interrupted.
     """
     with running(
         "train modadd", seed=seed, threads=threads, out=out, force=force, writes_model=True
@@ -111,7 +111,7 @@ def _train(
                 store.save(run.state())
                 saved = time.monotonic()
         if progress is not None:
-            progress("Training", run.epoch, epochs)
+            progress("training", run.epoch, epochs)
 
 
 def _describe(run: "ModaddRun", first_epoch: int) -> Result:

@@ -16,12 +16,12 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, type_callable
 
+from glassgauge.core import simd
 from glassgauge.core.typing import Array
 
 WIDTH = 16
-_ALIGNMENT = 64
 
 #: In a kernel: a float32, uint32 or truth value for each model. It supports Python's operators.
 Lanes: TypeAlias = Any
@@ -32,34 +32,25 @@ _INT32 = ir.IntType(32)
 _ELEMENTS = {"float": ir.FloatType(), "bits": _INT32, "mask": ir.IntType(1)}
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(simd.LlvmType):
     def __init__(self, element: str) -> None:
-        self.llvm = ir.VectorType(_ELEMENTS[element], WIDTH)
-        super().__init__(f"Lanes_{element}")
+        super().__init__(f"Lanes_{element}", ir.VectorType(_ELEMENTS[element], WIDTH))
 
 
-class _RowsType(types.Type):  # type: ignore[misc]
+class _RowsType(simd.LlvmType):
     def __init__(self, lanes: _LanesType) -> None:
-        self.lanes, self.llvm = lanes, lanes.llvm.as_pointer()
-        super().__init__(f"Rows_{lanes.name}")
+        self.lanes = lanes
+        super().__init__(f"Rows_{lanes.name}", lanes.llvm.as_pointer())
 
 
-class _Model(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, numba_type.llvm)
-
-
-register_model(_LanesType)(_Model)
-register_model(_RowsType)(_Model)
+simd.register(_LanesType)
+simd.register(_RowsType)
 _FLOAT, _BITS, _MASK = _LanesType("float"), _LanesType("bits"), _LanesType("mask")
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float32) -> Array:
     """Zeros of shape (*shape, WIDTH), placed so that no vector straddles two cache lines."""
-    size = int(np.prod(shape)) * WIDTH * 4
-    raw = np.zeros(size + _ALIGNMENT, np.uint8)
-    start = -raw.ctypes.data % _ALIGNMENT
-    return raw[start : start + size].view(dtype).reshape(*shape, WIDTH)
+    return simd.aligned_zeros((*shape, WIDTH), dtype)
 
 
 def _widened(context: Any, builder: Any, value: Any, given: Any, wanted: _LanesType) -> Any:
@@ -69,8 +60,7 @@ def _widened(context: Any, builder: Any, value: Any, given: Any, wanted: _LanesT
     scalar = context.cast(
         builder, value, given, types.float32 if wanted == _FLOAT else types.uint32
     )
-    first = builder.insert_element(wanted.llvm(ir.Undefined), scalar, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)(None))
+    return simd.splat(builder, scalar, wanted.llvm)
 
 
 def _define_operator(

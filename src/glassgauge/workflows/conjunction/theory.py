@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.seeds import generator
+from glassgauge.core.typing import Progress
 from glassgauge.factors import gaussian_model as model
 from glassgauge.workflows.conjunction.grid import over_grid
 
@@ -11,7 +12,9 @@ WIDTHS = (4, 8, 16, 32, 64, 128, 256, 512)
 _ROWS = 2000
 
 
-def order_statistics(*, widths: Sequence[int] = WIDTHS, seed: int = 0) -> Result:
+def order_statistics(
+    *, widths: Sequence[int] = WIDTHS, seed: int = 0, progress: Progress | None = None
+) -> Result:
     """The two largest of H half-normal weights, and equations 4, 5 and 7, at each width H.
 
     Equations 4 and 7 are given the true order statistics. Each formula's error is its distance
@@ -43,5 +46,10 @@ def order_statistics(*, widths: Sequence[int] = WIDTHS, seed: int = 0) -> Result
 
     claimed = model.CLAIMED_TOP_TWO
     return over_grid(
-        "order_statistics", {"hidden": widths}, measure, claimed_top_two=claimed, seed=seed
+        "order_statistics",
+        {"hidden": widths},
+        measure,
+        progress,
+        claimed_top_two=claimed,
+        seed=seed,
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.typing import Progress
 from glassgauge.io.checkpoint import source_name
 from glassgauge.workflows.byte_scores import TRACKED
 from glassgauge.workflows.train_bytes import train_bytes
@@ -29,10 +30,14 @@ def r2_over_training(
     *,
     optimizers: Sequence[str] = tuple(_OPTIMISER_RUNS),
     track: int = 8,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Result:
     """Table 1 says that R² stays in [0.82, 0.89] for every optimiser. AdamW starts from Xavier."""
     runs = {name: _OPTIMISER_RUNS.get(name, {"optimizer": name}) for name in optimizers}
+    options |= {"seed": seed, "threads": threads, "progress": progress}
     return _tracked("r2_over_training", data, runs, track, options)
 
 
@@ -41,9 +46,13 @@ def r2_from_extreme_starts(
     *,
     starts: Mapping[str, Mapping[str, Any]] = STARTS,
     track: int = 8,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Result:
     """Proposition 12 says that training pulls R² into [0.83, 0.89] from above and from below."""
+    options |= {"seed": seed, "threads": threads, "progress": progress}
     return _tracked("r2_from_extreme_starts", data, starts, track, options)
 
 

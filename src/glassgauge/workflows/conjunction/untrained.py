@@ -11,7 +11,7 @@ from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.checks import one_of, real_number, whole_number
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
-from glassgauge.core.typing import Floats
+from glassgauge.core.typing import Floats, Progress
 from glassgauge.factors import gaussian_model
 from glassgauge.factors.protocol import ORIGINAL_LENGTH
 from glassgauge.io.checkpoint import source_name
@@ -90,6 +90,7 @@ def r2_against_weight_scale(
     limit: int = LIMIT,
     seed: int = 0,
     threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Corollary 4 says that R² does not depend on std(W_h). This measures it, untrained."""
     bench = _Bench.of(data, limit, seed, threads)
@@ -97,6 +98,7 @@ def r2_against_weight_scale(
         "r2_against_weight_scale",
         {"input_std": input_stds, "recurrent_std": scales},
         lambda input_std, std: bench.scores(bench.network(hidden, std, input_std)),
+        progress,
         hidden=hidden,
         **bench.inputs,
     )
@@ -110,6 +112,7 @@ def r2_against_width(
     limit: int = LIMIT,
     seed: int = 0,
     threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Theorem 8 says that R² peaks near H = 20 to 50, and then falls. A gain is std(W_h)·√H."""
     bench = _Bench.of(data, limit, seed, threads)
@@ -120,7 +123,7 @@ def r2_against_width(
 
     axes: dict[str, Sequence[Any]] = {"gain": gains, "hidden": widths}
     claims = list(gaussian_model.CLAIMED_R2.items())
-    return over_grid("r2_against_width", axes, measure, claimed=claims, **bench.inputs)
+    return over_grid("r2_against_width", axes, measure, progress, claimed=claims, **bench.inputs)
 
 
 def r2_against_length(
@@ -130,6 +133,7 @@ def r2_against_length(
     lengths: Sequence[int] = (256, 1024, 4096, 16_384, 65_536, 262_144, 10**6),
     seed: int = 0,
     threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Both protocols and their future controls, at each length that the text reaches.
 
@@ -149,7 +153,9 @@ def r2_against_length(
         return measures
 
     reached = [length for length in lengths if length <= len(bench.tokens)]
-    return over_grid("r2_against_length", {"text_length": reached}, measure, **bench.inputs)
+    return over_grid(
+        "r2_against_length", {"text_length": reached}, measure, progress, **bench.inputs
+    )
 
 
 def latest_byte_share(
@@ -161,6 +167,7 @@ def latest_byte_share(
     limit: int = LIMIT,
     seed: int = 0,
     threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Proposition 6 says that 95% of units use the latest byte: here, named and untrained ones.
 
@@ -174,6 +181,7 @@ def latest_byte_share(
         "latest_byte_share",
         {"network": list(networks)},
         lambda name: bench.scores(networks[name]),
+        progress,
         **bench.inputs,
     )
 
@@ -187,6 +195,7 @@ def r2_against_weight_kind(
     limit: int = LIMIT,
     seed: int = 0,
     threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Result:
     """Theorem 10 says that bias and the weights' law do not matter, and that low rank raises R².
 
@@ -200,4 +209,6 @@ def r2_against_weight_kind(
         return bench.scores(network) | {"sign_model_r2": gaussian_model.sampled_mean(each)}
 
     settings = {"hidden": hidden, "recurrent_std": recurrent_std, **bench.inputs}
-    return over_grid("r2_against_weight_kind", {"weight_kind": kinds}, measure, **settings)
+    return over_grid(
+        "r2_against_weight_kind", {"weight_kind": kinds}, measure, progress, **settings
+    )

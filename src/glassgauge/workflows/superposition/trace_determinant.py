@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.typing import Progress
 from glassgauge.memory.eigenvalues import radii_and_angles
-from glassgauge.memory.landscape import landscape_arrays, plane_grid
-from glassgauge.memory.linear import terms_per_step
+from glassgauge.memory.landscape import landscape_arrays, mean_terms, plane_grid
 from glassgauge.memory.population_loss import responses
 from glassgauge.memory.requirements import require_room
 from glassgauge.models import DelayTask
@@ -25,17 +25,18 @@ def trained_landscape(
     points: int = 101,
     traces: ArrayLike | None = None,
     determinants: ArrayLike | None = None,
-    runs: int = 1,
+    models: int = 1,
     steps: int = 1_000,
     seed: int = 0,
     threads: int | None = None,
+    progress: Progress | None = None,
 ) -> Result:
-    """Train `runs` linear networks at each point, and give the exact loss and terms of the best.
+    """Train `models` linear networks at each point, and give the exact loss and terms of the best.
 
     It has the arrays of `memory.loss_landscape`, which it can only match or exceed, and the
     moving average of the training loss, which is what the thesis draws.
     """
-    grid, runs = plane_grid(points, traces, determinants), whole_number("runs", runs, 1)
+    grid, runs = plane_grid(points, traces, determinants), whole_number("models", models, 1)
     require_room(grid[..., 0].size * runs * task.length * 8, "The landscape", "--points")
     planes = grid.reshape(-1, 2).repeat(runs, axis=0)
     networks, optimiser = DelayNetworks(task, readout="linear"), AdamW(steps)
@@ -45,10 +46,10 @@ def trained_landscape(
         models=len(planes),
         seed=seed,
         threads=threads,
+        progress=progress,
     )
     stack = networks.matrices(free_weights(population.weights, planes))
-    per_step = terms_per_step(*responses(stack, task.length), task)
-    terms = {name: term.mean(axis=-1) for name, term in per_step.items() if name != "loss_bias"}
+    terms = mean_terms(responses(stack, task.length)[0][..., 0, 0], task)
     losses = np.where(population.diverged, np.inf, np.nan_to_num(terms["loss"], nan=np.inf))
     if np.isinf(losses).all():
         raise InputError("Every run diverged. Put some of the grid inside the stable triangle.")
@@ -70,5 +71,5 @@ def trained_landscape(
     measures = {name: Measure(value, "estimate") for name, value in values.items()}
     measures["loss_zero_predictor"] = Measure(task.zero_predictor_loss(1), "exact")
     measures["diverged_runs"] = Measure(np.isinf(losses).sum(), "exact")
-    settings = task.to_options() | asdict(optimiser) | {"runs": runs, "seed": seed}
+    settings = task.to_options() | asdict(optimiser) | {"models": runs, "seed": seed}
     return Result("trained landscape", measures, settings, arrays)
