@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from glassgauge import InputError, explain, explain_factors
-from glassgauge.io.layouts import gated
+from glassgauge.io.formats import sizes
 from support import cli_error, cli_json, reference_file
 
 IDS = np.random.default_rng(0).integers(0, 5, 3000)
@@ -47,7 +47,7 @@ def test_explain_runs_memory_alone_on_a_series(tmp_path):
 
 
 def test_the_limit_on_units_can_be_raised(monkeypatch):
-    monkeypatch.setattr(gated, "MAX_UNITS", 3)
+    monkeypatch.setattr(sizes, "MAX_UNITS", 3)
     with pytest.raises(InputError, match="--raise-limits FACTOR to 2"):
         explain_factors(language_model(), data=IDS)
     result = explain_factors(language_model(), data=IDS, offsets="0-1", raise_limits=2)
