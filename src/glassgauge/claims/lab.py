@@ -116,4 +116,4 @@ class Lab:
 
     def require_full_run(self, *, options: str = "") -> None:
         if self.quick:
-            raise NotRunError("No run that fits in --quick would be a fair test.", options=options)
+            raise NotRunError("A fair test of it takes too long for --quick.", options=options)

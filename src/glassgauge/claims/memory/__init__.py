@@ -1,5 +1,38 @@
 """Pratyaksh Sharma, "The Computational Role of Complex Representations in RNNs" (2025)."""
 
-from glassgauge.claims.memory import linear_loss
+from glassgauge.claims.memory import (
+    background,
+    interference,
+    landscapes,
+    learning,
+    linear_loss,
+    phases,
+    solutions,
+    sparse_limit,
+    stability,
+    toys,
+)
 
-CLAIMS = (*linear_loss.CLAIMS,)
+#: In the thesis's order, and then ours.
+CLAIMS = (
+    linear_loss.UNROLLING,
+    *background.CLAIMS,
+    *toys.CLAIMS,
+    interference.KINDS,
+    *linear_loss.CLAIMS,
+    *learning.DYNAMICS,
+    *stability.CLAIMS,
+    *landscapes.CLAIMS,
+    *learning.BIAS,
+    *interference.COMPOSITION,
+    *sparse_limit.CLAIMS,
+    *solutions.LINEAR,
+    *phases.CLAIMS,
+    *solutions.NONLINEAR,
+    landscapes.SMOOTH_FORGETTING,
+    *interference.DISCUSSION,
+    *sparse_limit.OURS,
+    *phases.OURS,
+    *background.OURS,
+    *toys.OURS,
+)

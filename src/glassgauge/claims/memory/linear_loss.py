@@ -135,27 +135,28 @@ def _loss_by_step(title: str, sampled: str = "sampled", **curves: str) -> list[D
     ]
 
 
+UNROLLING = Claim(
+    id="memory-fig-2.1",
+    where="Figure 2.1 and §3.1.1",
+    says="A linear RNN unrolls into a sum of past inputs, each along its own vector w_s.",
+    test="A random three-unit network, stepped through 30 inputs and summed from its w_s.",
+    needs=[unrolled_state],
+    judge=lambda run: [equal("state_gap", "The two states", array_of(run, "gaps"), 0, 1e-10)],
+    drawings=[
+        drawing(
+            "Rolled and unrolled",
+            "The first unit's state, found both ways.",
+            plots.plot_curves,
+            unrolled_state,
+            x="step",
+            curves={"rolled": "stepped", "unrolled": "Σ w_s·x(t − s)"},
+            dots=["unrolled"],
+            ylabel="state",
+        )
+    ],
+)
+
 CLAIMS = (
-    Claim(
-        id="memory-fig-2.1",
-        where="Figure 2.1 and §3.1.1",
-        says="A linear RNN unrolls into a sum of past inputs, each along its own vector w_s.",
-        test="A random three-unit network, stepped through 30 inputs and summed from its w_s.",
-        needs=[unrolled_state],
-        judge=lambda run: [equal("state_gap", "The two states", array_of(run, "gaps"), 0, 1e-10)],
-        drawings=[
-            drawing(
-                "Rolled and unrolled",
-                "The first unit's state, found both ways.",
-                plots.plot_curves,
-                unrolled_state,
-                x="step",
-                curves={"rolled": "stepped", "unrolled": "Σ w_s·x(t − s)"},
-                dots=["unrolled"],
-                ylabel="state",
-            )
-        ],
-    ),
     Claim(
         id="memory-eq-star",
         where="Equation (*)",

@@ -72,6 +72,8 @@ def measured_text(measure: Measure) -> str:
     values = np.array(measure.value, dtype=object).ravel()
     errors = np.broadcast_to(np.array(measure.error, dtype=object), np.shape(measure.value)).ravel()
     texts = [_number(Measure(v, measure.kind, e)) for v, e in zip(values, errors, strict=True)]
+    if len(set(texts)) == 1 and len(texts) > 2:
+        return f"{texts[0]} in all {len(texts):,} cases"
     if len(texts) <= _MOST_LISTED:
         return "; ".join(texts)
     order = np.argsort(measure.array.ravel())  # A null comes last, so it can't hide.
@@ -88,9 +90,9 @@ def tolerance_text(check: Check) -> str:
         return "" if check.most is None else f"at most {check.most:g}"
     if check.most is None:
         return f"at least {check.least:g}"
-    if f"{check.least:g}" == f"{check.most:g}":
-        slack = (check.most - check.least) / 2
-        return f"{check.least + slack:g}" + (f" ± {slack:.1g}" if slack else "")
+    centre, slack = (check.least + check.most) / 2, (check.most - check.least) / 2
+    if slack <= 1e-3 * abs(centre) or not centre:
+        return f"{centre:g}" + (f" ± {slack:.3g}" if slack else "")
     return f"{check.least:g} to {check.most:g}"
 
 
@@ -104,10 +106,10 @@ def _listing(entries: Sequence[Entry]) -> Table:
 
 def _verdicts(entries: Sequence[Entry]) -> Table:
     def note(entry: Entry) -> str:
-        return f"{entry.reason} Run: {entry.command}" if entry.reason else " ".join(entry.shortcuts)
+        return entry.command or ("smaller run" if entry.shortcuts else "")
 
     return Table(
-        ("claim", "verdict", "smaller than the paper, or why not run"),
+        ("claim", "verdict", "size, or the command to run it"),
         [(Cell(entry.id), _verdict(entry), Cell(note(entry))) for entry in entries],
     )
 
