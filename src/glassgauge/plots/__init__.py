@@ -54,8 +54,6 @@ from glassgauge.plots.modadd import (
     plot_interventions,
     plot_logit_forms,
     plot_margins,
-    plot_training_accuracy,
-    plot_training_loss,
 )
 from glassgauge.plots.modadd_neurons import (
     plot_error_bounds,
@@ -64,13 +62,10 @@ from glassgauge.plots.modadd_neurons import (
     plot_phase_spread,
     plot_phases,
 )
-from glassgauge.plots.phases import (
-    plot_approximation_error,
-    plot_phase_change,
-    plot_phase_diagram,
-    plot_temporal_versus_spatial,
-)
+from glassgauge.plots.modadd_training import plot_training_accuracy, plot_training_loss
+from glassgauge.plots.phases import plot_phase_change, plot_phase_diagram
 from glassgauge.plots.population import plot_population_geometry, plot_population_losses
+from glassgauge.plots.sparsity import plot_approximation_error, plot_temporal_versus_spatial
 from glassgauge.plots.sweep import plot_sweep_curves, plot_sweep_features, plot_sweep_map
 from glassgauge.plots.toy import (
     plot_dimensionality,

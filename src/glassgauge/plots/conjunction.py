@@ -48,7 +48,7 @@ def plot_r2_against_length(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_r2_over_training(result: Result, ax: Axes | None = None) -> Axes:
-    names = [_plain(name) for name in result.inputs["condition"]]
+    names = [style.literal(name) for name in result.inputs["condition"]]
     ax = _both_protocols(result, ax, values_of(result, "bytes_seen"), names)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
     ax.set_xlabel("bytes of training")
@@ -155,7 +155,7 @@ def _bars(result: Result, ax: Axes | None, axis: str, series: dict[str, str]) ->
             color=style.SERIES[index],
             label=label,
         )
-    ax.set_yticks(range(len(names)), [_plain(name) for name in names])
+    ax.set_yticks(range(len(names)), [style.literal(name) for name in names])
     ax.yaxis.set_inverted(True)
     return ax
 
@@ -164,8 +164,3 @@ def _log_ticks(ax: Axes, ticks: Sequence[float], label: str) -> None:
     ax.set(xscale="log", xlabel=label)
     ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.xaxis.set_minor_formatter(NullFormatter())
-
-
-def _plain(name: str) -> str:
-    """A user's name for something, which matplotlib must not read as mathematics."""
-    return name.replace("$", r"\$")

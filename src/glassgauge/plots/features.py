@@ -10,9 +10,8 @@ from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.features import readout_plane
 from glassgauge.plots import style
-from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.plots.style import MOST_INPUTS, axes_for, errors_of, legend, values_of, whole_ticks
 
-MOST_INPUTS = 6
 _MOST_LAGS = 200
 _ROLE_STYLES: dict[str, dict[str, Any]] = {
     "feature": {"marker": "o", "markersize": 4.5, "color": style.BLUE},
@@ -42,8 +41,7 @@ def plot_features(result: Result, ax: Axes | None = None) -> Axes:
     readout = "read-out 0" if several else "the read-out"
     ax.set_xlabel(f"across {readout}" if has_readout else "first principal direction")
     ax.set_ylabel(f"along {readout}, $a_s$" if has_readout else "second principal direction")
-    if ax.get_legend_handles_labels()[0]:
-        legend(ax)
+    legend(ax)
     return ax
 
 
@@ -77,7 +75,9 @@ def draw_features(
     ax.margins(0.02)
     if shade_below:
         # Added as a bare artist, so that its size does not stretch the axes.
-        shade = Rectangle((-1e3 * reach, 0), 2e3 * reach, -1e3 * reach, color="#F1F5F9", zorder=-1)
+        shade = Rectangle(
+            (-1e3 * reach, 0), 2e3 * reach, -1e3 * reach, color=style.SHADE, zorder=-1
+        )
         ax.add_artist(shade)
 
 
@@ -138,8 +138,7 @@ def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
     several = result.inputs.get("outputs", 1) > 1
     ax.set(xlabel="lag $s$", ylabel="$a_s$ at output 0" if several else "impulse response $a_s$")
     whole_ticks(ax)
-    if ax.get_legend_handles_labels()[0]:
-        legend(ax, columns=4)
+    legend(ax, columns=4)
     return ax
 
 
@@ -151,8 +150,7 @@ def plot_privileged_basis(result: Result, ax: Axes | None = None) -> Axes:
         readouts = values_of(result, "readout_vectors")
     _draw_on_neurons(ax, features, readouts[0], result.inputs.get("delay"), small=False)
     ax.set(xlabel="neuron 0", ylabel="neuron 1")
-    if ax.get_legend_handles_labels()[0]:
-        legend(ax)
+    legend(ax)
     return ax
 
 

@@ -34,7 +34,7 @@ def plot_landscape(result: Result, ax: Axes | None = None, *, term: str = "loss"
         zero = result.value("loss_zero_predictor")
         values, label = (
             np.nan_to_num(values / zero, nan=np.inf),
-            "loss ÷ loss of always answering 0",
+            style.RELATIVE_LOSS,
         )
         values, colours, ink = values.clip(1e-3, 1.0), "viridis_r", "white"
         norm = (

@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Circle
 
 from glassgauge.core import Result
 from glassgauge.plots import style
@@ -43,7 +42,7 @@ def plot_fixed_points(result: Result, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax)
     real = values_of(result, "jacobian_eigenvalues_real")
     imag = values_of(result, "jacobian_eigenvalues_imag")
-    ax.add_patch(Circle((0, 0), 1, facecolor="#F1F5F9", edgecolor=style.GREY, zorder=0))
+    style.unit_disc(ax)
     size = float(np.clip(900 / real.shape[1], 6, 45))
     for point, stable in enumerate(result.value("fixed_point_stable")[:_MOST_POINTS]):
         ax.scatter(
@@ -54,7 +53,5 @@ def plot_fixed_points(result: Result, ax: Axes | None = None) -> Axes:
             marker="o" if stable else "x",
             label=f"point {point}, {'stable' if stable else 'unstable'}",
         )
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.set(xlabel="real part", ylabel="imaginary part")
     legend(ax, columns=2)
     return ax

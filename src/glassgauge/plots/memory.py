@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Circle
 
 from glassgauge.core import Result
 from glassgauge.plots import style
@@ -15,7 +14,6 @@ TERM_STYLES = {
     "loss_composition": ("composition", style.PURPLE),
     "loss_bias": ("bias", style.SKY),
 }
-_MOST_INPUTS = 6
 
 
 def plot_loss_terms(result: Result, ax: Axes | None = None) -> Axes:
@@ -94,14 +92,12 @@ def plot_eigenvalues(result: Result, ax: Axes | None = None) -> Axes:
     """The eigenvalues of W_h in the unit disc."""
     ax = axes_for(ax)
     real, imag = values_of(result, "eigenvalues_real"), values_of(result, "eigenvalues_imag")
-    ax.add_patch(Circle((0, 0), 1, facecolor="#F1F5F9", edgecolor=style.GREY, zorder=0))
+    style.unit_disc(ax)
     ax.axhline(0, color=style.FAINT, linewidth=1, zorder=1)
     ax.axvline(0, color=style.FAINT, linewidth=1, zorder=1)
     ax.plot([0, real[0]], [0, imag[0]], color=style.BLUE, linewidth=0.9, linestyle="--")
     colours = np.where(np.hypot(real, imag) < 1, style.BLUE, style.RED)
     ax.scatter(real, imag, s=float(np.clip(900 / len(real), 6, 45)), c=colours, zorder=3)
-    ax.set_aspect("equal", adjustable="datalim")
-    ax.set(xlabel="real part", ylabel="imaginary part")
     radius, theta = result.value("spectral_radius"), result.value("theta_degrees")
     ax.set_title(f"ρ = {radius:.4g},  θ = {theta:.1f}°", fontsize=10, color=style.INK)
     return ax
@@ -120,9 +116,10 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     last = np.flatnonzero(tallest > 2e-3 * tallest.max()).max(initial=0)
     lags = np.arange(min(len(curve), int(1.1 * last) + 4))
     noun = "component" if "input_components" in result.inputs else "input"
-    if 1 < inputs <= _MOST_INPUTS:
+    names = result.inputs.get("input_names")
+    if 1 < inputs <= style.MOST_INPUTS:
         for index, own in enumerate(values_of(result, "capacity_curves")[lags].T):
-            name = _input_label(result, noun, index)
+            name = style.literal(names[index][:24]) if names else f"{noun} {index}"
             ax.plot(lags, own, color=style.SERIES[index], linewidth=1, label=name)
     has_baseline = "baseline_per_lag" in result.measures
     label = "with noise" if quiet is not None else "from the state" if has_baseline else None
@@ -145,15 +142,5 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="lag $s$", ylabel="capacity ($R^2$ of $x_{t-s}$ from the state)")
     ax.set_ylim(bottom=0)
     whole_ticks(ax)
-    if ax.get_legend_handles_labels()[0]:
-        legend(ax, columns=2 if has_baseline else 3)
+    legend(ax, columns=2 if has_baseline else 3)
     return ax
-
-
-def _input_label(result: Result, noun: str, index: int) -> str:
-    """A column's own name, made safe: matplotlib reads $…$ as maths, and hides a leading _."""
-    names = result.inputs.get("input_names")
-    if not names:
-        return f"{noun} {index}"
-    name = "".join(c if c.isprintable() else "?" for c in names[index][:24])
-    return " " * name.startswith("_") + name.replace("$", r"\$")

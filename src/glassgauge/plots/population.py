@@ -18,7 +18,7 @@ def plot_population_losses(result: Result, ax: Axes | None = None) -> Axes:
     marker = "." if len(losses) <= 100 else ""
     ax.plot(100 * (shown + 1) / len(losses), losses[shown], marker=marker, color=style.BLUE)
     ax.axhline(1, color=style.GREY, linestyle="--", linewidth=1, label="always answering 0")
-    ax.set(xlabel="runs, from best to worst (%)", ylabel="loss ÷ loss of always answering 0")
+    ax.set(xlabel="runs, from best to worst (%)", ylabel=style.RELATIVE_LOSS)
     ax.set_xlim(0, 101)
     best = float(np.nanmin(losses, initial=1))
     ax.set_ylim(0, max(1.15, 1.5 * best))
@@ -44,6 +44,6 @@ def plot_population_geometry(result: Result, ax: Axes | None = None) -> Axes:
         label="other runs",
     )
     ax.scatter(angles[top], losses[top], s=22, color=style.RED, rasterized=True, label="top 1%")
-    ax.set(xlabel="kθ (degrees)", ylabel="loss ÷ loss of always answering 0")
+    ax.set(xlabel="kθ (degrees)", ylabel=style.RELATIVE_LOSS)
     legend(ax)
     return ax

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
 from glassgauge.core import InputError, Result
@@ -15,10 +16,13 @@ from glassgauge.core.typing import Array, Floats
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 PURPLE, SKY = "#CC79A7", "#56B4E9"
-INK, GREY, FAINT = "#1F2933", "#8A94A0", "#E4E7EB"
+INK, GREY, FAINT, SHADE = "#1F2933", "#8A94A0", "#E4E7EB", "#F1F5F9"
 SERIES = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
 
 SIZE = (5.4, 4.0)
+#: Inputs that get a colour each.
+MOST_INPUTS = 6
+RELATIVE_LOSS = "loss ÷ loss of always answering 0"
 # Matplotlib overflows when it lays out an axis much longer than this.
 _LARGEST_DRAWN = 1e100
 
@@ -44,7 +48,9 @@ def axes_for(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
 
 
 def legend(ax: Axes, columns: int = 3, **options: Any) -> None:
-    """A legend above the axes, where it can't hide any data."""
+    """A legend above the axes, where it can't hide any data. None if nothing has a label."""
+    if "handles" not in options and not ax.get_legend_handles_labels()[0]:
+        return
     ax.legend(
         loc="lower center",
         bbox_to_anchor=(0.5, 1.0),
@@ -55,6 +61,19 @@ def legend(ax: Axes, columns: int = 3, **options: Any) -> None:
         handletextpad=0.4,
         **options,
     )
+
+
+def literal(text: str) -> str:
+    """A user's text as a label: matplotlib reads $…$ as maths, and hides a leading _."""
+    shown = "".join(c if c.isprintable() else "?" for c in text)
+    return " " * shown.startswith("_") + shown.replace("$", r"\$")
+
+
+def unit_disc(ax: Axes) -> None:
+    """The complex plane, for eigenvalues."""
+    ax.add_patch(Circle((0, 0), 1, facecolor=SHADE, edgecolor=GREY, zorder=0))
+    ax.set_aspect("equal", adjustable="datalim")
+    ax.set(xlabel="real part", ylabel="imaginary part")
 
 
 def whole_ticks(ax: Axes) -> None:

@@ -158,7 +158,7 @@ def _ticks(values: Sequence[Any]) -> tuple[range, list[str]]:
 
 
 def _text(value: Any) -> str:
-    """A setting as a label. A dollar in a file's name must not start a formula."""
+    """A setting as a label."""
     text = f"{value:g}" if isinstance(value, float) else str(value)
     text = text if len(text) <= _LONGEST_LABEL else "…" + text[1 - _LONGEST_LABEL :]
-    return "".join(filter(str.isprintable, text)).replace("$", r"\$")
+    return style.literal(text)

@@ -4,7 +4,15 @@ from dataclasses import replace
 
 from glassgauge.report.page import Page, Row, Section, rows
 from glassgauge.workflows.presented import PresentedResult
-from glassgauge.workflows.views import factors, memory, modadd, modadd_text, train_delay
+from glassgauge.workflows.views import (
+    factors,
+    factors_text,
+    memory,
+    memory_text,
+    modadd,
+    modadd_text,
+    train_delay,
+)
 
 _POPULATIONS = ("dense", "sparse")
 
@@ -43,7 +51,7 @@ def _population(result: PresentedResult, name: str) -> Section:
     shown = ("loss", "loss_sampled", "spectral_radius", "k_theta_degrees", "memory_window")
     return Section(
         f"{name.capitalize()} inputs (sparsity {trained.inputs['sparsity']:g})",
-        f"The best run: {memory.finding(explained)}",
+        f"The best run: {memory_text.finding(explained)}",
         [
             *memory.feature_panels(explained),
             *memory.loss_panels(explained),
@@ -52,7 +60,7 @@ def _population(result: PresentedResult, name: str) -> Section:
         ],
         [
             Row(f"{name}_{row.name}", row.meaning, row.measure)
-            for row in rows(explained, memory.MEANINGS, *shown)
+            for row in rows(explained, memory_text.MEANINGS, *shown)
         ],
     )
 
@@ -70,8 +78,8 @@ def _modadd(result: PresentedResult) -> Section:
 def _factors(result: PresentedResult) -> Section:
     return Section(
         "An RNN that reads Python's help texts",
-        f"{factors.finding(result)} Its full report is in the folder factors.",
+        f"{factors_text.finding(result)} Its full report is in the folder factors.",
         [factors.controls_panel(result), *factors.map_panels(result)[:1]],
-        rows(result, factors.MEANINGS, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
+        rows(result, factors_text.MEANINGS, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
         [factors.text_widget(result)],
     )

@@ -5,31 +5,7 @@ from functools import partial
 from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.report.page import Panel, Section, rows
-
-DYNAMICS = {
-    "lyapunov_exponent": "The log growth of a small nudge at each step: above 0 is chaos.",
-    "fixed_point_count": "The fixed points found with the input held at its mean.",
-    "fixed_point_stable": "Whether the state returns to each after a nudge.",
-    "fixed_point_radius": "The size of the largest eigenvalue of the Jacobian at each.",
-    "fixed_point_time_constant": "The steps in which that mode shrinks, or grows, by a factor e.",
-}
-
-
-def caveats(result: Result) -> str:
-    """Sentences for the finding, on what would make the capacity misleading."""
-    sentences = []
-    share, beyond = result.value("baseline_share"), result.value("capacity_beyond_baseline")
-    if share is not None and share > 0.5:
-        sentences.append(
-            f"Most of that is not memory: the present input alone predicts {share:.0%} of what the "
-            f"state says about earlier ones, which leaves {beyond:.3g}."
-        )
-    exponent = result.measures.get("lyapunov_exponent")
-    if exponent and exponent.value and exponent.value > 3 * (exponent.error or 0):
-        sentences.append(
-            "A small nudge to its state grows along these inputs: if that lasts, it is chaotic."
-        )
-    return "".join(f" {sentence}" for sentence in sentences)
+from glassgauge.workflows.views.memory_text import DYNAMICS
 
 
 def overlap_panels(result: Result) -> list[Panel]:

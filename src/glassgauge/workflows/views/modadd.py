@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.plots import modadd as plots
-from glassgauge.plots import modadd_neurons as neuron_plots
+from glassgauge.plots.modadd_neurons import boxes, integrated_frequencies
 from glassgauge.report.page import Page, Panel, Section, Widget, rows
 from glassgauge.workflows.views import modadd_text as text
-from glassgauge.workflows.views.modadd_text import finding
 
 _HEADLINE = ("algorithm", "accuracy", "min_margin", "certified_accuracy", "certified_margin")
 _WITH_INTEGRAL = ("abs_error", "quadrature_bound")
@@ -20,10 +19,10 @@ _WITHOUT_INTEGRAL = ("distance_irrelevance", "gradient_symmetricity")
 def page(result: Result) -> Page:
     extra = _WITH_INTEGRAL if result.value("integral_applies") else _WITHOUT_INTEGRAL
     listed = ("frequencies",) if "certified_accuracy" in result.measures else ()
-    sections = [part(result) for part in (integral, certificate, _algorithm, _neurons, _edits)]
+    sections = [part(result) for part in (integral, _certificate, _algorithm, _neurons, _edits)]
     return Page(
         title=f"Modular addition in {result.inputs['model']}",
-        finding=finding(result),
+        finding=text.finding(result),
         headline=rows(result, text.MEANINGS, *_HEADLINE, *listed, *extra),
         sections=[section for section in sections if section.rows],
         warnings=result.warnings,
@@ -55,12 +54,12 @@ def integral(result: Result) -> Section:
         Panel(
             "The picture at x + y = z = 0",
             "The same for the first frequency, as a figure that prints.",
-            partial(neuron_plots.plot_integral, result),
+            partial(plots.plot_integral, result),
         ),
         Panel(
             "Bounds beside true errors",
             "Each bound must be at least as tall as the green bar beside it. Closer is better.",
-            partial(neuron_plots.plot_error_bounds, result),
+            partial(plots.plot_error_bounds, result),
         ),
     ]
     return Section(title, words, panels, rows(result, text.INTEGRAL), [widget])
@@ -68,14 +67,13 @@ def integral(result: Result) -> Section:
 
 def _widget_data(result: Result) -> dict[str, Any]:
     groups = [
-        {"frequency": k}
-        | {name: np.round(v, 6) for name, v in neuron_plots.boxes(result, k).items()}
-        for k in neuron_plots.integrated_frequencies(result)
+        {"frequency": k} | {name: np.round(v, 6) for name, v in boxes(result, k).items()}
+        for k in integrated_frequencies(result)
     ]
     return {"modulus": result.value("modulus"), "groups": groups}
 
 
-def certificate(result: Result) -> Section:
+def _certificate(result: Result) -> Section:
     words = (
         "This holds for the real weights, with their biases, harmonics and skip connection. It "
         "takes each pair's margin on K frequencies, less the most that the rest could take away, "
@@ -119,7 +117,7 @@ def _algorithm(result: Result) -> Section:
         Panel(
             "The spectrum by neuron (exact)",
             "Each row is a neuron. One dark cell in a row means one frequency.",
-            partial(neuron_plots.plot_neuron_spectrum, result),
+            partial(plots.plot_neuron_spectrum, result),
         ),
     ]
     words = "The tests and their thresholds are those of Zhong et al., The Clock and the Pizza."
@@ -135,12 +133,12 @@ def _neurons(result: Result) -> Section:
     panel = Panel(
         "Output phase against input phase (exact)",
         "Each dot is a neuron. The claim puts the dots on the lines.",
-        partial(neuron_plots.plot_phases, result),
+        partial(plots.plot_phases, result),
     )
     spread = Panel(
         "The spread of the phases (exact)",
         "Each step is a neuron. Even phases follow the diagonal, and a cluster makes a cliff.",
-        partial(neuron_plots.plot_phase_spread, result),
+        partial(plots.plot_phase_spread, result),
     )
     return Section("The neurons", words, [panel, spread], rows(result, text.NEURONS))
 

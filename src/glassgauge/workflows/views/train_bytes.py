@@ -2,10 +2,10 @@
 
 from functools import partial
 
+from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.plots import byte_training
 from glassgauge.report.page import Page, Panel, Section, rows
-from glassgauge.workflows.views import factors
+from glassgauge.workflows.views.factors_text import TANH
 
 MEANINGS = {
     "bits_per_token": "Bits a byte on the held-out end of the text. Guessing costs 8.",
@@ -13,7 +13,7 @@ MEANINGS = {
     "mean_r2": "The held-out R² of each unit's best pair of past bytes, averaged.",
     "mean_r2_original": "The note's in-sample figure, on the first 1,024 bytes.",
     "units_above_80_percent_original": "Units for which that figure is at least 0.8.",
-    **{name: factors.TANH[name] for name in ("margin", "saturated_share", "recurrent_weight_std")},
+    **{name: TANH[name] for name in ("margin", "saturated_share", "recurrent_weight_std")},
     "bytes_seen": "Bytes that training read, counting each epoch.",
 }
 _HEADLINE = ("bits_per_token", "bits_per_training_token", "mean_r2", "margin")
@@ -46,17 +46,17 @@ def _panels(result: Result) -> list[Panel]:
         Panel(
             "Prediction (estimate)",
             "A gap that opens between the curves means that the network is memorising.",
-            partial(byte_training.plot_training_bits, result),
+            partial(plots.plot_training_bits, result),
         ),
         Panel(
             "What two bytes explain (estimate)",
             "The note says that its figure stays in the band. It is high for untrained networks "
             "too, so go by the held-out curve.",
-            partial(byte_training.plot_training_r2, result),
+            partial(plots.plot_training_r2, result),
         ),
         Panel(
             "Saturation (estimate) and weight scale (exact)",
             "tanh is nearly a sign function once the margin is well above 2.",
-            partial(byte_training.plot_training_margin, result),
+            partial(plots.plot_training_margin, result),
         ),
     ]

@@ -6,11 +6,11 @@ from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.text import count
-from glassgauge.workflows.views import memory
+from glassgauge.workflows.views import memory, memory_text
 
 MEANINGS = {
     "loss": "The best run's expected squared error, averaged over the sequence.",
-    "loss_zero_predictor": memory.LOSS["loss_zero_predictor"],
+    "loss_zero_predictor": memory_text.LOSS["loss_zero_predictor"],
     "top_spectral_radius": "The mean ρ of the top 1% of runs: the size of W_h's top eigenvalue.",
     "top_k_theta_degrees": "Their mean kθ: the turn from the newest feature to the output one.",
     "dead_runs": "Runs within 0.1% of the loss of always answering 0, or above it.",

@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.plots.modadd import plot_training_accuracy, plot_training_loss
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.text import count
 from glassgauge.workflows.views.modadd_text import percent
@@ -28,12 +28,12 @@ def page(result: Result) -> Page:
         Panel(
             "Loss (exact)",
             "The epoch axis is linear up to 100, and logarithmic after that.",
-            partial(plot_training_loss, result),
+            partial(plots.plot_training_loss, result),
         ),
         Panel(
             "Accuracy (exact)",
             "Where the curves are apart, the model has memorised pairs and not yet found the rule.",
-            partial(plot_training_accuracy, result),
+            partial(plots.plot_training_accuracy, result),
         ),
     ]
     text = "To see which algorithm it found, run glassgauge modadd on model.safetensors."

@@ -1,0 +1,40 @@
+"""Figures of a modular-addition network over its training."""
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from glassgauge.core import Result
+from glassgauge.plots import style
+from glassgauge.plots.style import axes_for, legend, values_of
+
+
+def plot_training_loss(result: Result, ax: Axes | None = None) -> Axes:
+    """Cross-entropy on the training pairs and the held-out pairs, by epoch."""
+    ax = _training_curves(result, ax, "cross_entropy")
+    ax.set(yscale="log", ylabel="cross-entropy (nats)")
+    return ax
+
+
+def plot_training_accuracy(result: Result, ax: Axes | None = None) -> Axes:
+    """Accuracy on the training pairs and the held-out pairs, by epoch."""
+    ax = _training_curves(result, ax, "accuracy")
+    ax.set(ylabel="accuracy", ylim=(-0.02, 1.04))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return ax
+
+
+def _training_curves(result: Result, ax: Axes | None, quantity: str) -> Axes:
+    ax, epochs = axes_for(ax), values_of(result, "recorded_epoch")
+    marker = "." if len(epochs) < 20 else ""
+    for part, label, colour in (
+        ("train", "training", style.BLUE),
+        ("test", "held out", style.ORANGE),
+    ):
+        if (name := f"recorded_{part}_{quantity}") in result.arrays:
+            ax.plot(epochs, values_of(result, name), color=colour, marker=marker, label=label)
+    # Most of the change comes early, and a long run would squeeze it against the axis.
+    ax.set_xscale("symlog", linthresh=100)
+    ax.set(xlabel="epoch", xlim=(0, max(1, epochs[-1])))
+    ax.xaxis.set_major_formatter("{x:,.0f}")
+    legend(ax)
+    return ax
