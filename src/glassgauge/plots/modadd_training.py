@@ -7,6 +7,9 @@ from glassgauge.core import Result
 from glassgauge.plots import style
 from glassgauge.plots.style import axes_for, legend, values_of
 
+#: Longer runs get a logarithmic axis.
+LONGEST_LINEAR = 1_000
+
 
 def plot_training_loss(result: Result, ax: Axes | None = None) -> Axes:
     """Cross-entropy on the training pairs and the held-out pairs, by epoch."""
@@ -33,7 +36,10 @@ def _training_curves(result: Result, ax: Axes | None, quantity: str) -> Axes:
         if (name := f"recorded_{part}_{quantity}") in result.arrays:
             ax.plot(epochs, values_of(result, name), color=colour, marker=marker, label=label)
     # Most of the change comes early, and a long run would squeeze it against the axis.
-    ax.set_xscale("symlog", linthresh=100)
+    if epochs[-1] > LONGEST_LINEAR:
+        ax.set_xscale("symlog", linthresh=100)
+    else:
+        style.whole_ticks(ax)
     ax.set(xlabel="epoch", xlim=(0, max(1, epochs[-1])))
     ax.xaxis.set_major_formatter("{x:,.0f}")
     legend(ax)

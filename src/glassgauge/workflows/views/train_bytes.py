@@ -50,8 +50,8 @@ def _panels(result: Result) -> list[Panel]:
         ),
         Panel(
             "What two bytes explain (estimate)",
-            "The note says that its figure stays in the band. It is high for untrained networks "
-            "too, so go by the held-out curve.",
+            "The first point is the untrained network, so only a change from it was learnt. The "
+            "note says that the original protocol stays in the band.",
             partial(plots.plot_training_r2, result),
         ),
         Panel(

@@ -4,6 +4,7 @@ from functools import partial
 
 from glassgauge import plots
 from glassgauge.core import Result
+from glassgauge.plots.modadd_training import LONGEST_LINEAR
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.text import count
 from glassgauge.workflows.views.modadd_text import percent
@@ -27,7 +28,8 @@ def page(result: Result) -> Page:
     panels = [
         Panel(
             "Loss (exact)",
-            "The epoch axis is linear up to 100, and logarithmic after that.",
+            "The held-out loss falls once the model finds the rule."
+            + " The epoch axis is logarithmic from 100 on." * (inputs["epochs"] > LONGEST_LINEAR),
             partial(plots.plot_training_loss, result),
         ),
         Panel(
@@ -40,7 +42,7 @@ def page(result: Result) -> Page:
     return Page(
         title=f"Training on addition mod {inputs['modulus']}, with {inputs['attention']} attention",
         finding=finding,
-        headline=rows(result, MEANINGS),
+        headline=[row for row in rows(result, MEANINGS) if row.measure.value is not None],
         sections=[Section("The run", text, panels, rows(result, MEANINGS))],
         warnings=result.warnings,
         settings=inputs,
