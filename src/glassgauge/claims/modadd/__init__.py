@@ -1,5 +1,25 @@
-"""The claims of the paper behind `modadd`."""
+"""Yip et al., "ReLU MLPs Can Compute Numerical Integration", a poster."""
 
-from glassgauge.claims.claim import Claim
+from glassgauge.claims.modadd import (
+    box_bound,
+    certificate,
+    formulas,
+    harmonic,
+    integral,
+    observations,
+    seeds,
+    table,
+    tight_bound,
+)
 
-CLAIMS: tuple[Claim, ...] = ()
+CLAIMS = (
+    *integral.CLAIMS,
+    *box_bound.CLAIMS,
+    *observations.CLAIMS,
+    *formulas.CLAIMS,
+    *table.CLAIMS,
+    *tight_bound.CLAIMS,
+    *harmonic.CLAIMS,
+    *certificate.CLAIMS,
+    *seeds.CLAIMS,
+)

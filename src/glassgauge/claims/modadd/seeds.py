@@ -1,0 +1,218 @@
+"""Ours: what carries over to other networks that are trained at the poster's settings."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from glassgauge import InputError, Result, load_result, modadd, plots
+from glassgauge.claims.checks import (
+    Check,
+    array_of,
+    at_least,
+    exact_lists,
+    mean_of,
+    measured,
+    noted,
+    pick,
+)
+from glassgauge.claims.claim import Claim, drawing
+from glassgauge.claims.lab import Lab, experiment
+from glassgauge.claims.modadd.common import PRINTED, largest_printed
+
+SEEDS = 6
+#: The trainer's defaults are the poster's settings.
+TRAIN = ("train", "modadd", "--threads=1", "--checkpoint-every=0", "--force")
+_SIX = "Six networks trained at the poster's settings, with seeds counted up from --seed"
+_ROUNDING_MATTERS = "Another processor rounds differently, and can lead a seed to another network."
+_FOR_EACH_SEED = (
+    *("accuracy", "min_margin", "distance_irrelevance", "clock_r2"),
+    *("certified_accuracy", "certified_margin", "certificate_size", "certificate_cost"),
+)
+
+
+def train_missing(folders: Mapping[int, Path], lab: Lab) -> None:
+    """Train each seed into its folder, or go on from where it stopped, several at a time.
+
+    Each has a process and one thread, since torch's bits depend on a count that threads share.
+    """
+    left = [seed for seed, folder in folders.items() if not (folder / "result.json").exists()]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    while left:
+        if lab.progress:
+            lab.progress("modadd networks", len(folders) - len(left), len(folders))
+        batch, left = left[: lab.threads], left[lab.threads :]
+        with ExitStack() as stack:
+            trainers = []
+            for seed in batch:
+                options = (*TRAIN, f"--seed={seed}", f"--out={folders[seed]}")
+                trainer = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "glassgauge", *options],
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.PIPE,
+                    env=environment,
+                )
+                trainers.append(stack.enter_context(trainer))
+                stack.callback(trainer.kill)
+            for seed, trainer in zip(batch, trainers, strict=True):
+                complaint = trainer.communicate()[1].decode(errors="replace").strip()[-500:]
+                if status := trainer.returncode:
+                    error = InputError if status == 2 else ChildProcessError
+                    raise error(f"Training seed {seed} ended with status {status}. {complaint}")
+    if lab.progress:
+        lab.progress("modadd networks", len(folders), len(folders))
+
+
+def _abs_errors(network: Result) -> list[float]:
+    """Where there are no neurons to integrate with, the error is that of answering 0."""
+    errors = network.value("abs_error") or [None]
+    return [1.0 if error is None else error for error in errors]
+
+
+def compared(networks: Mapping[int, Result]) -> Result:
+    """Lists with an entry for each seed, from the analysis of its network."""
+    found = [*networks.values()]
+    errors = [np.array(_abs_errors(network)) for network in found]
+    rooms = [array_of(n, "pair_margin") - array_of(n, "pair_certified_margin") for n in found]
+    lists = exact_lists(
+        seed=[str(seed) for seed in networks],
+        frequency_count=[len(network.value("frequencies")) for network in found],
+        best_error=[each.min() for each in errors],
+        worst_error=[each.max() for each in errors],
+        share_within=[np.mean(each <= largest_printed("abs_error")) for each in errors],
+        room=[room.min() for room in rooms],
+    )
+    for name in _FOR_EACH_SEED:
+        lists[name] = measured([array_of(n, name) for n in found], found[0].measures[name].kind)
+    return Result("", lists)
+
+
+@experiment
+def modadd_seeds(lab: Lab) -> Result:
+    """Its `model` is the network that is furthest from the integral."""
+    lab.require_torch()
+    lab.require_full_run()
+    folders = {seed: lab.scratch / f"seed_{seed}" for seed in range(lab.seed, lab.seed + SEEDS)}
+    train_missing(folders, lab)
+    trained = {seed: load_result(folder) for seed, folder in folders.items()}
+    networks = {
+        seed: modadd.analyse(run.model, seed=lab.seed, threads=lab.threads)
+        for seed, run in trained.items()
+    }
+    worst = max(networks, key=lambda seed: max(_abs_errors(networks[seed])))
+    return replace(trained[worst], measures=compared(networks).measures, arrays={})
+
+
+@experiment
+def modadd_worst_seed(lab: Lab) -> Result:
+    return modadd.analyse(lab.result(modadd_seeds).model, seed=lab.seed, threads=lab.threads)
+
+
+def _not_universal(seeds: Result, worst: Result) -> list[Check]:
+    solved = array_of(seeds, "accuracy") == 1
+    largest = measured(array_of(seeds, "worst_error")[solved].max(initial=0), "exact")
+    within = mean_of(array_of(seeds, "share_within"))
+    return [
+        at_least(
+            "worst",
+            "Largest abs error in a network that is always right",
+            largest,
+            largest_printed("lipschitz_bound"),
+        ),
+        noted("each", "Largest abs error of each seed", pick(seeds, "worst_error")),
+        noted("within", "Share of a seed's frequencies within the poster's errors", within),
+        noted("frequencies", "Number of key frequencies", pick(seeds, "frequency_count")),
+        noted("irrelevance", "Distance irrelevance", pick(seeds, "distance_irrelevance")),
+        noted("clock", "R² of the clock form", pick(seeds, "clock_r2")),
+        noted("worst_neurons", "Worst seed: neurons at each frequency", pick(worst, "neurons")),
+        noted("worst_power", "Worst seed: their shares of power", pick(worst, "frequency_power")),
+    ]
+
+
+def _all_proved(seeds: Result) -> list[Check]:
+    return [
+        at_least("proved", "Share of pairs proved right", pick(seeds, "certified_accuracy"), 1),
+        at_least("sound", "True less certified margin, at least", pick(seeds, "room"), 0),
+        noted("size", "Frequencies that the proof needs", pick(seeds, "certificate_size")),
+        noted("cost", "Multiply-adds over those of enumeration", pick(seeds, "certificate_cost")),
+        noted("certified_margin", "Least certified margin", pick(seeds, "certified_margin")),
+        noted("true_margin", "Least true margin", pick(seeds, "min_margin")),
+    ]
+
+
+CLAIMS = (
+    Claim(
+        id="modadd-seeds-integral",
+        where="The integral over seeds",
+        says="The integral is not universal. A network can be right on every pair while one "
+        "frequency's neurons miss it by more than the poster's largest bound, 0.60.",
+        test=f"{_SIX}, and the abs error at each of their key frequencies. Where neurons are not "
+        "single waves, it counts as 1, the error of answering 0.",
+        remark=f"The poster shows one network, and claims nothing of others. {_ROUNDING_MATTERS}",
+        ours=True,
+        needs=[modadd_seeds, modadd_worst_seed],
+        judge=_not_universal,
+        drawings=[
+            drawing(
+                "The abs error of each seed",
+                "At its best key frequency and at its worst, on a logarithmic scale.",
+                plots.plot_curves,
+                modadd_seeds,
+                x="seed",
+                curves={"best_error": "best frequency", "worst_error": "worst frequency"},
+                levels={
+                    "poster's largest error": max(PRINTED["abs_error"]),
+                    "poster's largest bound": max(PRINTED["lipschitz_bound"]),
+                },
+                xlabel="seed",
+                ylabel="error ÷ (4/3)",
+                log="y",
+            ),
+            drawing(
+                "The phases of the worst seed",
+                "An integral needs each frequency to follow the diagonal.",
+                plots.plot_phase_spread,
+                modadd_worst_seed,
+            ),
+        ],
+    ),
+    Claim(
+        id="modadd-seeds-certificate",
+        where="The certificate over seeds",
+        says="The certificate proves each such network right on every pair, whether or not the "
+        "integral describes it.",
+        test=f"{_SIX}. Each pair's certified margin is checked by enumeration.",
+        remark=_ROUNDING_MATTERS,
+        ours=True,
+        needs=[modadd_seeds],
+        judge=_all_proved,
+        drawings=[
+            drawing(
+                "The least margin of each seed",
+                "A certified bar above 0 proves every pair.",
+                plots.plot_curves,
+                modadd_seeds,
+                x="seed",
+                curves={"certified_margin": "certified", "min_margin": "true"},
+                xlabel="seed",
+                ylabel="least margin over pairs",
+            ),
+            drawing(
+                "The cost of each proof",
+                "A bar near the line saves nothing.",
+                plots.plot_curves,
+                modadd_seeds,
+                x="seed",
+                curves={"certificate_cost": "certificate"},
+                levels={"enumeration": 1},
+                xlabel="seed",
+                ylabel="multiply-adds ÷ those of enumeration",
+            ),
+        ],
+    ),
+)
