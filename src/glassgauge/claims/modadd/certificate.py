@@ -41,7 +41,7 @@ def damaged_networks(lab: Lab) -> Result:
         )
         proof, margins = modadd.certify(model, threads=lab.threads), enumerated_margins(model)
         rows.append((np.mean(margins > 0), proof.accuracy, np.min(margins - proof.margins)))
-    accuracy, certified, room = np.transpose(rows)
+    accuracy, certified, room = np.array(rows).T
     lists = exact_lists(noise=sizes, accuracy=accuracy, room=room)
     return Result("", lists | {"certified": measured(certified, "bound")})
 
@@ -53,7 +53,7 @@ def growing_moduli(lab: Lab) -> Result:
         network = modadd.integrator(p, [round(p * part) for part in (0.05, 0.13, 0.29, 0.41)], 128)
         proof = modadd.certify(network, threads=lab.threads)
         rows.append((proof.accuracy, proof.costs[proof.curve.argmax()]))
-    certified, costs = np.transpose(rows)
+    certified, costs = np.array(rows).T
     lists = exact_lists(modulus=moduli, cost=costs)
     return Result("", lists | {"certified": measured(certified, "bound")})
 

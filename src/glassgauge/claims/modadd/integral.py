@@ -47,7 +47,7 @@ def integral_identity(lab: Lab) -> Result:
 
 @experiment
 def widening_integrators(lab: Lab) -> Result:
-    widths, (x, y, z) = 2 ** np.arange(2, 10), np.indices((_MODULUS,) * 3)
+    widths, (x, y, z) = [2**power for power in range(2, 10)], np.indices((_MODULUS,) * 3)
     k = 2 * np.pi * _FREQUENCY / _MODULUS
     limit = np.abs(np.cos(k * (x - y) / 2)) * np.cos(k * (x + y - z))
     networks = (modadd.integrator(_MODULUS, [_FREQUENCY], width) for width in widths)

@@ -69,9 +69,8 @@ def train_missing(folders: Mapping[int, Path], lab: Lab) -> None:
 
 
 def _abs_errors(network: Result) -> list[float]:
-    """Where there are no neurons to integrate with, the error is that of answering 0."""
-    errors = network.value("abs_error") or [None]
-    return [1.0 if error is None else error for error in errors]
+    """At each key frequency that has neurons. With no integral at all, that of answering 0."""
+    return [error for error in network.value("abs_error") or () if error is not None] or [1.0]
 
 
 def compared(networks: Mapping[int, Result]) -> Result:
@@ -115,7 +114,7 @@ def modadd_worst_seed(lab: Lab) -> Result:
 
 def _not_universal(seeds: Result, worst: Result) -> list[Check]:
     solved = array_of(seeds, "accuracy") == 1
-    largest = measured(array_of(seeds, "worst_error")[solved].max(initial=0), "exact")
+    largest = measured(max(array_of(seeds, "worst_error")[solved], default=np.nan), "exact")
     within = mean_of(array_of(seeds, "share_within"))
     return [
         at_least(
