@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 CITATIONS = {
     "memory": "Pratyaksh Sharma, The Computational Role of Complex Representations in RNNs",
-    "modadd": "Yip, Agrawal, Chan and Gross, ReLU MLPs Can Compute Numerical Integration",
+    "modadd": "Yip et al., ReLU MLPs Can Compute Numerical Integration",
     "factors": "Claude and MJC, The Conjunction Invariant",
 }
 _STYLES = dict(zip(VERDICTS, ("good", "mended", "bad", "absent"), strict=True))
