@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from glassgauge.core import Result
+from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Progress
-from glassgauge.io.results import RESULT_FILE
 from glassgauge.workflows.presented import PresentedResult, load_result
 
 
@@ -48,11 +48,13 @@ class Bench:
     results: dict[str, PresentedResult] = field(default_factory=dict)
 
     def result(self, wanted: Experiment) -> PresentedResult:
+        home = self.folder / wanted.name
         if wanted.name not in self.results:
-            home = self.folder / wanted.name
-            if not (home / RESULT_FILE).exists():
-                self._run(wanted).save(home, force=True)
-            # Always read back, so that a resumed run sees just what an unbroken one does.
+            with suppress(InputError):  # It has not been run, or was left damaged.
+                self.results[wanted.name] = load_result(home)
+        if wanted.name not in self.results:
+            self._run(wanted).save(home, force=True)
+            # Read back, so that an unbroken run sees just what a resumed one does.
             self.results[wanted.name] = load_result(home)
         return self.results[wanted.name]
 

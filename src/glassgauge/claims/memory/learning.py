@@ -43,7 +43,7 @@ def _recorded_run(lab: Lab, *, sparsity: float, bias: bool) -> Result:
         bias=bias,
         models=16,
         steps=_STEPS,
-        record_every=100,
+        record_every=25,
         seed=lab.seed,
         threads=lab.threads,
     )
@@ -57,7 +57,7 @@ def learning_plain(lab: Lab) -> Result:
 @experiment
 def learning_with_bias(lab: Lab) -> Result:
     run, inputs = _recorded_run(lab, sparsity=0.7, bias=True), SparseInput(0.7)
-    late = slice(-50, None)  # One record of noisy training would say little.
+    late = slice(-200, None, 4)  # One record of noisy training would say little.
     weights = zip(
         *(array_of(run, f"recorded_{name}")[late] for name in ("W_h", "W_x", "W_y")), strict=True
     )
@@ -80,12 +80,12 @@ def learning_stages(lab: Lab) -> Result:
     task = DelayTask(_DELAY, _LENGTH, SparseInput(0.9))
     networks = DelayNetworks(task, readout="linear")
     population = train_delay_population(
-        networks, AdamW(_STEPS), models=128, record_every=25, seed=lab.seed, threads=lab.threads
+        networks, AdamW(3_000), models=128, record_every=1, seed=lab.seed, threads=lab.threads
     )
     shares = _losses(networks.matrices(population.history), task) / task.zero_predictor_loss(1)
     final = np.median(shares[:, -200:], axis=1)
     optimum = memory.linear_optimum(task).value("loss") / task.zero_predictor_loss(1)
-    arrived = np.flatnonzero(final < 1.15 * optimum)
+    arrived = np.flatnonzero(final < 1.05 * optimum)
     pauses = np.array([_longest_pause((1 - shares[run]) / (1 - final[run])) for run in arrived])
     shown = arrived[np.argsort(pauses)[(np.array([0.25, 0.5, 0.75]) * len(pauses)).astype(int)]]
     records = np.unique(np.geomspace(1, shares.shape[1] - 1, 150).astype(int))
@@ -224,7 +224,8 @@ DYNAMICS = (
         where="§3.3.1",
         says="The loss falls in stages, with a steady stretch before the final drop, and does so "
         "across runs.",
-        test="128 runs as in figure 3.2, of which those that end within 15% of the optimum count. "
+        test="The first 3,000 steps of 128 runs as in figure 3.2. Those that are by then within 5% "
+        "of the optimum count. "
         "A run has a steady stretch if, once it beats answering 0, it spends a third of its "
         "descent within a tenth of the fall.",
         remark=f"The thesis picks out four regimes by eye, so the rule is ours. {_UNSTATED}",

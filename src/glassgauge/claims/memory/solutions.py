@@ -87,14 +87,13 @@ def _sharp(grid: Result) -> list[Check]:
 
 
 def _growing_radius(grid: Result) -> list[Check]:
-    steps = np.diff(array_of(grid, "spectral_radius"), axis=0).min(axis=0)
+    steps = np.diff(array_of(grid, "spectral_radius"), axis=0)
+    one_phase = np.abs(np.diff(array_of(grid, "k_theta_degrees"), axis=0)) < 90
+    what = "Rise in ρ from one k to the next"
+    alike = measured(steps[one_phase], "estimate")
     return [
-        at_least(
-            "step",
-            "Least rise in ρ from one k to the next, at each sparsity",
-            measured(steps, "estimate"),
-            -0.01,
-        )
+        at_least("step", what, measured(steps, "estimate"), -0.01),
+        *corrected(at_least("step_alike", f"{what}, where kθ moves by under 90°", alike, -0.01)),
     ]
 
 
@@ -149,6 +148,8 @@ LINEAR = (
         where="§4.1.3",
         says="The best spectral radius rises with k, whatever the sparsity.",
         test=f"{_GRID} A dip of under 0.01 is put down to the noise of training.",
+        correction="It rises within a phase. Where two delays lie in different phases, it can "
+        "fall.",
         remark=_RANKING,
         needs=[_LINEAR],
         judge=_growing_radius,

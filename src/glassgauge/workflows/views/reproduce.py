@@ -29,6 +29,7 @@ CITATIONS = {
 }
 _STYLES = dict(zip(VERDICTS, ("good", "mended", "bad", "absent"), strict=True))
 _MOST_LISTED = 6
+_SHORTCUT = "smaller or stand-in"
 
 
 def page(result: Result) -> Page:
@@ -106,10 +107,10 @@ def _listing(entries: Sequence[Entry]) -> Table:
 
 def _verdicts(entries: Sequence[Entry]) -> Table:
     def note(entry: Entry) -> str:
-        return entry.command or ("smaller run" if entry.shortcuts else "")
+        return entry.command or (_SHORTCUT if entry.shortcuts else "")
 
     return Table(
-        ("claim", "verdict", "size, or the command to run it"),
+        ("claim", "verdict", "run"),
         [(Cell(entry.id), _verdict(entry), Cell(note(entry))) for entry in entries],
     )
 
@@ -120,11 +121,11 @@ def _overview(paper: str, entries: Sequence[Entry]) -> Section:
             Cell(entry.id, "code", link=entry.id),
             Cell("Ours: " * entry.ours + entry.says),
             _verdict(entry),
-            Cell("smaller" if entry.shortcuts else "", "quiet"),
+            Cell(_SHORTCUT if entry.shortcuts else "", "quiet"),
         )
         for entry in entries
     ]
-    table = Table(("claim", "says", "verdict", "size"), rows)
+    table = Table(("claim", "says", "verdict", "run"), rows)
     return Section(f"{paper}: {CITATIONS.get(paper, '')}", table=table)
 
 
@@ -132,7 +133,7 @@ def _evidence(entry: Entry, experiments: Mapping[str, Result]) -> Section:
     facts = {
         "We claim" if entry.ours else "The paper says": Cell(entry.says),
         "We would run" if entry.reason else "We ran": Cell(entry.test),
-        "Smaller run": Cell(" ".join(entry.shortcuts)),
+        "Unlike the paper": Cell(" ".join(entry.shortcuts)),
         "Correction": Cell(entry.correction if entry.verdict != "holds" else ""),
         "Context": Cell(entry.remark),
         "Verdict": _verdict(entry),

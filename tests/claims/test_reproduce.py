@@ -1,0 +1,198 @@
+"""The command around the claims, on a small catalogue of its own."""
+
+import json
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import glassgauge
+from glassgauge import InputError, Result, plots
+from glassgauge.claims import catalogue
+from glassgauge.claims.checks import at_least, exact_lists, pick
+from glassgauge.claims.claim import Claim, drawing
+from glassgauge.claims.lab import Experiment, NotRunError
+from support import cli_error, cli_json, run_cli
+
+HOSTILE = "<script>alert(1)</script> | *a* \x1b[2J"
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The experiments run so far. While `stop` is among them, the third is interrupted."""
+    ran = []
+
+    def sized(lab):
+        ran.append("sized")
+        size = lab.size("runs", full=1000, quick=10)
+        return Result("", exact_lists(x=[0, 1], y=[lab.seed, size]))
+
+    def built_on_it(lab):
+        if "stop" in ran:
+            raise KeyboardInterrupt
+        ran.append("built_on_it")
+        return lab.result(first)
+
+    def needs_text(lab):
+        if lab.data is None:
+            raise NotRunError("It needs a long text.", options="--data enwik9")
+        return Result("", exact_lists(x=[0, 1], y=[0, lab.data.stat().st_size]))
+
+    def claim(name, needed, least):
+        return Claim(
+            id=name,
+            where="Figure 1",
+            says=HOSTILE,
+            test="A run.",
+            needs=[needed],
+            judge=lambda found: [at_least("y", "The last y", pick(found, "y", -1), least)],
+            drawings=[drawing("y", "", plots.plot_curves, needed, x="x", curves={"y": "y"})],
+        )
+
+    first = Experiment("sized", sized)
+    papers = {
+        "memory": [claim("memory-one", first, 1), claim("memory-two", first, 100)],
+        "modadd": [claim("modadd-one", Experiment("built_on_it", built_on_it), 1)],
+        "factors": [claim("factors-one", Experiment("needs_text", needs_text), 5)],
+    }
+    monkeypatch.setattr(catalogue, "PAPERS", papers)
+    return ran
+
+
+def test_each_experiment_runs_once_and_a_claim_that_cannot_says_how(runs, tmp_path):
+    measures = cli_json("reproduce", "--out", tmp_path)["measures"]
+    assert measures["claims"]["value"] == ["memory-one", "memory-two", "modadd-one", "factors-one"]
+    assert measures["verdicts"]["value"] == ["holds", "holds", "holds", "not run"]
+    assert runs == ["sized", "built_on_it"]
+    report = (tmp_path / "report.html").read_text()
+    assert "It needs a long text." in report
+    assert "glassgauge reproduce factors-one --data enwik9" in report
+    assert "Unlike the paper" not in report
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "report.html",
+        "result.json",
+        "arrays.nc",
+        "experiments",
+    }
+
+
+def test_a_quick_run_says_where_it_was_smaller(runs):
+    result = glassgauge.reproduce(quick=True)
+    assert result.value("verdicts") == ["holds", "does not hold", "holds", "not run"]
+    shortcuts = [entry["shortcuts"] for entry in result.inputs["ledger"]]
+    assert shortcuts == [["10 runs, in place of 1,000."]] * 3 + [[]]
+    assert result.warnings[0].startswith("3 claims ran smaller")
+
+
+def test_data_reaches_the_experiments_and_its_folder_stays_private(runs, tmp_path):
+    (tmp_path / "book.txt").write_text("abcdef")
+    result = glassgauge.reproduce("factors", data=tmp_path / "book.txt")
+    assert result.value("factors-one/y") == 6
+    assert result.inputs["data"] == "book.txt"
+    assert str(tmp_path) not in result.to_json()
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["modadd", "memory-two", "MODADD-one"], ["memory-two", "modadd-one"]),
+        (["temporal-superposition"], ["memory-one", "memory-two"]),
+    ],
+)
+def test_choosing_and_listing_runs_nothing(runs, tmp_path, monkeypatch, names, ids):
+    monkeypatch.chdir(tmp_path)
+    measures = cli_json("reproduce", "--list", *names)["measures"]
+    assert (measures["claims"]["value"], measures["verdicts"]["value"]) == (ids, ["not run"] * 2)
+    assert (runs, [*tmp_path.iterdir()]) == ([], [])
+
+
+def interrupt(runs, *arguments):
+    runs.append("stop")
+    assert run_cli("reproduce", *arguments).exit_code == 1
+    runs.remove("stop")
+
+
+def test_an_interrupted_run_resumes_in_the_default_folder(runs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    interrupt(runs)
+    resumed = cli_json("reproduce")
+    assert runs == ["sized", "built_on_it"]
+    assert cli_json("reproduce")["measures"] == resumed["measures"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "glassgauge-reproduce",
+        "glassgauge-reproduce-2",
+    ]
+
+
+@pytest.mark.parametrize("change", [["--quick"], ["--seed", 1], ["memory"]])
+def test_an_unfinished_run_is_neither_used_nor_lost_by_other_settings(runs, tmp_path, change):
+    interrupt(runs, "--out", tmp_path)
+    assert "other settings" in cli_error("reproduce", "--out", tmp_path, *change)
+    assert (tmp_path / "unfinished-experiments" / "sized" / "result.json").exists()
+    cli_json("reproduce", "--out", tmp_path, "--force", *change)
+    assert runs.count("sized") == 2
+
+
+def test_a_damaged_experiment_is_run_again(runs, tmp_path):
+    interrupt(runs, "--out", tmp_path)
+    (tmp_path / "unfinished-experiments" / "sized" / "result.json").write_text("{")
+    assert glassgauge.reproduce(out=tmp_path).value("memory-one/y") == 1000
+    assert runs.count("sized") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["memroy"], "Did you mean 'memory'?"),
+        (["two"], "Did you mean 'memory-two'?"),
+        (["--data", "missing.txt"], "missing.txt: No such file"),
+        (["--seed", -1], "--seed must be"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(runs, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    assert message in cli_error("reproduce", *arguments)
+    assert (runs, [*tmp_path.iterdir()]) == ([], [])
+
+
+def test_a_finished_result_is_kept_and_can_be_drawn_without_its_claims(runs, tmp_path, monkeypatch):
+    glassgauge.reproduce(out=tmp_path)
+    assert "--force" in cli_error("reproduce", "--out", tmp_path)
+    monkeypatch.setattr(catalogue, "PAPERS", {})
+    assert glassgauge.load_result(tmp_path).to_html() == (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "damage", [{"plot": "__getattribute__"}, {"experiment": "other"}, {"colour": 1}]
+)
+def test_a_stored_result_can_name_only_our_plots(runs, tmp_path, damage):
+    glassgauge.reproduce("memory-one", out=tmp_path)
+    record = json.loads((tmp_path / "result.json").read_text())
+    record["inputs"]["ledger"][0]["drawings"][0] |= damage
+    (tmp_path / "result.json").write_text(json.dumps(record))
+    with pytest.raises(InputError, match="glassgauge reproduce again"):
+        glassgauge.load_result(tmp_path).to_html()
+
+
+def test_the_report_links_each_claim_and_keeps_text_as_text(runs, tmp_path, open_report):
+    assert "\x1b[2J" not in run_cli("reproduce", "--list").stdout
+    glassgauge.reproduce(out=tmp_path)
+    page = open_report(tmp_path / "report.html")
+    page.get_by_role("link", name="modadd-one").click()
+    section = page.locator(":target")
+    assert "<script>alert(1)</script>" in section.inner_text()
+    assert section.locator("img").evaluate("image => image.naturalWidth") > 0
+
+
+def test_the_manuals_page_is_written_from_a_result(runs, tmp_path, monkeypatch):
+    glassgauge.reproduce(quick=True, out=tmp_path / "run")
+    monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "run"), str(tmp_path)])
+    runpy.run_path(Path(__file__).parents[2] / "scripts" / "claims_page.py", run_name="__main__")
+    rows = [
+        line for line in (tmp_path / "claims.md").read_text().splitlines() if line.startswith("| `")
+    ]
+    assert [len(row.replace("\\|", "").split("|")) for row in rows] == [5] * 4
+    assert "**does not hold**" in rows[1]
+    assert "✗ The last y: 10. Allowed: at least 100" in rows[1]
+    assert "`glassgauge reproduce factors-one --data enwik9`" in rows[3]

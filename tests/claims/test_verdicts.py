@@ -1,0 +1,98 @@
+import json
+
+import numpy as np
+import pytest
+
+import glassgauge
+from glassgauge import Measure, memory
+from glassgauge.claims.checks import at_least, at_most, corrected, measured, near, noted
+from glassgauge.workflows.ledger import Entry, entries_of
+from glassgauge.workflows.views.reproduce import measured_text, tolerance_text
+
+
+def check(value, error=None):
+    return near("x", "A number", measured(value, "estimate", error), 1, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("checks", "verdict"),
+    [
+        ([check(1.05), check([0.95, 1.0])], "holds"),
+        ([check(1.0), *corrected(check(5))], "holds"),
+        ([check(1.0), noted("y", "", measured(np.nan, "exact"))], "holds"),
+        ([check(1.0), check(1.2)], "does not hold"),
+        ([check([1.0, 0.8])], "does not hold"),
+        ([check(np.nan)], "does not hold"),
+        ([check([1.0, np.inf])], "does not hold"),
+        ([check([])], "does not hold"),
+        ([check(2), *corrected(check(1))], "holds with correction"),
+        ([check(2), *corrected(check(1), check(2))], "does not hold"),
+        ([check(2), *corrected(noted("y", "", measured(1, "exact")))], "does not hold"),
+        ([], "not run"),
+    ],
+)
+def test_a_verdict_follows_from_the_checks(checks, verdict):
+    assert Entry("memory-x", "memory", "", "", "", checks=checks).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "close"),
+    [
+        (1.0, 0.01, False),
+        (1.09, 0.01, True),
+        (1.11, 0.01, True),
+        (1.2, 0.01, False),
+        (1.1, None, False),
+    ],
+)
+def test_an_estimate_near_its_limit_is_flagged(value, error, close):
+    assert check(value, error).is_close == close
+
+
+def test_a_wrong_measurement_flips_a_verdict(monkeypatch):
+    claims = ["memory-delay-line", "memory-fig-2.1"]
+    assert glassgauge.reproduce(claims).value("verdicts") == ["holds", "holds"]
+    right = memory.feature_vectors
+    monkeypatch.setattr(memory, "feature_vectors", lambda *given: 1.001 * right(*given))
+    wrong = glassgauge.reproduce(claims)
+    assert wrong.value("claims") == ["memory-fig-2.1", "memory-delay-line"]
+    assert wrong.value("verdicts") == ["does not hold", "holds"]
+
+
+def test_a_stored_result_is_judged_from_its_measurements_and_not_its_verdicts(tmp_path):
+    glassgauge.reproduce("memory-window", out=tmp_path)
+    record = json.loads((tmp_path / "result.json").read_text())
+    assert record["measures"]["verdicts"]["value"] == ["holds with correction"]
+    assert "hold" not in json.dumps(record["inputs"])
+    record["measures"]["memory-window/normal"]["value"] += 1
+    (tmp_path / "result.json").write_text(json.dumps(record))
+    stored = glassgauge.load_result(tmp_path)
+    assert [entry.verdict for entry in entries_of(stored)] == ["does not hold"]
+    assert "does not hold 1" in stored.page().finding
+
+
+@pytest.mark.parametrize(
+    ("measure", "text"),
+    [
+        (measured([0.5, 0.25], "estimate", [0.01, 0.02]), "0.5 ± 0.01; 0.25 ± 0.02"),
+        (measured([3, 3, 3], "exact"), "3 in all 3 cases"),
+        (measured([4, 2, 9, 5, 6, 7, 8], "exact"), "2 to 9 (7 cases)"),
+        (measured([4, 2, np.nan, 5, 6, 7, 8], "exact"), "2 to null (7 cases)"),
+        (Measure(0.123456, "exact"), "0.1235"),
+    ],
+)
+def test_measurements_in_words(measure, text):
+    assert measured_text(measure) == text
+
+
+def test_tolerances_in_words():
+    one = measured(1, "exact")
+    checks = [
+        check(1),
+        near("", "", one, 1, 1e-9),
+        near("", "", one, 0, 15),
+        near("", "", one, 4, 0),
+    ]
+    checks += [at_most("", "", one, 2), at_least("", "", one, 0), noted("", "", one)]
+    texts = ["0.9 to 1.1", "1 ± 1e-09", "0 ± 15", "4", "at most 2", "at least 0", ""]
+    assert [*map(tolerance_text, checks)] == texts
