@@ -5,12 +5,15 @@ import typing
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import glassgauge
 from glassgauge import save_model
 from glassgauge.cli import main
+from glassgauge.core.threads import thread_count
 from glassgauge.modadd import integrator
-from support import cli_error, random_rnn
+from glassgauge.workflows.job import running
+from support import cli_error, random_rnn, run_cli
 
 HEAVY = ("numba", "xarray", "matplotlib", "torch", "distributed")
 
@@ -31,6 +34,19 @@ def test_help_and_a_plain_analysis_load_nothing_heavy(tmp_path):
     save_model(random_rnn(0), tmp_path / "model")
     assert modules_loaded_by("train", "delay", "--help") == []
     assert modules_loaded_by("memory", tmp_path / "model", "--delay", 2, "--json") == []
+
+
+def test_h_is_short_for_help():
+    assert "--models" in run_cli("train", "delay", "-h").stdout
+
+
+def test_blas_keeps_the_users_thread_count_unless_threads_is_given():
+    def blas_threads(threads):
+        with running("memory", seed=0, threads=threads, out=None, force=False):
+            return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(1):
+        assert (blas_threads(None), blas_threads(2)) == ({1}, {min(2, thread_count(None))})
 
 
 def commands():

@@ -118,7 +118,10 @@ def test_a_missing_empty_or_foreign_file_is_named(tmp_path, command):
     (tmp_path / "empty.pt").touch()
     (tmp_path / "notes.pt").write_text("hello, this is text")
     np.save(tmp_path / "one.npy", np.eye(2))
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run" / "model.safetensors").touch()
     causes = {
+        "run": f"It is a folder. Its model is {tmp_path / 'run' / 'model.safetensors'}",
         "modle.npz": "No such file. Check the path. Did you mean 'model.npz'?",
         "empty.pt": "The file is empty",
         "notes.pt": "It is not a",

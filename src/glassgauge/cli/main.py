@@ -19,7 +19,13 @@ from glassgauge.cli import (
 )
 from glassgauge.core.version import __version__
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+    epilog="Start with: glassgauge demo, or glassgauge explain MODEL --out report",
+)
 train = typer.Typer(no_args_is_help=True, help="Train networks to study.")
 
 app.command("demo")(demo.command)

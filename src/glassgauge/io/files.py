@@ -25,6 +25,8 @@ def readable_file(given: PathLike) -> Path:
         if not path.exists():
             siblings = [item.name for item in path.parent.glob("*")]
             raise InputError(f"No such file. Check the path.{suggestion(path.name, siblings)}")
+        if (path / "model.safetensors").is_file():
+            raise InputError(f"It is a folder. Its model is {path / 'model.safetensors'}.")
         if not path.is_file():
             what = "a folder" if path.is_dir() else "not a regular file"
             raise InputError(f"It is {what}. Give the path of a file.")

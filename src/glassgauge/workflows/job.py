@@ -76,6 +76,7 @@ def running(
     )
     if job.out is not None:
         check_destination(job.out, force=job.force, writes_model=writes_model)
-    blas_threads = min(job.threads, thread_count(None))
+    # Unless asked, BLAS keeps its own count: all cores, or what OMP_NUM_THREADS says on a cluster.
+    blas_threads = None if threads is None else min(job.threads, thread_count(None))
     with raised_limits(raise_limits), threadpool_limits(blas_threads, user_api="blas"):
         yield job

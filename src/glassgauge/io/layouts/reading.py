@@ -33,7 +33,8 @@ def overridden(name: str, given: object, recorded: object) -> list[str]:
 
 def assumed(name: str, value: object) -> str:
     """The warning for a setting that weights alone don't show, such as an activation."""
-    return f"The model does not record its {name}; assumed {value}. Set --{name} to change it."
+    option = "--readout of glassgauge memory" if name == "readout" else f"--{name}"
+    return f"The model does not record its {name}; assumed {value}. Set {option} to change it."
 
 
 def settled(name: str, given: str | None, recorded: Any, usual: str) -> tuple[str, list[str]]:
