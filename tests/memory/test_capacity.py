@@ -1,6 +1,6 @@
 import json
+from decimal import Decimal, localcontext
 
-import mpmath
 import numpy as np
 import pytest
 import scipy.linalg
@@ -171,16 +171,16 @@ def sparse_reservoir(seed, size, density):
 
 def krylov_capacity(model, lags):
     """The rank and the curve, by orthogonalising the state's whole responses in long floats."""
-    with mpmath.workdps(250):
-        columns = [[mpmath.mpf(w) for w in model.W_x[:, 0]]]
-        links = [[(j, mpmath.mpf(row[j])) for j in np.flatnonzero(row)] for row in model.W_h]
+    with localcontext(prec=250):
+        columns = [[Decimal(w) for w in model.W_x[:, 0]]]
+        links = [[(j, Decimal(row[j])) for j in np.flatnonzero(row)] for row in model.W_h]
         while len(columns) < 150:
-            columns.append([mpmath.fsum(w * columns[-1][j] for j, w in row) for row in links])
+            columns.append([sum(w * columns[-1][j] for j, w in row) for row in links])
         basis = []
         for response in np.array(columns, dtype=object).T:
             for earlier in basis:
-                response = response - mpmath.fdot(response, earlier) * earlier
-            if (length := mpmath.norm(list(response))) > 1e-150:
+                response = response - (response @ earlier) * earlier
+            if (length := (response @ response).sqrt()) > 1e-150:
                 basis.append(response / length)
     return len(basis), np.sum(np.array(basis, dtype=float)[:, :lags] ** 2, axis=0)
 
