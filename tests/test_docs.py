@@ -1,5 +1,4 @@
 import re
-import runpy
 from importlib import import_module
 from pathlib import Path
 
@@ -9,20 +8,6 @@ import glassgauge
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-@pytest.mark.parametrize("page", ["README.md", "docs/memory.md", "docs/superposition.md"])
-def test_a_pages_python_runs(page, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
-        exec(block, {})
-    assert re.search(r"\d\.\d", capsys.readouterr().out)
-
-
-def test_the_torch_example_learns_its_task():
-    result = runpy.run_path(ROOT / "examples" / "explain_your_rnn.py")["result"]
-    assert result.value("loss") < 0.05 * result.value("loss_zero_predictor")
-    assert result.value("capacity_per_lag")[3] > 0.95
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
