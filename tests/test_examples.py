@@ -35,7 +35,7 @@ NOT_RUN = {
     r"(make|pip|git clone|cd|\.|source|python3? -m venv) ": "it installs, or is run by .ci/run",
     r"(dask|ssh) ": "it starts a server, or needs another machine",
     r"python benchmarks/": "it takes timings",
-    r"python examples/(thesis_figures|factors_experiments|modadd_seeds)": "it has no small size",
+    r"python examples/(thesis_figures|factors_experiments)": "it has no small size",
     r"(?s).*dask_jobqueue": "it needs SLURM",
 }
 #: Blocks that show a file or an output.
