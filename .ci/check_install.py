@@ -64,7 +64,9 @@ def main():
         step("Installing from a git URL")
         pip(venv, "uninstall", "--yes", "glassgauge")
         require(not (venv / "bin" / "glassgauge").exists(), "The wheel is still installed.")
-        pip(venv, "install", f"glassgauge @ git+{repository.as_uri()}")
+        # The pip that comes with Python 3.11 refuses a requirement whose URL has no host.
+        url = repository.as_uri().replace("file://", "git+file://localhost")
+        pip(venv, "install", f"glassgauge @ {url}")
         user = User(venv, scratch / "from-git")
         user.package()
         check_explain(user)
