@@ -40,6 +40,12 @@ def test_h_is_short_for_help():
     assert "--models" in run_cli("train", "delay", "-h").stdout
 
 
+def test_help_survives_a_terminal_that_has_only_ascii(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    printed = subprocess.check_output([sys.executable, "-m", "glassgauge", "memory", "--help"])
+    assert rb"r\xb2" in printed
+
+
 def test_blas_keeps_the_users_thread_count_unless_threads_is_given():
     def blas_threads(threads):
         with running("memory", seed=0, threads=threads, out=None, force=False):

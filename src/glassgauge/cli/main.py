@@ -1,5 +1,7 @@
 """The `glassgauge` command. Commands import their workflow when run, so `--help` is quick."""
 
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -59,4 +61,6 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has ρ and θ.
     app(prog_name="glassgauge")

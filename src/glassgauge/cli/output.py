@@ -1,6 +1,5 @@
 """Running a command's work: progress and errors on stderr, and the result on stdout."""
 
-import io
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -47,8 +46,6 @@ def run(
 
     `closing` ends the summary, in place of the line that says where the report is.
     """
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has ρ and θ.
     try:
         with _progress() as progress:
             result = work(progress)
