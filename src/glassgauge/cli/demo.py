@@ -1,13 +1,7 @@
 """`glassgauge demo`."""
 
-import itertools
-import os
-from pathlib import Path
-
 from glassgauge.cli import options
-from glassgauge.cli.forwarding import forward
-
-_FOLDER = "glassgauge-demo"
+from glassgauge.cli.forwarding import default_folder, forward
 
 
 def command(
@@ -22,9 +16,4 @@ def command(
     It also explains the two models that ship with glassgauge.
     Without --out, the report goes to a new folder called glassgauge-demo.
     """
-    forward("demo", locals() | {"out": out or _new_folder(force)})
-
-
-def _new_folder(force: bool) -> Path:
-    names = itertools.chain([_FOLDER], (f"{_FOLDER}-{number}" for number in itertools.count(2)))
-    return next(Path(name) for name in names if force or not os.path.lexists(name))
+    forward("demo", locals() | {"out": out or default_folder("glassgauge-demo", force=force)})

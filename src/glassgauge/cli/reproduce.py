@@ -1,17 +1,11 @@
 """`glassgauge reproduce`."""
 
-import itertools
-import os
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-import glassgauge
 from glassgauge.cli import options
-from glassgauge.cli.output import run
-
-_FOLDER = "glassgauge-reproduce"
+from glassgauge.cli.forwarding import default_folder, forward
 
 
 def command(
@@ -46,25 +40,8 @@ def command(
     Without --out, the report goes to a folder called glassgauge-reproduce.
     After an interruption, the same command goes on from the last finished experiment.
     """
-    folder = out or (None if list else _first_unfinished(force))
-    run(
-        lambda progress: glassgauge.reproduce(
-            claims,
-            quick=quick,
-            list=list,
-            data=data,
-            seed=seed,
-            threads=threads,
-            out=folder,
-            force=force,
-            progress=progress,
-        ),
-        as_json=as_json,
-        out=folder,
-        closing="Run some with: glassgauge reproduce PAPER or CLAIM ..." if list else None,
+    if out is None and not list:
+        out = default_folder("glassgauge-reproduce", force=force, taken_by="result.json")
+    forward(
+        "reproduce", locals(), "Run some with: glassgauge reproduce CLAIM ..." if list else None
     )
-
-
-def _first_unfinished(force: bool) -> Path:
-    names = itertools.chain([_FOLDER], (f"{_FOLDER}-{number}" for number in itertools.count(2)))
-    return next(Path(n) for n in names if force or not os.path.lexists(Path(n, "result.json")))
