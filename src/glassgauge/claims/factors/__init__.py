@@ -1,5 +1,23 @@
-"""The claims of the paper behind `factors`."""
+"""Claude and MJC, "The Conjunction Invariant" (2026), which these modules call the note."""
 
-from glassgauge.claims.claim import Claim
+from glassgauge.claims.factors import (
+    controls,
+    fixed_point,
+    gaussian,
+    invariance,
+    planted,
+    saturation,
+    tables,
+    widths,
+)
 
-CLAIMS: tuple[Claim, ...] = ()
+CLAIMS = (
+    *tables.CLAIMS,
+    *saturation.CLAIMS,
+    *gaussian.CLAIMS,
+    *widths.CLAIMS,
+    *invariance.CLAIMS,
+    *fixed_point.CLAIMS,
+    *controls.CLAIMS,
+    *planted.CLAIMS,
+)

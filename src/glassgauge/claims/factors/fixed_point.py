@@ -1,0 +1,222 @@
+"""Predictions against measurements, and the fixed point: §8 and §9."""
+
+import numpy as np
+
+from glassgauge import Measure, Result, plots
+from glassgauge.claims.checks import (
+    Check,
+    array_of,
+    at_least,
+    at_most,
+    between,
+    corrected,
+    exact_lists,
+    measured,
+    near,
+    noted,
+    pick,
+)
+from glassgauge.claims.claim import Claim, drawing
+from glassgauge.claims.factors import runs
+from glassgauge.claims.factors.common import (
+    BAND,
+    HIDDEN,
+    INVARIANT,
+    PRINTED,
+    PROTOCOL,
+    SPREAD,
+    by_condition,
+    difference,
+    listed,
+)
+from glassgauge.claims.factors.gaussian import simulated_r2
+from glassgauge.claims.factors.grids import gaussian_formulas
+from glassgauge.claims.factors.sign_model import split_drive, tanh_r2
+from glassgauge.claims.factors.tables import TRAINING_CURVE, streaming_row
+from glassgauge.claims.factors.widths import exact_at_128
+from glassgauge.claims.lab import Lab, experiment
+
+#: Table 2's predicted R², by std(W_h).
+_PREDICTED = {0.111: 0.89, 0.173: 0.87, 0.224: 0.85, 0.546: 0.83, 0.918: 0.83, 1.095: 0.83}
+#: The last digit in which the note reports a change of R².
+_A_CHANGE = 0.01
+_STARTS = "Adam for 2 million bytes from std(W_x) = 1 and"
+
+starts = runs.side_by_side("starts", {"high start": runs.high_start, "low start": runs.low_start})
+_STARTS_FIGURE = drawing("Two starts", TRAINING_CURVE, plots.plot_r2_from_extreme_starts, starts)
+
+
+@experiment
+def predicted_column(lab: Lab) -> Result:
+    rng, formulas = np.random.default_rng(lab.seed), lab.result(gaussian_formulas)
+    pair, rest = split_drive(rng, rng.standard_normal((HIDDEN, HIDDEN)))
+    r2 = np.array([tanh_r2(pair, rest, std) for std in _PREDICTED])
+    lists = exact_lists(
+        condition=[*_PREDICTED],
+        printed=[*_PREDICTED.values()],
+        equation_7=np.full(len(r2), exact_at_128(formulas, "gaussian_r2_printed")),
+    )
+    error = r2.std(axis=1, ddof=1) / np.sqrt(HIDDEN)
+    return Result("", lists | {"simulated": measured(r2.mean(axis=1), "estimate", error)})
+
+
+@experiment
+def fixed_point_distance(lab: Lab) -> Result:
+    run, point = lab.result(runs.short_xavier), simulated_r2(lab.result(gaussian_formulas))
+    r2 = {
+        "trained,\noriginal protocol": runs.tracked(run, "mean_r2_original"),
+        "trained,\nheld out": runs.tracked(run, "mean_r2"),
+        "Gaussian model,\nsimulated": point,
+    }
+    return Result("", {"condition": measured([*r2], "exact"), "r2": listed([*r2.values()])})
+
+
+def _fixed_point(run: Result) -> list[Check]:
+    original, held_out, point = (pick(run, "r2", row) for row in range(3))
+    return [
+        near("distance", "R² less the model's", difference(original, point), 0, SPREAD),
+        noted("r2", "R² itself", original),
+        noted("held_out", "The same, held out", held_out),
+    ]
+
+
+def _table_2(run: Result) -> list[Check]:
+    printed = pick(run, "printed")
+    gaps = {name: difference(pick(run, name), printed) for name in ("equation_7", "simulated")}
+    return [
+        near("equation_7", "Equation 7 less each prediction", gaps["equation_7"], 0, SPREAD),
+        near("simulated", "The simulated model less each", gaps["simulated"], 0, SPREAD),
+    ]
+
+
+def _decline(run: Result) -> list[Check]:
+    first, last = (runs.tracked(run, "mean_r2_original", at) for at in (0, -1))
+    held_out = difference(runs.tracked(run, "mean_r2"), runs.tracked(run, "mean_r2", 0))
+    return [
+        at_most("change", "Change in R² from the start", difference(last, first), 0),
+        noted("first", "R² at the start", first),
+        noted("held_out", "Change in R², held out", held_out),
+    ]
+
+
+def _moved(run: Result, name: str, row: int) -> Measure:
+    return difference(pick(run, name, row, -1), pick(run, name, row, 0))
+
+
+def _from_above(run: Result) -> list[Check]:
+    return [
+        at_least("start", "R² at the start, held out", pick(run, "mean_r2", 0, 0), 0.89),
+        at_most("change", "Its change", _moved(run, "mean_r2", 0), -_A_CHANGE),
+        noted("end", "R² at the end, held out", pick(run, "mean_r2", 0, -1)),
+        noted("original", "Original protocol, throughout", pick(run, "mean_r2_original", 0)),
+    ]
+
+
+def _from_below(run: Result) -> list[Check]:
+    return [
+        at_most("start", "R² at the start", pick(run, "mean_r2_original", 1, 0), INVARIANT),
+        at_least("change", "Its change", _moved(run, "mean_r2_original", 1), _A_CHANGE),
+        between("end", "R² at the end", pick(run, "mean_r2_original", 1, -1), *BAND),
+        noted("held_out", "Held out, throughout", pick(run, "mean_r2", 1)),
+    ]
+
+
+def _stable(run: Result) -> list[Check]:
+    r2 = measured(array_of(run, "tracked_mean_r2_original")[1:], "estimate")
+    return [
+        between("r2", "R² at each checkpoint", r2, INVARIANT - PRINTED, BAND[1]),
+        *corrected(between("r2_in_band", "R² at each checkpoint", r2, *BAND)),
+        noted("held_out", "The same, held out", runs.tracked(run, "mean_r2", slice(1, None))),
+    ]
+
+
+CLAIMS = (
+    Claim(
+        id="factors-table-2",
+        where="Table 2, the predicted column",
+        says="The theory predicts 0.89 at std(W_h) = 0.111, falling to 0.83 from 0.546 on.",
+        test="Equation 7, and the model simulated with tanh, at each std in the table.",
+        remark="The note does not say how it computed the column. Its formulas depend on H alone.",
+        needs=[predicted_column],
+        judge=_table_2,
+        drawings=[
+            by_condition(
+                "Table 2's predictions",
+                "The column as printed, beside what the note's theory gives.",
+                predicted_column,
+                curves={"printed": "printed", "equation_7": "equation 7", "simulated": "simulated"},
+                xlabel="std($W_h$)",
+                ylabel="R²",
+            )
+        ],
+    ),
+    streaming_row(runs.adam_400m, "Adam 400M", 0.817, 1.095),
+    Claim(
+        id="factors-training-lowers-r2",
+        where="§8 and conclusion 3",
+        says="R² is highest for independent weights, and training lowers it by correlating them.",
+        test=f"AdamW from Xavier's start for 2 million bytes, scored by {PROTOCOL}.",
+        remark="The note's evidence is a decline after 2 million bytes, which this does not test.",
+        needs=[runs.short_xavier],
+        judge=_decline,
+        drawings=[
+            drawing(
+                "From Xavier's start", TRAINING_CURVE, plots.plot_training_r2, runs.short_xavier
+            )
+        ],
+    ),
+    Claim(
+        id="factors-def-11",
+        where="Definition 11 and Proposition 12",
+        says="A trained network sits at the conjunction fixed point, where its R² is what the "
+        "Gaussian model expects.",
+        test="A network trained on 2 million bytes from Xavier's start, scored by "
+        f"{PROTOCOL}, against the model simulated at H = 128.",
+        remark="The note takes the model's value to be 0.83.",
+        needs=[fixed_point_distance],
+        judge=_fixed_point,
+        drawings=[
+            by_condition(
+                "A trained network and the model",
+                "At the fixed point, the network's bars would match the model's.",
+                fixed_point_distance,
+                curves={"r2": "measured"},
+                levels={"the note's value": INVARIANT},
+                ylabel="mean R²",
+            )
+        ],
+    ),
+    Claim(
+        id="factors-prop-12-above",
+        where="Proposition 12, item 1",
+        says="From a start with R² over 0.89, training lowers R².",
+        test=f"{_STARTS} std(W_h) = 0.05. Such units follow the current byte, which the original "
+        "protocol leaves out, so we judge the held-out figure.",
+        needs=[starts],
+        judge=_from_above,
+        drawings=[_STARTS_FIGURE],
+    ),
+    Claim(
+        id="factors-prop-12-below",
+        where="Proposition 12, item 2",
+        says="From any start with R² under 0.83, training raises R² into the stable range.",
+        test=f"{_STARTS} std(W_h) = 0.5, which is chaotic, scored by {PROTOCOL}.",
+        remark="The note's example is a degenerate W_h. It does not say how long the rise takes.",
+        needs=[starts],
+        judge=_from_below,
+        drawings=[_STARTS_FIGURE],
+    ),
+    Claim(
+        id="factors-prop-12-stable",
+        where="Proposition 12, item 3",
+        says="R² stays between 0.83 and 0.89 through 400 million bytes of training.",
+        test=f"One such run with Adam, scored every 10 million by {PROTOCOL}. {runs.SETTINGS}",
+        correction="It stays between 0.82 and 0.89, as Table 1's caption has it.",
+        remark="Table 2 itself has 0.821 and 0.817.",
+        needs=[runs.adam_400m],
+        judge=_stable,
+        drawings=[
+            drawing("R² during training", TRAINING_CURVE, plots.plot_training_r2, runs.adam_400m)
+        ],
+    ),
+)

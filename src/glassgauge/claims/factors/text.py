@@ -1,0 +1,96 @@
+"""The text that an experiment reads: enwik9 or a start of it, another file, or a stand-in."""
+
+import hashlib
+
+from glassgauge.claims.lab import Lab, NotRunError
+
+#: The note trains its memoriser on this many bytes, and measures on them.
+PASSAGE = 1024
+#: The SHA-256 of enwik9's first bytes, by their number.
+FINGERPRINTS = {
+    PASSAGE: "ef3e698d40b8b36d6d1776feccc25bab3d01de872a4fd8e56f5b929631568496",
+    10**6: "369b688978f649681136198fb96db14c1616756260c55fb4b65e9bc049552cad",
+}
+ENWIK9 = "--data enwik9"
+_PACKED = (b"PK\x03\x04", b"\x1f\x8b\x08", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x93NUMPY")
+_FEWEST_VALUES = 16
+
+
+def any_text(lab: Lab, length: int, *, least: int | None = None) -> bytes:
+    """The first `length` bytes, for a claim about networks in general. `least` of them will do."""
+    least = length if least is None else least
+    text = _help_topics()[:length] if lab.data is None else _start(lab, length)
+    fault = _fault(text)
+    if len(text) < least:
+        fault = f"The text has {len(text):,} bytes, and this needs {least:,}."
+    if fault:
+        raise NotRunError(fault, options=ENWIK9)
+    if lab.data is None:
+        lab.shortcut("Python's help topics stand in for enwik9.")
+    elif not _is_enwik9(lab):
+        lab.shortcut("The file given is not a start of enwik9, and stands in for it.")
+    return text
+
+
+def enwik9(lab: Lab, length: int) -> bytes:
+    """The first `length` bytes of the note's own text."""
+    require_enwik9(lab, length)
+    return _start(lab, length)
+
+
+def require_enwik9(lab: Lab, length: int, *, training: str = "") -> None:
+    """`training` says what that costs, where the experiment trains a network."""
+    if lab.data is None:
+        fault = "No --data was given."
+    elif not _is_enwik9(lab):
+        packed = _start(lab, PASSAGE).startswith(_PACKED)
+        fault = "The file is an archive: unpack it." if packed else "The file does not start so."
+        if (size := lab.data.stat().st_size) < PASSAGE and not packed:
+            fault = f"The file has {size:,}."
+    else:
+        size = lab.data.stat().st_size
+        fault = f"The file has {size:,}." if size < length else ""
+    if training:
+        lab.require_torch(options=ENWIK9 if fault else "")
+    if fault:
+        need = f"It needs enwik9, whose first {length:,} bytes suffice."
+        raise NotRunError(f"{need} {fault} {training}".strip(), options=ENWIK9)
+    if training and lab.quick:
+        raise NotRunError(f"It does not fit in --quick. {training}")
+
+
+def _start(lab: Lab, length: int) -> bytes:
+    assert lab.data is not None
+    with lab.data.open("rb") as file:
+        return file.read(length)
+
+
+def _is_enwik9(lab: Lab) -> bool:
+    start = _start(lab, max(FINGERPRINTS))
+    return len(start) >= PASSAGE and all(
+        hashlib.sha256(start[:length]).hexdigest() == digest
+        for length, digest in FINGERPRINTS.items()
+        if length <= len(start)
+    )
+
+
+def _fault(text: bytes) -> str:
+    if text.startswith(_PACKED):
+        return "The file is an archive or an array, and this needs the text itself."
+    if len(set(text[:PASSAGE])) < _FEWEST_VALUES:
+        return (
+            f"The first {PASSAGE:,} bytes take fewer than {_FEWEST_VALUES} values, "
+            "so they can't stand in for prose."
+        )
+    return ""
+
+
+def _help_topics() -> bytes:
+    try:
+        from pydoc_data.topics import topics
+    except ImportError as error:
+        raise NotRunError(
+            "No --data was given, and this Python lacks the help topics that would stand in.",
+            options=ENWIK9,
+        ) from error
+    return "\n".join(dict.fromkeys(topics[name] for name in sorted(topics))).encode()
