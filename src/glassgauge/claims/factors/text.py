@@ -44,7 +44,7 @@ def require_enwik9(lab: Lab, length: int, *, training: str = "") -> None:
         fault = "No --data was given."
     elif not _is_enwik9(lab):
         packed = _start(lab, PASSAGE).startswith(_PACKED)
-        fault = "The file is an archive: unpack it." if packed else "The file does not start so."
+        fault = "The file is an archive: unpack it." if packed else "The file holds another text."
         if (size := lab.data.stat().st_size) < PASSAGE and not packed:
             fault = f"The file has {size:,}."
     else:
