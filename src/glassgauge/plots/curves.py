@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from glassgauge.core import Result
 from glassgauge.plots import style
@@ -54,6 +55,10 @@ def plot_curves(
         ax.set_xticks(along, places, parse_math=False)
     elif "x" in log:
         ax.set_xscale("log")
+        if along.max() < 100 * along.min():  # Matplotlib would crowd so short an axis with labels.
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            ax.xaxis.set_major_formatter("{x:g}")
+            ax.xaxis.set_minor_formatter(NullFormatter())
     elif (along == np.round(along)).all():
         style.whole_ticks(ax)
     ax.set(xlabel=xlabel or ("" if named else x), ylabel=ylabel)

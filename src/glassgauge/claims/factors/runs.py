@@ -21,7 +21,7 @@ SHORTEST_TEXT = 100_000
 HELD_OUT = 2**15
 MOST_CHECKPOINTS = 99
 #: For rough costs only: what one core of a recent x86 machine trains on.
-_BYTES_A_MINUTE = 4_000_000
+_BYTES_A_MINUTE = 3_000_000
 SETTINGS = (
     "The note names only the optimiser and the start, so the rest is ours: a rate of 0.002, 16 "
     "streams and windows of 50 bytes."

@@ -41,8 +41,7 @@ from glassgauge.claims.lab import Experiment, Lab, experiment
 
 _UNJUDGED = "The note gives a spread for R² alone, so its other columns are shown and not judged."
 TRAINING_CURVE = (
-    "The dashed line is the note's protocol, and the solid one is held out. The shaded band is the "
-    "note's."
+    "The note's figures are under the original protocol. The band is Proposition 12's stable range."
 )
 
 optimisers = runs.side_by_side(
@@ -151,7 +150,7 @@ CLAIMS = (
         drawings=[
             drawing(
                 "R² against the weights' scale",
-                "By the claim, the dashed lines stay in the shaded band.",
+                "By the claim, the dashed lines stay near 0.83.",
                 plots.plot_r2_against_weight_scale,
                 weight_scales,
             )
