@@ -64,7 +64,7 @@ def planted_pairs(lab: Lab) -> Result:
     def score(length: int, seed: int) -> dict[str, float]:
         found = _planted_map(lab, seed, length, 16, _PAIR)
         names = ("r2", "r2_in_sample", "omega_squared")
-        right = np.mean([tuple(pair) == _PAIR for pair in found.value("offsets")])
+        right = float(np.mean([tuple(pair) == _PAIR for pair in found.value("offsets")]))
         return {name: found.value(f"mean_{name}") for name in names} | {"right": right}
 
     lengths = np.geomspace(1000, _positions(lab), 5).round().astype(int).tolist()
