@@ -80,6 +80,19 @@ def planted_super_weights(lab: Lab) -> Result:
 
 
 @experiment
+def ranks(lab: Lab) -> Result:
+    text = any_text(lab, PASSAGE)
+
+    def score(rank: int, seed: int) -> dict[str, float]:
+        full = untrained(seed, 1.0)
+        left, right = np.random.default_rng([seed, rank]).standard_normal((2, HIDDEN, rank))
+        W_h = full.W_h if rank == HIDDEN else left @ right.T / np.sqrt(rank)
+        return {"r2": original_r2(lab, Rnn(W_h, full.W_x, activation="tanh"), text)}
+
+    return tabulated((4, 16, HIDDEN), seeds(lab, full=96, quick=8), score)
+
+
+@experiment
 def cliff(lab: Lab) -> Result:
     model, run = runs.model_of(lab, runs.adam_990m), lab.result(runs.adam_990m)
     found = explain_factors(
@@ -139,11 +152,11 @@ def _makes_no_difference(weak: Result, strong: Result, kinds: Sequence[str]) -> 
     ]
 
 
-def _low_rank(weak: Result, strong: Result) -> list[Check]:
-    kinds = ["rank 4"]
+def _low_rank(run: Result, weak: Result) -> list[Check]:
+    kinds, rise = ["rank 4"], difference(pick(run, "r2", 0), pick(run, "r2", -1))
     return [
-        at_least("saturated", "Change in R² at std 1", _change(strong, _ORIGINAL, kinds), SPREAD),
-        noted("weak", "Change in R² at std 0.1", _change(weak, _ORIGINAL, kinds)),
+        at_least("saturated", "Change in R² at rank 4", rise, SPREAD),
+        noted("weak", "The same at std 0.1", _change(weak, _ORIGINAL, kinds)),
         noted("model", "The model's R², as a multiple", _ratio_in_model(weak, kinds)),
     ]
 
@@ -299,9 +312,19 @@ CLAIMS = (
         says="A W_h of low rank raises R².",
         test="Saturated untrained networks with std(W_h) = std(W_x) = 1, at rank 4 and at full "
         f"rank, by {PROTOCOL}. A rise must exceed the note's spread.",
-        needs=[weight_kinds, saturated_kinds],
+        needs=[ranks, weight_kinds],
         judge=_low_rank,
-        drawings=_KINDS_FIGURES,
+        drawings=[
+            by_condition(
+                "R² against the rank of W_h",
+                "By the claim, it is higher to the left.",
+                ranks,
+                curves={"r2": "mean R²"},
+                xlabel="rank of $W_h$",
+                ylabel="mean R²",
+                log="x",
+            )
+        ],
     ),
     Claim(
         id="factors-few-units",

@@ -236,7 +236,8 @@ CLAIMS = (
         says="Whatever the training method, R² stays between 0.82 and 0.89.",
         test="SGD, Adam, and AdamW from Xavier's start, each to the note's earliest checkpoint of "
         f"2 million bytes, scored by {PROTOCOL}.",
-        remark="The note's R² is at its highest there, and falls with more training.",
+        remark="The note's R² is at its highest there, and falls with more training. Its only SGD "
+        "network is the memoriser.",
         needs=[optimisers],
         judge=lambda run: [
             between("r2", "R²: SGD, Adam, Xavier", pick(run, "mean_r2_original", ..., -1), *BAND),
