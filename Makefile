@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint check-install bench
+.PHONY: demo test lint check-install check-claims claims bench
 
 demo: $(VENV)/.installed-base
 	$(BIN)/glassgauge demo --out build/demo --force
@@ -20,6 +20,14 @@ lint: $(VENV)/.installed-dev
 
 check-install: $(VENV)/.installed-dev
 	$(BIN)/python .ci/check_install.py
+
+check-claims: $(VENV)/.installed-dev
+	$(BIN)/glassgauge reproduce --quick --out build/claims-quick --force
+
+# DATA is enwik9, or a start of it. After an interruption, this goes on where it stopped.
+claims: $(VENV)/.installed-dev
+	$(BIN)/glassgauge reproduce $(if $(DATA),--data '$(DATA)') --out build/claims --force
+	$(BIN)/python scripts/claims_page.py build/claims docs
 
 bench: $(VENV)/.installed-bench
 	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done

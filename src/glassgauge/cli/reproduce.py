@@ -42,6 +42,4 @@ def command(
     """
     if out is None and not list:
         out = default_folder("glassgauge-reproduce", force=force, taken_by="result.json")
-    forward(
-        "reproduce", locals(), "Run some with: glassgauge reproduce CLAIM ..." if list else None
-    )
+    forward("reproduce", locals(), "Run one with: glassgauge reproduce CLAIM" if list else None)

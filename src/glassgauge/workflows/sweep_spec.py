@@ -1,6 +1,5 @@
 """Reading a sweep's spec, and checking every one of its cells before any work."""
 
-import codecs
 import hashlib
 import os
 import re
@@ -14,6 +13,7 @@ from glassgauge.core import InputError
 from glassgauge.core.checks import whole_number
 from glassgauge.core.errors import listing, suggestion
 from glassgauge.core.limits import MAX_SEED
+from glassgauge.io.decoding import decoded
 from glassgauge.io.files import blaming, readable_file
 from glassgauge.io.text import read_bytes
 from glassgauge.sweeps.grid import Cell, Grid, label, normalised
@@ -75,12 +75,7 @@ def read_spec(source: object, seed: int) -> Spec:
 def _read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > _LARGEST_SPEC:
         raise InputError("It is far too large for a spec. Give the path of a TOML file.")
-    content = path.read_bytes()
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError("It is not UTF-8 text. Save it as UTF-8.") from None
+    text = decoded(path.read_bytes())
     try:
         return tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except (ValueError, RecursionError) as error:
