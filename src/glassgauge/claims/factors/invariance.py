@@ -309,7 +309,7 @@ CLAIMS = (
     Claim(
         id="factors-low-rank",
         where="§7, second way to break it",
-        says="A W_h of low rank raises R².",
+        says="A W_h of low rank raises R², which explains 0.89 in place of 0.83.",
         test="Saturated untrained networks with std(W_h) = std(W_x) = 1, at rank 4 and at full "
         f"rank, by {PROTOCOL}. A rise must exceed the note's spread.",
         needs=[ranks, weight_kinds],
