@@ -9,6 +9,8 @@ demo: $(VENV)/.installed-base
 	$(BIN)/glassgauge demo --out build/demo --force
 
 # A file's tests stay in one process and in order, since they share fixtures that are slow to make.
+# Tests start many processes, and each takes a second longer without cached bytecode.
+test: export PYTHONDONTWRITEBYTECODE =
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n logical --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 

@@ -21,21 +21,22 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = sorted(path for path in (ROOT / "examples").glob("[!.]*") if path.is_file())
 
 #: Options that replace an example's own, whether it runs the command or calls the function.
-#: A sweep's cells get their trainer's, and each key of its grid keeps its first and last value.
+#: A sweep's cells get their trainer's, and its grid is cut to the two ends of its first key.
 SHRUNK = {
     "train_delay": {"models": 16, "steps": 200},
     "train_toy": {"models": 4, "steps": 50},
     "train_modadd": {"modulus": 11, "width": 16, "neurons": 32, "epochs": 20},
     "train_bytes": {"hidden": 8, "epochs": 1},
     "sweep": {"executor": Inline(), "scheduler": None},
-    "reproduce": {"list": True},
+    "reproduce": {"quick": True},
 }
+#: Flags added to a command. From Python, an example must name claims that are quick to run.
+APPENDED = {"reproduce": ["--list"]}
 #: The commands and Python blocks that are not run, and why. Any other must run.
 NOT_RUN = {
     r"(make|pip|git clone|cd|\.|source|python3? -m venv) ": "it installs, or is run by .ci/run",
     r"(dask|ssh) ": "it starts a server, or needs another machine",
     r"python benchmarks/": "it takes timings",
-    r"python examples/(thesis_figures|factors_experiments)": "it has no small size",
     r"(?s).*dask_jobqueue": "it needs SLURM",
 }
 #: Blocks that show a file or an output.
@@ -49,7 +50,7 @@ def small_and_in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     (tmp_path / "docs" / "figures").mkdir(parents=True)
-    for name in SHRUNK.keys() & glassgauge.__all__:
+    for name in SHRUNK:
         monkeypatch.setattr(glassgauge, name, shrunk(name))
 
 
@@ -66,7 +67,8 @@ def shrunk(name):
 
 def small_spec(spec):
     spec = spec if isinstance(spec, dict) else tomllib.loads(Path(spec).read_text("utf-8"))
-    grid = {key: values[:1] + values[1:][-1:] for key, values in spec["grid"].items()}
+    (first, values), *others = spec["grid"].items()
+    grid = {first: values[:1] + values[1:][-1:]} | {key: rest[:1] for key, rest in others}
     sizes = {key: size for key, size in SHRUNK[f"train_{spec['run']}"].items() if key not in grid}
     return spec | {"grid": grid, "fixed": spec.get("fixed", {}) | sizes}
 
@@ -114,7 +116,7 @@ def run_line(line):
     if not words or is_excluded(line):
         return None
     if words[0] == "glassgauge":
-        ran = run_cli(*words[1:])
+        ran = run_cli(*words[1:], *APPENDED.get(words[1], []))
         assert ran.exit_code == 0, f"{line}\n{ran.stderr}"
         assert ran.stdout.strip(), line
         return None
@@ -140,10 +142,7 @@ def test_an_example_runs(example, capsys):
         run_line(f"glassgauge sweep examples/{example.name} --out swept")
         assert glassgauge.load_result("swept").value("cells_computed") > 1
         return
-    line = f"python examples/{example.name} {ARGUMENTS.get(example.name, '')}"
-    if is_excluded(line):
-        pytest.skip("it has no small size")
-    made = run_line(line)
+    made = run_line(f"python examples/{example.name} {ARGUMENTS.get(example.name, '')}")
     assert capsys.readouterr().out.strip()
     if example.name == "explain_your_rnn.py":
         result = made["result"]
