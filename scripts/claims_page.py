@@ -22,11 +22,11 @@ from glassgauge.workflows.views.reproduce import (
 #: The claims whose first figure the page shows, in rows.
 MAIN_FIGURES = {
     "memory": [
-        ("memory-metastable", "memory-third-phase"),
+        ("memory-unstable-ranking", "memory-third-phase"),
         ("memory-fig-3.5", "memory-hypothesis"),
     ],
     "modadd": [("modadd-rectangles", "modadd-tight-bound")],
-    "factors": [],
+    "factors": [("factors-memoriser-held-out", "factors-any-scale")],
 }
 
 
@@ -54,7 +54,7 @@ def row(entry):
     if entry.remark and entry.verdict != "holds":
         said.append(f"*{escaped(entry.remark)}*")
     if entry.shortcuts:
-        found.append(f"*Unlike the paper: {escaped(' '.join(entry.shortcuts))}*")
+        found.append(f"*Smaller or stand-in: {escaped(' '.join(entry.shortcuts))}*")
     if entry.reason:
         found.append(f"{escaped(entry.reason)} Run `{entry.command}`.")
     name = [f"`{entry.id}`", escaped(entry.where), f"**{entry.verdict}**"]

@@ -13,7 +13,9 @@ ERRATA = [
     "memory-trace-map",
     "memory-optimal-bias",
     "memory-fig-3.8",
+    "memory-relu-product",
     "memory-window",
+    "memory-safe-density",
     "memory-sparse-loss",
 ]
 SOUND = [

@@ -9,7 +9,7 @@ import pytest
 
 import glassgauge
 from glassgauge import InputError, Result, plots
-from glassgauge.claims import catalogue
+from glassgauge.claims import catalogue, reproduce
 from glassgauge.claims.checks import at_least, exact_lists, pick
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Experiment, NotRunError
@@ -31,6 +31,8 @@ def runs(monkeypatch):
     def built_on_it(lab):
         if "stop" in ran:
             raise KeyboardInterrupt
+        if "break" in ran:
+            raise ZeroDivisionError("oh")
         ran.append("built_on_it")
         return lab.result(first)
 
@@ -68,7 +70,7 @@ def test_each_experiment_runs_once_and_a_claim_that_cannot_says_how(runs, tmp_pa
     report = (tmp_path / "report.html").read_text()
     assert "It needs a long text." in report
     assert "glassgauge reproduce factors-one --data enwik9" in report
-    assert "Unlike the paper" not in report
+    assert "Smaller or stand-in" not in report
     assert {path.name for path in tmp_path.iterdir()} == {
         "report.html",
         "result.json",
@@ -109,7 +111,8 @@ def test_choosing_and_listing_runs_nothing(runs, tmp_path, monkeypatch, names, i
 
 def interrupt(runs, *arguments):
     runs.append("stop")
-    assert run_cli("reproduce", *arguments).exit_code == 1
+    ran = run_cli("reproduce", *arguments)
+    assert (ran.exit_code, "same command goes on" in ran.stderr) == (1, True)
     runs.remove("stop")
 
 
@@ -125,13 +128,37 @@ def test_an_interrupted_run_resumes_in_the_default_folder(runs, tmp_path, monkey
     ]
 
 
-@pytest.mark.parametrize("change", [["--quick"], ["--seed", 1], ["memory"]])
+@pytest.mark.parametrize("change", [["--quick"], ["--seed", 1]])
 def test_an_unfinished_run_is_neither_used_nor_lost_by_other_settings(runs, tmp_path, change):
     interrupt(runs, "--out", tmp_path)
     assert "other settings" in cli_error("reproduce", "--out", tmp_path, *change)
     assert (tmp_path / "unfinished-experiments" / "sized" / "result.json").exists()
     cli_json("reproduce", "--out", tmp_path, "--force", *change)
     assert runs.count("sized") == 2
+
+
+def test_a_part_of_an_unfinished_run_uses_and_keeps_its_work(runs, tmp_path):
+    interrupt(runs, "--out", tmp_path)
+    assert glassgauge.reproduce("factors", out=tmp_path).value("verdicts") == ["not run"]
+    glassgauge.reproduce(out=tmp_path, force=True)
+    assert runs == ["sized", "built_on_it"]
+
+
+def test_work_from_other_source_is_not_resumed(runs, tmp_path, monkeypatch):
+    interrupt(runs, "--out", tmp_path)
+    monkeypatch.setattr(reproduce, "_source_digest", lambda: "edited")
+    assert "source" in cli_error("reproduce", "--out", tmp_path)
+
+
+def test_a_broken_experiment_costs_only_its_own_claims(runs, tmp_path):
+    runs.append("break")
+    ran = run_cli("reproduce", "--out", tmp_path)
+    assert ran.exit_code == 1
+    assert "It stopped with ZeroDivisionError: oh" in ran.stdout
+    assert glassgauge.load_result(tmp_path).value("verdicts") == ["holds"] * 2 + ["not run"] * 2
+    runs.remove("break")
+    assert glassgauge.reproduce(out=tmp_path, force=True).value("verdicts")[2] == "holds"
+    assert runs == ["sized", "built_on_it"]
 
 
 def test_a_damaged_experiment_is_run_again(runs, tmp_path):

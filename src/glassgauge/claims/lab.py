@@ -46,9 +46,13 @@ class Bench:
     threads: int = 1
     progress: Progress | None = None
     results: dict[str, PresentedResult] = field(default_factory=dict)
+    #: So that an experiment which broke is not tried again for each claim that needs it.
+    failures: dict[str, Exception] = field(default_factory=dict)
 
     def result(self, wanted: Experiment) -> PresentedResult:
         home = self.folder / wanted.name
+        if wanted.name in self.failures:
+            raise self.failures[wanted.name]
         if wanted.name not in self.results:
             with suppress(InputError):  # It has not been run, or was left damaged.
                 self.results[wanted.name] = load_result(home)
@@ -60,7 +64,11 @@ class Bench:
 
     def _run(self, wanted: Experiment) -> PresentedResult:
         lab, started = Lab(self, self.folder / wanted.name / "scratch"), time.perf_counter()
-        found = wanted.run(lab)
+        try:
+            found = wanted.run(lab)
+        except Exception as error:
+            self.failures[wanted.name] = error
+            raise
         model = getattr(found, "model", None)
         seconds = time.perf_counter() - started - lab.seconds_waited
         return PresentedResult(

@@ -1,5 +1,6 @@
 """`glassgauge reproduce`."""
 
+import hashlib
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,6 @@ from glassgauge.claims.lab import Bench, NotRunError
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import switch
 from glassgauge.core.typing import PathLike, Progress
-from glassgauge.core.version import __version__
 from glassgauge.io.files import blaming, readable_file, sha256_of
 from glassgauge.report.text import count
 from glassgauge.workflows.job import Job, running
@@ -66,17 +66,27 @@ def reproduce(
         settings["data_sha256"] = path and sha256_of(path)
         with _lasting_folder(job, settings) as folder:
             bench = Bench(folder, quick, path, job.seed, job.threads, progress)
-            entries = []
+            entries, broken = [], []
             for done, claim in enumerate(selection):
                 if progress:
                     progress("claims", done, len(selection))
-                entries.append(judged(claim, bench))
-            return job.finish(
-                ledger_result(entries),
+                try:
+                    entries.append(judged(claim, bench))
+                except (OSError, MemoryError):
+                    raise
+                except Exception as error:  # One claim must not cost the report of all the others.
+                    obstacle = NotRunError(f"It stopped with {type(error).__name__}: {error}")
+                    entries.append(_not_run(claim, obstacle, path))
+                    broken.append(claim.id)
+            result = job.finish(
+                replace(ledger_result(entries), run={"broken_claims": broken}),
                 inputs=settings,
-                warnings=_warnings(entries),
+                warnings=_warnings(entries, broken),
                 parts={EXPERIMENTS: _gathered(bench)},
             )
+            for name in () if broken else bench.results:
+                shutil.rmtree(folder / name)
+            return result
 
 
 def judged(claim: Claim, bench: Bench) -> Entry:
@@ -119,14 +129,22 @@ def _lasting_folder(job: Job, settings: dict[str, Any]) -> Iterator[Path]:
         return
     check_destination(job.out / EXPERIMENTS, force=job.force, writes_model=False)
     folder = job.out / _UNFINISHED
-    # The file's name may change between tries, so long as its content does not.
-    store = ResumeStore(job, settings | {"data": None, "version": __version__})
+    # Experiments depend on neither the choice of claims nor the name of the text's file.
+    own = {"claims": None, "data": None, "glassgauge's source": _source_digest()}
+    store = ResumeStore(job, settings | own)
     if store.load() is None:
         shutil.rmtree(folder, ignore_errors=True)
         store.save({"begun": np.ones(1)})
     yield folder
-    store.clear()
-    shutil.rmtree(folder, ignore_errors=True)
+    if not any(folder.glob("*")):  # Otherwise a larger run is still unfinished.
+        store.clear()
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _source_digest() -> str:
+    """Changes with any edit, so that one ledger never mixes the results of two codes."""
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
 def _gathered(bench: Bench) -> PresentedResult:
@@ -134,13 +152,16 @@ def _gathered(bench: Bench) -> PresentedResult:
     return PresentedResult.of(gathered, parts=bench.results)
 
 
-def _warnings(entries: Sequence[Entry]) -> list[str]:
+def _warnings(entries: Sequence[Entry], broken: Sequence[str]) -> list[str]:
     smaller = sum(bool(entry.shortcuts) for entry in entries)
     close = [entry.id for entry in entries if any(check.is_close for check in entry.checks)]
-    warnings = []
+    warnings = [
+        f"These stopped with an error, which the report gives: {', '.join(broken)}."
+    ] * bool(broken)
     if smaller:
         warnings.append(
-            f"{count(smaller, 'claim')} ran smaller than in the paper, or on a stand-in. "
+            f"{count(smaller, 'claim')} ran smaller than the paper or the full run, or with a "
+            "stand-in. "
             "The report says how under each."
         )
     if close:

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from glassgauge.workflows.presented import PresentedResult
 
 
-def forward(function: str, given: Mapping[str, Any], closing: str | None = None) -> None:
+def forward(
+    function: str, given: Mapping[str, Any], closing: str | None = None
+) -> "PresentedResult":
     """Call `glassgauge.<function>` and print its result. `given` is the command's `locals()`."""
     keywords = {name: value for name, value in given.items() if name != "as_json"}
 
@@ -25,7 +27,7 @@ def forward(function: str, given: Mapping[str, Any], closing: str | None = None)
         result: PresentedResult = getattr(glassgauge, function)(**keywords, progress=progress)
         return result
 
-    run(work, as_json=given["as_json"], out=given["out"], closing=closing)
+    return run(work, as_json=given["as_json"], out=given["out"], closing=closing)
 
 
 def default_folder(stem: str, *, force: bool, taken_by: str = "") -> Path:

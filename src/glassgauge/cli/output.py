@@ -56,7 +56,10 @@ def run(
     except MemoryError:
         _fail("There is not enough memory. Try smaller options.", status=1)
     except KeyboardInterrupt:
-        _fail("Interrupted.", status=1)
+        from glassgauge.workflows.resume import RESUME_FILE
+
+        resumes = out is not None and (out / RESUME_FILE).exists()
+        _fail("Interrupted." + " The same command goes on from here." * resumes, status=1)
     if as_json:
         print(result.to_json())
     else:
@@ -82,6 +85,8 @@ def _summarise(result: "PresentedResult", closing: str) -> None:
     for row in summary.rows:
         table.add_row(*(Text(printable(c.text), style=_COLOURS.get(c.style, "")) for c in row))
     console.print(table)
+    for line in summary.notes:
+        console.print(Text(printable(line)), soft_wrap=True)
     for warning in page.warnings:
         console.print(Text.assemble(("warning: ", "yellow"), printable(warning)), soft_wrap=True)
     console.print(Text(printable(closing)), soft_wrap=True)

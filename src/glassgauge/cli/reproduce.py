@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from glassgauge.cli import options
 from glassgauge.cli.forwarding import default_folder, forward
@@ -42,4 +42,6 @@ def command(
     """
     if out is None and not list:
         out = default_folder("glassgauge-reproduce", force=force, taken_by="result.json")
-    forward("reproduce", locals(), "Run one with: glassgauge reproduce CLAIM" if list else None)
+    result = forward("reproduce", locals(), "Run one: glassgauge reproduce CLAIM" if list else None)
+    if result.run.get("broken_claims"):
+        raise Exit(1)

@@ -56,6 +56,8 @@ class Cell:
 class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    #: Lines that follow it in a terminal, unbroken, so that they can be copied.
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -41,16 +41,28 @@ def fading_start(lab: Lab) -> Result:
 
 @experiment
 def capacity_by_size(lab: Lab) -> Result:
-    rng, sizes = np.random.default_rng(lab.seed), [2, 5, 10, 20, 50, 100]
+    rng, sizes = np.random.default_rng(lab.seed), np.array([2, 5, 10, 20, 50, 100])
     models = [random_network(rng, 0.9, size) for size in sizes]
-    totals = [array_of(memory.memory_capacity(model), "capacity_per_lag").sum() for model in models]
+    curves = [array_of(memory.memory_capacity(m, max_lag=999), "capacity_per_lag") for m in models]
+    totals = np.sum(curves, axis=1)
     krylov = [memory.feature_vectors(model, 1000)[:, :, 0] for model in models]
-    usual = [np.trace(np.linalg.pinv(rows.T @ rows) @ rows.T @ rows) for rows in krylov]
-    lists = exact_lists(units=sizes, capacity=totals, excess=np.subtract(totals, sizes))
-    return Result(
-        "",
-        lists | {"by_gramian": measured(usual, "approximation", np.abs(np.subtract(sizes, usual)))},
-    )
+    usual = np.array([np.sum(np.linalg.pinv(rows.T @ rows) * (rows.T @ rows)) for rows in krylov])
+    # Up to ten units, orthonormalising the feature vectors directly is still accurate.
+    direct = [np.sum(np.linalg.qr(rows)[0] ** 2, axis=1) for rows in krylov[:3]]
+    regressed = [
+        memory.measured_memory(m, seed=lab.seed).measures["capacity_total"] for m in models[:3]
+    ]
+    measures = {
+        **exact_lists(units=sizes, capacity=totals, excess=totals - sizes),
+        "lag_gap": measured(np.abs(np.subtract(direct, curves[:3])).max(), "exact"),
+        "by_gramian": measured(usual, "approximation", np.abs(totals - usual)),
+        "regressed": measured(
+            [each.value for each in regressed] - sizes[:3],
+            "estimate",
+            [each.error for each in regressed],
+        ),
+    }
+    return Result("", measures)
 
 
 @experiment
@@ -136,11 +148,15 @@ CLAIMS = (
         id="memory-capacity-bound",
         where="§2.1.2",
         says="A linear reservoir's memory capacity is at most its number of units.",
-        test="The exact capacity of Gaussian reservoirs of 2 to 100 units, at ρ = 0.9.",
+        test="Gaussian reservoirs at ρ = 0.9: exactly for 2 to 100 units, and by held-out "
+        "regression for 2 to 10.",
         remark="The thesis recalls this from Jaeger. We count the current input too, which can "
         "only add.",
         needs=[capacity_by_size],
-        judge=lambda found: [at_most("excess", "Capacity less units", pick(found, "excess"), 1e-8)],
+        judge=lambda found: [
+            at_most("excess", "Exact capacity less units", pick(found, "excess"), 1e-8),
+            at_most("regressed", "Measured capacity less units", pick(found, "regressed"), 0.25),
+        ],
         drawings=[_CAPACITY],
     ),
     Claim(
@@ -182,6 +198,12 @@ OURS = (
         needs=[capacity_by_size],
         judge=lambda found: [
             near("shortfall", "Capacity less units", pick(found, "excess"), 0, 1e-8),
+            at_most(
+                "lags",
+                "Largest gap at one lag from a direct QR, up to 10 units",
+                pick(found, "lag_gap"),
+                1e-8,
+            ),
             noted("usual", "The usual formula at 100 units", pick(found, "by_gramian", -1)),
         ],
         drawings=[_CAPACITY],

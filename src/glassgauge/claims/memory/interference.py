@@ -117,11 +117,11 @@ def _hypothesis(*comparisons: Result) -> list[Check]:
     winners = np.concatenate([np.ravel(found.value("cheaper")) for found in comparisons])
     gaps = [pick(found, "temporal_minus_spatial", 0) for found in comparisons]
     return [
-        at_least(
+        at_most(
             "temporal",
             "Settings where temporal is cheaper",
             measured(np.sum(winners == "temporal"), "estimate"),
-            1,
+            0,
         ),
         noted(
             "spatial",
@@ -215,16 +215,20 @@ DISCUSSION = (
             ),
         ],
     ),
+)
+
+OURS = (
     Claim(
         id="memory-hypothesis",
-        where="Chapter 5",
-        says="Under some reasonable conditions, temporal superposition may be cheaper than "
-        "spatial.",
+        where="The closing hypothesis of chapter 5",
+        ours=True,
+        says="The thesis asks whether temporal superposition can be cheaper than spatial. In two "
+        "units it is never clearly so.",
         test="Four and six features in two units, held as lags or as inputs and trained alike, at "
         "five sparsities. Cheaper means less loss, as a share of that of answering 0, by three "
         "standard errors over four repeats.",
-        remark="The thesis offers this for future work, and fixes no test. The verdict is about "
-        "these settings, and other conditions may differ. A temporal code must be one orbit of "
+        remark="The thesis offers this for future work, and fixes no test. Other "
+        "conditions may differ, so this does not refute it. A temporal code must be one orbit of "
         "W_h, so it can't drop a feature without losing those after it.",
         needs=[_FOUR, _SIX],
         judge=_hypothesis,

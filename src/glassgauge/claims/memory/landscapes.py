@@ -31,6 +31,7 @@ _LEAST_RADIUS = 0.01  # Below this a network is a delay line to within the searc
 
 def _trained(delay: int, sparsity: float) -> Experiment:
     def run(lab: Lab) -> Result:
+        lab.shortcut("The exact loss of each trained network stands in for its training loss.")
         task = DelayTask(delay, _LENGTH, SparseInput(sparsity))
         return superposition.trained_landscape(task, points=81, seed=lab.seed, threads=lab.threads)
 
@@ -42,6 +43,7 @@ _TRAINED = {cell: _trained(*cell) for cell in product(_DELAYS, _SPARSITIES)}
 
 @experiment
 def exact_landscape(lab: Lab) -> Result:
+    lab.shortcut("The exact optimum at each point stands in for a trained network.")
     return memory.loss_landscape(DelayTask(2, _LENGTH, SparseInput(0.7)), points=101)
 
 
@@ -236,7 +238,8 @@ SMOOTH_FORGETTING = Claim(
     where="§4.2.3",
     says="A linear recurrence can only forget smoothly: an input's trace shrinks, but never "
     "vanishes.",
-    test="The length of each w_s for the best two-unit networks at k = 1 and k = 2.",
+    test="The length of each w_s for the delay line that solves k = 1, and the best spiral at k = "
+    "2.",
     correction="A nilpotent recurrence forgets outright, and is the optimum for k below the number "
     "of units. The spirals that longer delays need do not.",
     needs=[linear_optima],

@@ -8,9 +8,9 @@ from glassgauge.claims.checks import (
     array_of,
     at_least,
     at_most,
-    corrected,
     equal,
     exact_lists,
+    mean_of,
     measured,
     noted,
     pick,
@@ -25,8 +25,8 @@ _GRID = (
     "0, 0.7, 0.9 and 0.99."
 )
 _RANKING = (
-    "The thesis takes the best of 100 runs by a moving average of the training loss, and its text "
-    "does not list its delays or starting weights. We take more runs, and rank them on equal terms."
+    "Runs are ranked by exact or held-out loss. The thesis ranks 100 runs by a moving average of "
+    "the training loss, which on sparse inputs can pick a dead one."
 )
 _LEAKS = "Features other than w_k that reach the output with over 5% of full strength"
 
@@ -35,6 +35,7 @@ def _grid(
     name: str, activation: str, delays: tuple[int, ...], sparsities: tuple[float, ...]
 ) -> Experiment:
     def run(lab: Lab) -> Result:
+        lab.shortcut(_RANKING)
         return superposition.solution_grid(
             delays=delays,
             sparsities=sparsities,
@@ -73,12 +74,24 @@ def lone_inputs(lab: Lab) -> Result:
     return Result("", exact_lists(size=sizes, relabelled=relabelled, scaled=scaled, **lengths))
 
 
+@experiment
+def lone_positive_lags(lab: Lab) -> Result:
+    """A spiral's a_s has the sign of cos(sθ + φ), whatever its radius and scale."""
+    angles, phases = np.arange(1, 180, 0.5), np.arange(0, 360, 0.5)
+    turns = np.deg2rad(angles[:, None, None] * np.arange(12) + phases[:, None])
+    reaches = np.cos(turns) > 1e-9
+    first = reaches.argmax(axis=-1)
+    alone = reaches.any(axis=-1) & (first < 11)
+    alone &= ~np.take_along_axis(reaches, (first + 1).clip(max=11)[..., None], axis=-1)[..., 0]
+    return Result("", exact_lists(angle=angles, most=(first * alone).max(axis=1)))
+
+
 def _sharp(grid: Result) -> list[Check]:
     # Null is never forgotten, and compares as false.
     extra = array_of(grid, "forgetting_lag")[:2, 2:] - array_of(grid, "delays")[:2, None] - 1
     what = "Share of k = 2, 3 at sparsities 0.9, 0.99 that hold k + 1 features and no more"
     return [
-        at_least("sharp", what, measured(np.mean(extra <= 0), "estimate"), 0.5),
+        at_least("sharp", what, mean_of(extra.ravel() <= 0), 0.5),
         noted(
             "longer",
             "Share of k = 5, 7 there that ever forget outright",
@@ -87,14 +100,25 @@ def _sharp(grid: Result) -> list[Check]:
     ]
 
 
-def _growing_radius(grid: Result) -> list[Check]:
-    steps = np.diff(array_of(grid, "spectral_radius"), axis=0)
-    one_phase = np.abs(np.diff(array_of(grid, "k_theta_degrees"), axis=0)) < 90
-    what = "Rise in ρ from one k to the next"
-    alike = measured(steps[one_phase], "estimate")
+def _figure_4_5(grid: Result) -> list[Check]:
+    heights, delays = array_of(grid, "feature_plane")[:, -1, :, 0, 1], grid.value("delays")
+    lags, leaks = np.arange(heights.shape[1]) - np.array(delays)[:, None], heights > 0.05
+    early, late = (np.sum(leaks & side, axis=1) for side in (lags < 0, lags > 0))
+    early_three, late_three = measured(early[:3], "estimate"), measured(late[:3], "estimate")
+    output, what = measured(heights[lags == 0][:3], "estimate"), "features outside it, k = 2, 3, 5"
+
+    def packed(suffix: str) -> list[Check]:
+        return [
+            at_most(f"intermediate{suffix}", f"Intermediate {what}", early_three, 0),
+            at_least(f"output{suffix}", "a_k for those", output, 0.5),
+        ]
+
+    longest = measured([early[3], late[3]], "estimate")
     return [
-        at_least("step", what, measured(steps, "estimate"), -0.01),
-        *corrected(at_least("step_alike", f"{what}, where kθ moves by under 90°", alike, -0.01)),
+        *packed(""),
+        at_most("historical", f"Historical {what}", late_three, 0),
+        *corrected(*packed("_kept")),
+        noted("longest", "Intermediate and historical features outside it, k = 7", longest),
     ]
 
 
@@ -121,7 +145,6 @@ LINEAR = (
         says="On very sparse inputs, linear recurrences send their largest features through the "
         "free half-space. For k ≤ 3, almost only w_k lies outside it.",
         test=_GRID,
-        remark=_RANKING,
         needs=[_LINEAR],
         judge=lambda grid: [
             at_least(
@@ -145,16 +168,30 @@ LINEAR = (
         drawings=[_solutions(_LINEAR)],
     ),
     Claim(
-        id="memory-radius-and-delay",
+        id="memory-no-ideal-spiral",
         where="§4.1.3",
-        says="The best spectral radius rises with k, whatever the sparsity.",
-        test=f"{_GRID} A dip of under 0.01 is put down to the noise of training.",
-        correction="It rises within a phase. Where two delays lie in different phases, it can "
-        "fall.",
-        remark=_RANKING,
-        needs=[_LINEAR],
-        judge=_growing_radius,
-        drawings=[_solutions(_LINEAR)],
+        says="For k ≥ 4, no two-unit spiral can put w_k alone outside the free half-space.",
+        test="Over a fine grid of angles and phases, the most lags that can precede a positive a_k "
+        "without reaching the read-out, where a_(k+1) must not reach it either.",
+        needs=[lone_positive_lags],
+        judge=lambda found: [
+            at_most(
+                "most", "The largest such k", measured(array_of(found, "most").max(), "estimate"), 3
+            )
+        ],
+        drawings=[
+            drawing(
+                "How late a lone positive lag can come",
+                "The best over all phases, at each angle.",
+                plots.plot_curves,
+                lone_positive_lags,
+                x="angle",
+                curves={"most": "largest k"},
+                dots=["most"],
+                xlabel="θ (degrees)",
+                ylabel="k",
+            )
+        ],
     ),
 )
 
@@ -192,19 +229,15 @@ NONLINEAR = (
     Claim(
         id="memory-fig-4.5",
         where="Figure 4.5",
-        says="With a ReLU recurrence at sparsity 0.99, for every k, the best run has only w_k "
-        "outside the free half-space.",
-        test=_GRID,
-        remark=_RANKING,
+        says="With a ReLU recurrence at sparsity 0.99, the best run puts all k intermediate "
+        "features in the free half-space, and only w_k outside it.",
+        test=f"{_GRID} A feature is outside if its a_s is over 0.05.",
+        correction="The intermediate features are all in it, but a historical one can lie outside.",
+        remark="The thesis says this of each k in its figure. Its text names none above 5, so k = "
+        "7 "
+        "is shown and not judged.",
         needs=[_RELU],
-        judge=lambda grid: [
-            at_most("leaks", f"{_LEAKS}, by k", pick(grid, "leaking_features", slice(None), -1), 0),
-            noted(
-                "half_space",
-                "Share of the features' length in the half-space, by k",
-                pick(grid, "half_space_share", slice(None), -1),
-            ),
-        ],
+        judge=_figure_4_5,
         drawings=[_solutions(_RELU)],
     ),
     Claim(
@@ -213,13 +246,12 @@ NONLINEAR = (
         says="A ReLU recurrence has a privileged basis: at high k, most features often crowd into "
         "the quadrant that the ReLU leaves alone.",
         test="The best of 1,024 runs for k = 7 and 9, at sparsities 0.99, 0.995 and 0.999.",
-        remark=_RANKING,
         needs=[_SPARSER],
         judge=lambda grid: [
             at_least(
                 "often",
                 "Share of settings with most of the features' length in that quadrant",
-                measured(np.mean(array_of(grid, "positive_orthant_share") > 0.5), "estimate"),
+                mean_of(array_of(grid, "positive_orthant_share").ravel() > 0.5),
                 0.5,
             ),
             noted(
@@ -234,7 +266,6 @@ NONLINEAR = (
         says="For small k and sparse inputs, ReLU recurrences often hold the k + 1 features that "
         "the task needs, and erase the rest outright.",
         test=_GRID,
-        remark=_RANKING,
         needs=[_RELU],
         judge=_sharp,
         drawings=[_solutions(_RELU, on_neurons=True)],

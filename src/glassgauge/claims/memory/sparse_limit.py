@@ -1,7 +1,6 @@
-"""A ReLU read-out on rare inputs: §4.1.2, §4.1.3 and appendix A.2."""
+"""A ReLU read-out on rare inputs: the approximation of §4.1.2, and §4.1.3."""
 
 import numpy as np
-from scipy.stats import binom
 
 from glassgauge import Result, memory, plots
 from glassgauge.claims.checks import (
@@ -13,49 +12,14 @@ from glassgauge.claims.checks import (
     corrected,
     exact_lists,
     measured,
-    near,
-    noted,
     pick,
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
 from glassgauge.claims.memory.common import delay_line
-from glassgauge.models import DelayTask, Rnn, SparseInput
+from glassgauge.models import DelayTask, SparseInput
 
 _RESPONSE, _DELAY = np.array([0.3, -0.4, 0.7, 0.2, 0.1, 0.3, -0.2, 0.1]), 2
-_EPSILON, _RADIUS = 0.01, 0.9
-
-
-@experiment
-def memory_windows(lab: Lab) -> Result:
-    couplings = [0, 0.1, 0.3, 1, 3, 10]
-    models = [Rnn([[_RADIUS, coupling], [0, _RADIUS]], [0, 1]) for coupling in couplings]
-    windows = [memory.memory_window(m, epsilon=_EPSILON).value("memory_window") for m in models]
-    printed = int(np.ceil(np.log(_EPSILON) / np.log(_RADIUS)))
-
-    def norm(model: Rnn, power: int) -> float:
-        return float(np.linalg.norm(np.linalg.matrix_power(model.W_h, power), 2))
-
-    lists = exact_lists(
-        coupling=couplings,
-        window=windows,
-        printed=[printed] * len(models),
-        left_at_printed=[norm(model, printed) for model in models],
-        left_from_window=[
-            max(norm(model, window + more) for more in range(50))
-            for model, window in zip(models, windows, strict=True)
-        ],
-    )
-    return Result("", lists)
-
-
-@experiment
-def overlap_chances(lab: Lab) -> Result:
-    window, densities = 44, np.geomspace(1e-5, 0.1, 9)
-    exact, leading = binom.sf(1, window, densities), densities**2 * window * (window - 1) / 2
-    return Result(
-        "", exact_lists(density=densities, exact=exact, leading=leading, ratio=leading / exact)
-    )
 
 
 @experiment
@@ -76,6 +40,7 @@ def sparse_formulas(lab: Lab) -> Result:
 
 @experiment
 def approximation_errors(lab: Lab) -> Result:
+    lab.shortcut("The exact loss stands in for 100,000 sampled sequences.")
     return memory.approximation_error(
         sparsities=(0.0, 0.5, 0.9, 0.95, 0.99, 0.999),
         networks=lab.size("networks", full=500, quick=60),
@@ -123,30 +88,6 @@ def exact_against_sampled(lab: Lab) -> Result:
             [each.value for each in sampled], "estimate", [each.error for each in sampled]
         )
     return Result("", measures)
-
-
-def _window(found: Result) -> list[Check]:
-    return [
-        at_most(
-            "printed",
-            "‖W_h^s‖ at the printed window (we allow 2ε)",
-            pick(found, "left_at_printed"),
-            2 * _EPSILON,
-        ),
-        *corrected(
-            at_most(
-                "true", "‖W_h^s‖ from the true window on", pick(found, "left_from_window"), _EPSILON
-            ),
-            near(
-                "normal",
-                "The window at c = 0, which should be the printed one",
-                pick(found, "window", 0),
-                found.value("printed")[0],
-                0,
-            ),
-        ),
-        noted("windows", "The true windows", pick(found, "window")),
-    ]
 
 
 def _formula(found: Result) -> list[Check]:
@@ -215,55 +156,6 @@ def _exact_loss(family: str, xlabel: str, **wording: str) -> Claim:
 
 CLAIMS = (
     Claim(
-        id="memory-window",
-        where="§4.1.2",
-        says="After log ε/log ρ steps, what is left of an input is about ε or less.",
-        test="Powers of [[0.9, c], [0, 0.9]] at ε = 0.01, for c from 0 to 10.",
-        correction="That is so for normal matrices. In general the window is the first s from "
-        "which "
-        "‖W_h^s‖ stays at most ε.",
-        remark="Some finite window exists whenever ρ < 1, which is all that the argument needs.",
-        needs=[memory_windows],
-        judge=_window,
-        drawings=[
-            drawing(
-                "The memory window",
-                "Every matrix here has ρ = 0.9.",
-                plots.plot_curves,
-                memory_windows,
-                x="coupling",
-                curves={"printed": "log ε/log ρ", "window": "true"},
-                xlabel="coupling c",
-                ylabel="steps",
-            )
-        ],
-    ),
-    Claim(
-        id="memory-overlap",
-        where="§4.1.2 and appendix A.2",
-        says="For small p, two or more inputs share a window of T steps with chance about p²·T(T − "
-        "1)/2.",
-        test="That formula against the binomial tail, for T = 44 and pT below 0.02.",
-        needs=[overlap_chances],
-        judge=lambda found: [
-            near("ratio", "Formula over exact chance", pick(found, "ratio", slice(4)), 1, 0.02)
-        ],
-        drawings=[
-            drawing(
-                "The chance of an overlap",
-                "The formula is for the left of the figure, where pT is small.",
-                plots.plot_curves,
-                overlap_chances,
-                x="density",
-                curves={"leading": "p²·T(T − 1)/2", "exact": "exact"},
-                dots=["exact"],
-                xlabel="p",
-                ylabel="chance",
-                log="xy",
-            )
-        ],
-    ),
-    Claim(
         id="memory-sparse-loss",
         where="§4.1.2, the approximation",
         says="For rare inputs, a ReLU read-out loses about pν − pν·ReLU(a_k) + pν·Σ ReLU(a_s)², "
@@ -299,7 +191,7 @@ CLAIMS = (
         says="The approximation is off by over 10% on dense inputs for ρ ≥ 0.75, by under 5% for "
         "most ρ once p < 0.1, and by almost nothing at the highest sparsity.",
         test="Its corrected form against the exact loss, for random two-unit networks at k = 5 and "
-        "five spectral radii. The exact loss stands where the thesis samples.",
+        "five spectral radii.",
         needs=[approximation_errors],
         judge=_figure_4_1,
         drawings=[

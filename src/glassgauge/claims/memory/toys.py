@@ -36,9 +36,9 @@ def toy_two_features(lab: Lab) -> Result:
 def toy_plateaus(lab: Lab) -> Result:
     lab.require_full_run()
     return superposition.toy_sweep(
-        ToyTask(features=200),
+        ToyTask(features=400),
         (1 - np.geomspace(1, 0.05, 32)).tolist(),
-        hidden=20,
+        hidden=30,
         models=1,
         steps=10_000,
         seed=lab.seed,
@@ -222,10 +222,11 @@ CLAIMS = (
         where="§2.2.1, geometry",
         says="Across sparsities, the features' dimensionalities cluster at 1/2, 3/4, 2/3, 2/5 "
         "and 3/8.",
-        test="200 equally important features in 20 units, for 10,000 steps at 32 sparsities from 0 "
+        test="400 equally important features in 30 units, for 10,000 steps at 32 sparsities from 0 "
         "to 0.95. A cluster holds twice as "
         f"many features within {_NEAR_PLATEAU} of its value as the bands beside it.",
-        remark=f"{_SOURCE} It gives no sizes, and a larger or longer run may show more clusters.",
+        remark=f"{_SOURCE} The sizes are theirs and the training is ours: a longer run may show "
+        "more clusters.",
         needs=[toy_plateaus],
         judge=_plateaus,
         drawings=[

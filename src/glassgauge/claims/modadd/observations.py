@@ -49,8 +49,8 @@ def _even_phases(network: Result) -> list[Check]:
 
 CLAIMS = (
     Claim(
-        id="modadd-observation-1",
-        where="Observation 1",
+        id="modadd-one-frequency",
+        where="The neurons' frequencies",
         says="Each neuron has a single frequency, the same in its input and its output.",
         test="A Fourier transform of each live neuron over the tokens, with means weighted by its "
         "strength. The poster gives no precision, so we ask for 90%.",
@@ -66,8 +66,8 @@ CLAIMS = (
         ],
     ),
     Claim(
-        id="modadd-observation-2",
-        where="Observation 2",
+        id="modadd-doubled-phase",
+        where="The neurons' output phases",
         says="A neuron's output phase ψ is twice its input phase φ.",
         test="The mean miss over live neurons, weighted by their strength. We allow 10°, where "
         "unrelated phases would miss by 90°.",
@@ -83,8 +83,8 @@ CLAIMS = (
         ],
     ),
     Claim(
-        id="modadd-observation-3",
-        where="Observation 3",
+        id="modadd-even-phases",
+        where="The neurons' input phases",
         says="The neurons' phases are uniformly distributed.",
         test="Kuiper's test at the 1% level, on the input phases of each key frequency's neurons.",
         needs=[modadd_network],

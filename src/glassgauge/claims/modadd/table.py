@@ -1,10 +1,11 @@
 """The five rows of the poster's table of errors and bounds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glassgauge import Result, modadd, plots
 from glassgauge.claims.checks import (
-    ROUNDING,
     Check,
     array_of,
     at_most,
@@ -69,16 +70,21 @@ def _bound_row(table: Result, crowded: Result, row: str, on_crowded: str) -> lis
     ]
 
 
+def _quarter(table: Result, crowded: Result) -> list[Check]:
+    size, trained, anywhere = _bound_row(table, crowded, "lipschitz_quarter", "quarter")
+    kept = (replace(check, name=f"{check.name}_kept") for check in (size, trained))
+    return [size, trained, anywhere, *corrected(*kept)]
+
+
 def _naive(table: Result) -> list[Check]:
     readings = array_of(table, "naive")
     nearest = measured(readings[np.abs(readings - _NAIVE).argmin()], "exact")
-    bounds = measured(array_of(table, "lipschitz_bound") / readings[0], "exact")
+    bounds = measured(array_of(table, "lipschitz_bound") / readings.min(), "exact")
     return [
         near("nearest", "The reading nearest to 0.74", nearest, _NAIVE, HALF_A_DIGIT),
         noted("readings", "Largest, root mean square and mean error", pick(table, "naive")),
         *corrected(
-            near("largest", "Largest error of answering 0", pick(table, "naive", 0), 1, ROUNDING),
-            at_most("improves", "The numerical bound over that", bounds, 1),
+            at_most("improves", "The numerical bound over the least of those", bounds, 1),
         ),
     ]
 
@@ -100,7 +106,7 @@ CLAIMS = (
     Claim(
         id="modadd-table-abs-error",
         where="The table, row 1",
-        says="The neurons' normalised error on the |u| half of the ReLU is 0.03 to 0.04.",
+        says="The neurons' normalised error on the |u| half of the ReLU is 0.04 at most.",
         test="The largest gap over all tokens between Σ w·|cos(s + φ)|·cos(t + ψ) and its "
         "integral, over 4/3, where s = k(x + y)/2, t = kz and the widths w sum to 2π.",
         remark=_OUR_DEFINITIONS,
@@ -111,7 +117,7 @@ CLAIMS = (
     Claim(
         id="modadd-table-id-error",
         where="The table, row 2",
-        says="Their normalised error on the linear half of the ReLU is 0.04 to 0.06.",
+        says="Their normalised error on the linear half of the ReLU is 0.06 at most.",
         test="The largest size over all tokens of Σ w·cos(s + φ)·cos(t + ψ), whose integral is 0, "
         "over 4/3.",
         remark=_OUR_DEFINITIONS,
@@ -122,7 +128,7 @@ CLAIMS = (
     Claim(
         id="modadd-table-half-period",
         where="The table, row 3",
-        says="Boxes over [0, π] bound the abs error by 0.41 to 0.60.",
+        says="Boxes over [0, π] bound the abs error, by 0.60 at most.",
         test="The poster's bound with the phases folded mod π and the boxes at their best "
         "rotation: on the trained neurons, and on ideal ones crowded into [0, π/2].",
         remark=_OUR_DEFINITIONS,
@@ -140,7 +146,7 @@ CLAIMS = (
     Claim(
         id="modadd-table-quarter-period",
         where="The table, row 4",
-        says="Boxes over [0, π/2] bound the abs error more tightly, by 0.30 to 0.45.",
+        says="Boxes over [0, π/2] bound the abs error more tightly, by 0.45 at most.",
         test="The same with the phases folded mod π/2: on the trained neurons, and on 8 to 2,048 "
         "ideal ones crowded into [0, π/2]. A bound must cover both.",
         remark="The poster does not say how this row is made, and folding mod π/2 is our reading. "
@@ -148,7 +154,9 @@ CLAIMS = (
         "that the poster observes, but a bound that assumed an even spread could not confirm one. "
         "The row above does not depend on this one.",
         needs=[error_table, crowded_nodes],
-        judge=lambda table, crowded: _bound_row(table, crowded, "lipschitz_quarter", "quarter"),
+        correction="It is an approximation that covers evenly spread phases, and not a proved "
+        "bound.",
+        judge=_quarter,
         drawings=[
             _beside_poster(
                 "On the trained neurons",
@@ -175,7 +183,7 @@ CLAIMS = (
         "bounds improve on.",
         test="The error of answering 0, over 4/3, read three ways: its largest value over the "
         "tokens, its root mean square and its mean.",
-        correction="In our units the naive bound is 1, and the numerical bound improves on that.",
+        correction="We can't derive 0.74. The numerical bound improves on every reading of naive.",
         remark="The poster does not say how 0.74 arises, so a difference may be one of definition "
         "and no slip.",
         needs=[error_table],

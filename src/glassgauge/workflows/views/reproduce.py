@@ -106,12 +106,10 @@ def _listing(entries: Sequence[Entry]) -> Table:
 
 
 def _verdicts(entries: Sequence[Entry]) -> Table:
-    def note(entry: Entry) -> str:
-        return entry.command or (_SHORTCUT if entry.shortcuts else "")
-
     return Table(
         ("claim", "verdict", "run"),
-        [(Cell(entry.id), _verdict(entry), Cell(note(entry))) for entry in entries],
+        [(Cell(e.id), _verdict(e), Cell(_SHORTCUT if e.shortcuts else "")) for e in entries],
+        [f"not run: {entry.reason} Run: {entry.command}" for entry in entries if entry.reason],
     )
 
 
@@ -133,7 +131,7 @@ def _evidence(entry: Entry, experiments: Mapping[str, Result]) -> Section:
     facts = {
         "We claim" if entry.ours else "The paper says": Cell(entry.says),
         "We would run" if entry.reason else "We ran": Cell(entry.test),
-        "Unlike the paper": Cell(" ".join(entry.shortcuts)),
+        "Smaller or stand-in": Cell(" ".join(entry.shortcuts)),
         "Correction": Cell(entry.correction if entry.verdict != "holds" else ""),
         "Context": Cell(entry.remark),
         "Verdict": _verdict(entry),
