@@ -13,6 +13,7 @@ import glassgauge
 from glassgauge.workflows.ledger import EXPERIMENTS, entries_of
 from glassgauge.workflows.views.reproduce import (
     CITATIONS,
+    correction_label,
     draw,
     finding,
     measured_text,
@@ -46,8 +47,8 @@ def check_line(check):
 def row(entry):
     said = ["*Ours.* " * entry.ours + escaped(entry.says)]
     found = [check_line(check) for check in entry.checks if not check.of_correction]
-    if entry.verdict != "holds" and entry.correction and entry.checks:
-        found.append(f"*Correction: {escaped(entry.correction)}*")
+    if label := correction_label(entry):
+        found.append(f"*{label}: {escaped(entry.correction)}*")
         found += [check_line(check) for check in entry.checks if check.of_correction]
     if entry.checks:
         found.insert(0, f"*{escaped(entry.test)}*")

@@ -65,7 +65,7 @@ def test_ids_split_at_rows_and_at_the_separator(tmp_path):
         (b"a\xe9a", {"vocabulary": VOCABULARY}, "not UTF-8"),
         (b",,,", {"separator": ","}, "no tokens"),
         (b"abc", {"separator": ""}, "--separator must be some text"),
-        (gzip.compress(b"abc"), {}, "gzip archive"),
+        (gzip.compress(b"abc", mtime=0), {}, "gzip archive"),
         (b"\x93NUMPY\x01", {}, "cut off or damaged"),
     ],
 )

@@ -8,6 +8,7 @@ from glassgauge.claims.checks import (
     array_of,
     at_least,
     at_most,
+    corrected,
     equal,
     exact_lists,
     mean_of,

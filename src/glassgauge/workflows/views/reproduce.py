@@ -97,6 +97,15 @@ def tolerance_text(check: Check) -> str:
     return f"{check.least:g} to {check.most:g}"
 
 
+def correction_label(entry: Entry) -> str:
+    """Nothing where no correction was needed or tried."""
+    labels = {
+        "holds with correction": "Correction",
+        "does not hold": "A correction that also fails",
+    }
+    return labels.get(entry.verdict, "") if entry.correction else ""
+
+
 def _verdict(entry: Entry) -> Cell:
     return Cell(entry.verdict, _STYLES[entry.verdict])
 
@@ -132,17 +141,18 @@ def _evidence(entry: Entry, experiments: Mapping[str, Result]) -> Section:
         "We claim" if entry.ours else "The paper says": Cell(entry.says),
         "We would run" if entry.reason else "We ran": Cell(entry.test),
         "Smaller or stand-in": Cell(" ".join(entry.shortcuts)),
-        "Correction": Cell(entry.correction if entry.verdict != "holds" else ""),
+        correction_label(entry): Cell(entry.correction if correction_label(entry) else ""),
         "Context": Cell(entry.remark),
         "Verdict": _verdict(entry),
         "Why not": Cell(entry.reason),
         "To run it": Cell(entry.command, "code"),
     }
+    shown = [check for check in entry.checks if correction_label(entry) or not check.of_correction]
     columns = ("tests", "measurement", "value", "kind", "tolerance", "outcome")
     return Section(
         f"{entry.where} ({entry.id})",
         facts={label: cell for label, cell in facts.items() if cell.text},
-        table=Table(columns, [_check(check) for check in entry.checks]) if entry.checks else None,
+        table=Table(columns, [_check(check) for check in shown]) if shown else None,
         panels=[_panel(drawing, experiments) for drawing in entry.drawings],
         anchor=entry.id,
     )
