@@ -67,7 +67,8 @@ class Bench:
         try:
             found = wanted.run(lab)
         except Exception as error:
-            self.failures[wanted.name] = error
+            if not isinstance(error, NotRunError):
+                self.failures[wanted.name] = error
             raise
         model = getattr(found, "model", None)
         seconds = time.perf_counter() - started - lab.seconds_waited

@@ -101,7 +101,7 @@ def correction_label(entry: Entry) -> str:
     """Nothing where no correction was needed or tried."""
     labels = {
         "holds with correction": "Correction",
-        "does not hold": "A correction that also fails",
+        "does not hold": "Failed correction",
     }
     return labels.get(entry.verdict, "") if entry.correction else ""
 
