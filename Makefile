@@ -25,6 +25,7 @@ check-install: $(VENV)/.installed-dev
 
 check-claims: $(VENV)/.installed-dev
 	$(BIN)/glassgauge reproduce --quick --out build/claims-quick --force
+	$(BIN)/python tests/check_claim_measures.py build/claims-quick
 
 # DATA is enwik9, or a start of it. After an interruption, this goes on where it stopped.
 claims: $(VENV)/.installed-dev

@@ -58,6 +58,7 @@ def sweep_copy(tmp_path):
     ("name", "expected"),
     [
         ("expected.json", "f213adadf54f61238672e5ac"),
+        ("ledger", "4c433f141a1027de5ac2b44a"),
         ("models", "21bc1855a27d2ab34a26c739"),
         ("result", "d20a7e4b2268438c3ab024fd"),
         ("sweep", "7c8432ab03d9038e32eebecf"),
@@ -111,6 +112,14 @@ def test_a_result_opens_with_its_parts():
     # W_h is triangular, with 0.5 and 0.3 on its diagonal.
     assert parts["memory"].value("spectral_radius") == pytest.approx(0.5)
     assert parts["memory"].value("capacity_total") == 2
+
+
+def test_a_ledger_opens_and_is_judged_and_drawn_again():
+    ledger = load_result(STORED / "ledger")
+    assert ledger.value("memory-window/windows") == [44, 63, 75, 88, 99, 112]
+    report = ledger.to_html()
+    assert "holds with correction 1" in report
+    assert report.count("<img") == 1
 
 
 def test_a_sweep_is_exported_again_from_its_cells_alone(sweep_copy):
