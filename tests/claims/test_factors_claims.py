@@ -13,6 +13,7 @@ from glassgauge.claims.checks import measured
 from glassgauge.claims.factors import CLAIMS, common, runs, saturation, sign_model, text
 from glassgauge.claims.lab import Bench, Lab
 from glassgauge.claims.reproduce import judged
+from glassgauge.core import LabelledArray
 from glassgauge.workflows import train_bytes
 from glassgauge.workflows.views.reproduce import draw
 
@@ -49,7 +50,7 @@ def values_of(entry):
     [
         ("eq-1", "holds"),
         ("eq-2", "holds"),
-        ("prop-2", "holds"),
+        ("prop-2", "holds with correction"),
         ("theorem-3", "does not hold"),
         ("theorem-3-erf", "holds"),
         ("lemma-7", "does not hold"),
@@ -106,6 +107,33 @@ def test_the_simulations_of_the_model_match_enumeration():
     pair, rest = sign_model.split_drive(rng, rows[:1])
     assert sign_model.tanh_r2(pair, rest, np.inf) == pytest.approx(by_order[1], abs=0.02)
     assert sign_model.tanh_r2(pair, rest, 0.5) == pytest.approx(exact(np.tanh(drive / 2), 2), 0.02)
+    biased = sign_model.biased_r2(pair, rest, np.array([2.0]))
+    assert biased == pytest.approx(exact(np.sign(drive + 2), 2), abs=0.02)
+
+
+def test_most_of_the_relay_is_a_function_of_the_byte_before():
+    states = common.states_of(runs.relay(0), b"abxacy")
+    np.testing.assert_array_equal(states[1, 32:], states[4, 32:])
+    assert (states[1, :32] != states[4, :32]).all()
+    assert (states[2, 32:] != states[5, 32:]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "curves", "verdict"),
+    [
+        ("above", [[0.95, 0.87]], "holds"),
+        ("above", [[0.95, 0.92]], "does not hold"),
+        ("above", [[0.95, 0.70]], "does not hold"),
+        ("below", [[0.6, 0.88], [0.8, 0.87], [0.5, 0.85]], "holds"),
+        ("below", [[0.6, 0.88], [0.8, 0.87], [0.5, 0.50]], "holds with correction"),
+        ("below", [[0.6, 0.88], [0.8, 0.95], [0.5, 0.85]], "does not hold"),
+    ],
+)
+def test_an_attractor_must_bring_each_start_into_the_band(bench, name, curves, verdict):
+    r2 = glassgauge.Measure(curves, "estimate", dims=("condition", "checkpoint"))
+    forged = glassgauge.Result("", {"mean_r2": r2, "mean_r2_original": r2}, {"shortcuts": []})
+    forgery = replace(bench, results={f"from_{name}": forged})
+    assert judged(BY_ID[f"prop-12-{name}"], forgery).verdict == verdict
 
 
 def test_dominant_pairs_match_the_instruments_count():
@@ -124,6 +152,24 @@ def test_two_units_explain_a_unit_that_is_their_product():
     signs[1:, 2] = signs[:-1, 0] * signs[:-1, 1]
     model = glassgauge.models.Rnn([[1, 2, 0], [1, 2, 0], [1, 2, 0]], [1, 1, 1])
     assert saturation.r2_from_units(model, signs) == pytest.approx(1 / 3, abs=0.005)
+
+
+def test_prose_may_have_an_odd_passage(bench_on):
+    content = PROSE * 5 + bytes(2000)
+    assert text.any_text(Lab(bench_on(content), None), len(content)) == content
+
+
+def test_the_decline_is_taken_from_a_tenth_of_the_run():
+    def change(r2):
+        scores = {"bytes_seen": np.arange(11.0), "mean_r2": r2, "mean_r2_original": r2}
+        arrays = {
+            f"tracked_{key}": LabelledArray(np.array(values), ("checkpoint",), "estimate")
+            for key, values in scores.items()
+        }
+        return BY_ID["training-lowers-r2"].judge(glassgauge.Result("", {}, arrays=arrays))[0]
+
+    assert change([0.6, 0.89, *[0.87] * 9]).passes
+    assert not change([0.95, 0.85, *[0.87] * 9]).passes
 
 
 def test_without_data_general_claims_use_a_stand_in_and_the_rest_wait(bench):
@@ -154,6 +200,8 @@ def test_enwik9_is_known_by_every_fingerprint_that_the_file_reaches(bench_on, pr
         (PROSE[:500], "eq-1", "has 500 bytes, and this needs 1,024"),
         (PROSE[:2000], "any-scale", "has 2,000 bytes, and this needs 4,000"),
         (bytes(5000), "eq-1", "fewer than 16 values"),
+        (np.random.default_rng(0).bytes(5000), "eq-1", "look random"),
+        (PROSE[:1024] + bytes(5000), "any-scale", "4 can't stand in for prose"),
         (b"PK\x03\x04" + PROSE, "eq-1", "archive"),
         (b"PK\x03\x04" + PROSE, "untrained-control", "archive"),
         (PROSE[:500], "untrained-control", "The file has 500."),
@@ -177,7 +225,8 @@ def test_a_run_that_cannot_start_names_its_cost_and_a_command_that_works(
     assert long.command == "glassgauge reproduce factors-table-1-adam-110m --data enwik9"
     quick = judged(BY_ID["table-1-memoriser"], bench_on(PROSE, quick=True))
     assert quick.command == "glassgauge reproduce factors-table-1-memoriser --data 'my text'"
-    assert judged(BY_ID["table-1-band"], bench).command.endswith("factors-table-1-band")
+    assert judged(BY_ID["hebbian"], bench).command.endswith("factors-hebbian")
+    assert judged(BY_ID["table-1-band"], bench).command.endswith("table-1-band --data enwik9")
     monkeypatch.setattr(lab, "find_spec", lambda name: None)
     assert judged(BY_ID["cliff"], bench).command == (
         'pip install "torch>=2.10" && glassgauge reproduce factors-cliff --data enwik9'

@@ -11,7 +11,8 @@ torch = pytest.importorskip("torch")
 def test_a_step_of_sgd_follows_the_numerical_gradient():
     text = np.frombuffer(words(0, 21), np.uint8)
     recipe = ByteRecipe(hidden=3, optimizer="sgd", batch=2, window=10, lr=0.1, clip=1e6)
-    start, trainer = recipe.initial_model(0), ByteTrainer(text, recipe, 0, torch.device("cpu"))
+    start = recipe.initial_model(0)
+    trainer = ByteTrainer(text, recipe, start, torch.device("cpu"))
     trainer.advance()
 
     def loss(W_h):

@@ -5,6 +5,7 @@ import pytest
 
 from factor_support import words
 from glassgauge import InputError, explain_factors, load_model, load_result, train_bytes
+from glassgauge.models import Rnn
 from support import cli_error, cli_json
 
 pytest.importorskip("torch")
@@ -26,6 +27,22 @@ def test_held_out_bytes_are_never_trained_on():
     )
     np.testing.assert_array_equal(one.model.W_y, other.model.W_y)
     assert one.value("bits_per_token") < other.value("bits_per_token")
+
+
+def test_training_starts_from_a_given_network():
+    rng, options = np.random.default_rng(0), SMALL | {"bytes": 200, "hidden": None, "lr": 1e-9}
+    weights = [rng.standard_normal(shape) for shape in ((3, 3), (3, 256), (256, 3), 3, 256)]
+    start, other = (Rnn(*weights[:count], activation="tanh") for count in (5, 4))
+    run = train_bytes(**options, init=start)
+    for name in ("W_h", "W_x", "W_y", "b_h", "b_y"):
+        np.testing.assert_allclose(getattr(run.model, name), getattr(start, name), atol=1e-6)
+    assert run.inputs["init_sha256"] != train_bytes(**options, init=other).inputs["init_sha256"]
+    for wrong in (Rnn(*weights), Rnn(*weights[:2], activation="tanh")):
+        with pytest.raises(InputError, match="must be a tanh network"):
+            train_bytes(**options, init=wrong)
+    for clash in ({"hidden": 8}, {"input_std": 0}):
+        with pytest.raises(InputError, match="Leave out"):
+            train_bytes(**options | clash, init=start)
 
 
 def test_an_interrupted_run_resumes_to_the_same_bits(tmp_path, monkeypatch):

@@ -23,7 +23,7 @@ class ByteTrainer:
     Each stretch carries its state from one window to the next, and starts each epoch from 0.
     """
 
-    def __init__(self, text: Array, recipe: ByteRecipe, seed: int, device: "torch.device") -> None:
+    def __init__(self, text: Array, recipe: ByteRecipe, start: Rnn, device: "torch.device") -> None:
         import torch
 
         self._text, self._recipe, self._device = text, recipe, device
@@ -49,7 +49,6 @@ class ByteTrainer:
             "W_y": self._head.weight,
             "b_y": self._head.bias,
         }
-        start = recipe.initial_model(seed)
         with torch.no_grad():
             for name, weight in self._weights.items():
                 weight.copy_(torch.tensor(getattr(start, name)))

@@ -14,7 +14,7 @@ from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.text import read_bytes
 from glassgauge.models import Rnn
-from glassgauge.training.byte_recipe import recipe_from
+from glassgauge.training.byte_recipe import BYTE_VALUES, recipe_from
 from glassgauge.training.byte_trainer import ByteTrainer
 from glassgauge.training.torch_support import torch_device
 from glassgauge.workflows.byte_scores import SHORTEST_TEXT, TRACKED, ByteScorer
@@ -32,7 +32,7 @@ def train_bytes(
     data: object,
     bytes: int | None = None,
     hidden: int | None = None,
-    init: str | None = None,
+    init: str | Rnn | None = None,
     recurrent_std: float | None = None,
     input_std: float | None = None,
     preset: str = "adam",
@@ -57,16 +57,21 @@ def train_bytes(
     An option left at None comes from the `preset`: `adam`, `xavier` or `memoriser`. Training reads
     the first `bytes` of the text `epochs` times, and the end of the text is held out. `track`
     scores the model that many times along the way, and once before it. With `out`, the same call
-    resumes a run that was interrupted.
+    resumes a run that was interrupted. `init` names a way to draw the starting weights, or is a
+    network to start from.
     """
     with running(
         "train bytes", seed=seed, threads=threads, out=out, force=force, writes_model=True
     ) as job:
+        given = {}
+        if isinstance(init, Rnn):
+            _require_byte_model(init, hidden, rescaled=(recurrent_std, input_std) != (None, None))
+            hidden, given = init.hidden_size, {"init": "given", "init_sha256": _digest(init)}
         recipe = recipe_from(
             preset,
             hidden=hidden,
             optimizer=optimizer,
-            init=init,
+            init=None if given else init,
             recurrent_std=recurrent_std,
             input_std=input_std,
             bytes=bytes,
@@ -89,10 +94,12 @@ def train_bytes(
             "held_out_bytes": len(held_out),
             "track": track,
             "tokens_sha256": hashlib.sha256(text.data).hexdigest(),
+            **given,
         }
+        start = init if isinstance(init, Rnn) else recipe.initial_model(job.seed)
         store, scorer = ResumeStore(job, settings), ByteScorer(trained, held_out, job.threads)
         with torch_device(device, job.threads) as chosen:
-            trainer = ByteTrainer(trained, recipe, job.seed, chosen)
+            trainer = ByteTrainer(trained, recipe, start, chosen)
             history, first_step = _train(trainer, store, track, scorer.tracked, progress)
         model = trainer.model()
         result = Result(
@@ -107,6 +114,21 @@ def train_bytes(
         finished = job.finish(result, inputs=inputs, model=model)
         store.clear()
         return finished
+
+
+def _require_byte_model(start: Rnn, hidden: int | None, *, rescaled: bool) -> None:
+    form = (start.activation, start.readout, start.input_size, start.output_size)
+    if form != ("tanh", "linear", BYTE_VALUES, BYTE_VALUES):
+        raise InputError(
+            f"init must be a tanh network with {BYTE_VALUES} inputs and as many linear outputs."
+        )
+    if rescaled or hidden not in (None, start.hidden_size):
+        raise InputError("init gives the weights. Leave out hidden, recurrent_std and input_std.")
+
+
+def _digest(model: Rnn) -> str:
+    weights = (model.W_h, model.W_x, model.W_y, model.b_h, model.b_y)
+    return hashlib.sha256(b"".join(each.tobytes() for each in weights)).hexdigest()
 
 
 def divide_text(text: Array, wanted: int | None) -> tuple[Array, Array, list[str]]:

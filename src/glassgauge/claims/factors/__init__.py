@@ -1,10 +1,12 @@
 """Claude and MJC, "The Conjunction Invariant" (2026), which these modules call the note."""
 
 from glassgauge.claims.factors import (
+    breaking,
     controls,
     fixed_point,
     gaussian,
     invariance,
+    ladders,
     planted,
     saturation,
     tables,
@@ -17,7 +19,9 @@ CLAIMS = (
     *gaussian.CLAIMS,
     *widths.CLAIMS,
     *invariance.CLAIMS,
+    *breaking.CLAIMS,
     *fixed_point.CLAIMS,
     *controls.CLAIMS,
+    *ladders.CLAIMS,
     *planted.CLAIMS,
 )

@@ -20,21 +20,29 @@ INVARIANT, SPREAD = 0.83, 0.03
 PRINTED = 0.005
 #: Table 1's [0.82, 0.89], as it would be before rounding.
 BAND = (0.82 - PRINTED, 0.89 + PRINTED)
+#: Proposition 12's [0.83, 0.89], likewise.
+STABLE = (INVARIANT - PRINTED, BAND[1])
 #: The original protocol's offsets, which count from 0 and so leave out the current byte.
 OFFSETS = (1, 2, 3, 7, 8, 12, 20, 27)
 SCALES = (0.1, 0.2, 0.3, 1.0, 3.3)
+#: A std(W_x) that matches the recurrent sum at std(W_h) = 1. Under a much weaker input such a
+#: network is chaotic and scores what noise does, so that nothing could change its R².
+DRIVEN = 10.0
+#: The std(W_x) over std(W_h) of networks whose weights are scaled together.
+JOINT = 30.0
+JOINTLY = f"std(W_x) = {JOINT:g}·std(W_h)"
 PROTOCOL = "the original protocol (in sample, on the first 1,024 bytes)"
 
 
-def seeds(lab: Lab, *, full: int = 8, quick: int = 3) -> list[int]:
+def seeds(lab: Lab, *, full: int = 8, quick: int = 2) -> list[int]:
     count = lab.size("random draws of each network", full=full, quick=quick)
     return [int(seed) for seed in np.random.default_rng(lab.seed).integers(2**31, size=count)]
 
 
-def untrained(seed: int, std: float = 0.1, input_std: float = 1.0) -> Rnn:
+def untrained(seed: int, std: float = 0.1, input_std: float = 1.0, hidden: int = HIDDEN) -> Rnn:
     """One seed gives the same draws at every scale."""
     rng = np.random.default_rng(seed)
-    W_h, W_x = rng.standard_normal((HIDDEN, HIDDEN)), rng.standard_normal((HIDDEN, BYTE_VALUES))
+    W_h, W_x = rng.standard_normal((hidden, hidden)), rng.standard_normal((hidden, BYTE_VALUES))
     return Rnn(std * W_h, input_std * W_x, activation="tanh")
 
 

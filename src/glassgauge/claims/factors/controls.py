@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from glassgauge import Measure, Result, explain_factors, plots
+from glassgauge import Measure, Result, plots
 from glassgauge.claims.checks import (
     Check,
     Floats,
@@ -109,13 +109,6 @@ def memoriser_lengths(lab: Lab) -> Result:
     model, text = runs.model_of(lab, runs.memoriser), enwik9(lab, LONG_TEXT)
     lengths = [*(n for n in (256, PASSAGE, 4096, 16_384, 65_536) if n < LONG_TEXT), LONG_TEXT]
     return r2_against_length(text, model=model, lengths=lengths, threads=lab.threads)
-
-
-@experiment
-def memoriser_ladder(lab: Lab) -> Result:
-    require_enwik9(lab, LONG_TEXT // 10, training="It takes about 4 minutes.")
-    model, text = runs.model_of(lab, runs.memoriser), enwik9(lab, LONG_TEXT // 10)
-    return explain_factors(model, data=text, controls=False, seed=lab.seed, threads=lab.threads)
 
 
 def _share(part: Measure, whole: Measure) -> Measure:
@@ -299,33 +292,6 @@ CLAIMS = (
                 "The note's figure is the dashed line for the past, at 1,024 bytes.",
                 plots.plot_r2_against_length,
                 memoriser_lengths,
-            )
-        ],
-    ),
-    Claim(
-        id="factors-memoriser-additive",
-        where="The memoriser's conjunctions",
-        says="On a longer text, the memoriser's pairs are hardly conjunctions: adding the two "
-        "bytes' effects does nearly as well as their table.",
-        test="The held-out ladder on 100,000 bytes of enwik9.",
-        ours=True,
-        needs=[memoriser_ladder],
-        judge=lambda run: [
-            at_most(
-                "gain",
-                "The table's R² less the sum's",
-                difference(pick(run, "mean_r2"), pick(run, "mean_r2_additive")),
-                SPREAD,
-            ),
-            noted("r2", "The table's R²", pick(run, "mean_r2")),
-            noted("conjunctions", "Units that are conjunctions", pick(run, "conjunction_units")),
-        ],
-        drawings=[
-            drawing(
-                "The memoriser's ladder",
-                "Only the last step can be interaction.",
-                plots.plot_ladder,
-                memoriser_ladder,
             )
         ],
     ),

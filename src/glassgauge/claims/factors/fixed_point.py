@@ -22,9 +22,9 @@ from glassgauge.claims.factors.common import (
     BAND,
     HIDDEN,
     INVARIANT,
-    PRINTED,
     PROTOCOL,
     SPREAD,
+    STABLE,
     by_condition,
     difference,
     listed,
@@ -40,10 +40,13 @@ from glassgauge.claims.lab import Lab, experiment
 _PREDICTED = {0.111: 0.89, 0.173: 0.87, 0.224: 0.85, 0.546: 0.83, 0.918: 0.83, 1.095: 0.83}
 #: The last digit in which the note reports a change of R².
 _A_CHANGE = 0.01
-_STARTS = "Adam for 2 million bytes from std(W_x) = 1 and"
+_SHORT_RUNS = f"for 2 million bytes, scored by {PROTOCOL}. {runs.SETTINGS}"
 
-starts = runs.side_by_side("starts", {"high start": runs.high_start, "low start": runs.low_start})
-_STARTS_FIGURE = drawing("Two starts", TRAINING_CURVE, plots.plot_r2_from_extreme_starts, starts)
+from_above = runs.side_by_side("from_above", {"relay": runs.relay_start})
+from_below = runs.side_by_side(
+    "from_below",
+    {"Xavier": runs.short_xavier, "no recurrence": runs.zero_start, "chaotic": runs.chaotic_start},
+)
 
 
 @experiment
@@ -90,41 +93,53 @@ def _table_2(run: Result) -> list[Check]:
 
 
 def _decline(run: Result) -> list[Check]:
-    first, last = (runs.tracked(run, "mean_r2_original", at) for at in (0, -1))
-    held_out = difference(runs.tracked(run, "mean_r2"), runs.tracked(run, "mean_r2", 0))
+    seen = array_of(run, "tracked_bytes_seen")
+    early = int(np.abs(seen - seen[-1] / 10).argmin())
+
+    def change(name: str) -> Measure:
+        return difference(runs.tracked(run, name), runs.tracked(run, name, early))
+
     return [
-        at_most("change", "Change in R² from the start", difference(last, first), 0),
-        noted("first", "R² at the start", first),
-        noted("held_out", "Change in R², held out", held_out),
+        at_most("change", "Change in R² from 2M to 20M (−0.022)", change("mean_r2_original"), 0),
+        noted("first", "R² at 2M", runs.tracked(run, "mean_r2_original", early)),
+        noted("held_out", "Change in R², held out", change("mean_r2")),
     ]
 
 
-def _moved(run: Result, name: str, row: int) -> Measure:
-    return difference(pick(run, name, row, -1), pick(run, name, row, 0))
+def _start_and_end(run: Result, rows: slice = slice(None)) -> tuple[Measure, Measure]:
+    return pick(run, "mean_r2_original", rows, 0), pick(run, "mean_r2_original", rows, -1)
 
 
 def _from_above(run: Result) -> list[Check]:
+    start, end = _start_and_end(run)
     return [
-        at_least("start", "R² at the start, held out", pick(run, "mean_r2", 0, 0), 0.89),
-        at_most("change", "Its change", _moved(run, "mean_r2", 0), -_A_CHANGE),
-        noted("end", "R² at the end, held out", pick(run, "mean_r2", 0, -1)),
-        noted("original", "Original protocol, throughout", pick(run, "mean_r2_original", 0)),
+        at_least("start", "R² at the start", start, 0.89),
+        at_most("change", "Its change", difference(end, start), -_A_CHANGE),
+        between("end", "R² at the end", end, *STABLE),
+        noted("held_out", "Held out, throughout", pick(run, "mean_r2", 0)),
     ]
 
 
 def _from_below(run: Result) -> list[Check]:
+    def rises(suffix: str, which: str, rows: slice) -> list[Check]:
+        start, end = _start_and_end(run, rows)
+        return [
+            at_most(f"start{suffix}", f"R² at the start: {which}", start, INVARIANT),
+            at_least(f"change{suffix}", "Its change", difference(end, start), _A_CHANGE),
+            between(f"end{suffix}", "R² at the end", end, *STABLE),
+        ]
+
     return [
-        at_most("start", "R² at the start", pick(run, "mean_r2_original", 1, 0), INVARIANT),
-        at_least("change", "Its change", _moved(run, "mean_r2_original", 1), _A_CHANGE),
-        between("end", "R² at the end", pick(run, "mean_r2_original", 1, -1), *BAND),
-        noted("held_out", "Held out, throughout", pick(run, "mean_r2", 1)),
+        *rises("", "Xavier, no recurrence, chaotic", slice(None)),
+        *corrected(*rises("_calm", "Xavier, no recurrence", slice(2))),
+        noted("held_out", "Held out, at the end of each", pick(run, "mean_r2", ..., -1)),
     ]
 
 
 def _stable(run: Result) -> list[Check]:
     r2 = measured(array_of(run, "tracked_mean_r2_original")[1:], "estimate")
     return [
-        between("r2", "R² at each checkpoint", r2, INVARIANT - PRINTED, BAND[1]),
+        between("r2", "R² at each checkpoint", r2, *STABLE),
         *corrected(between("r2_in_band", "R² at each checkpoint", r2, *BAND)),
         noted("held_out", "The same, held out", runs.tracked(run, "mean_r2", slice(1, None))),
     ]
@@ -155,14 +170,13 @@ CLAIMS = (
         id="factors-training-lowers-r2",
         where="§8 and conclusion 3",
         says="R² is highest for independent weights, and training lowers it by correlating them.",
-        test=f"AdamW from Xavier's start for 2 million bytes, scored by {PROTOCOL}.",
-        remark="The note's evidence is a decline after 2 million bytes, which this does not test.",
-        needs=[runs.short_xavier],
+        test="The note's own comparison: AdamW from Xavier's start, at 2 and at 20 million bytes, "
+        f"scored by {PROTOCOL}. {runs.SETTINGS}",
+        remark="factors-remark-5 has the independent weights themselves, and the first 2 million.",
+        needs=[runs.xavier_20m],
         judge=_decline,
         drawings=[
-            drawing(
-                "From Xavier's start", TRAINING_CURVE, plots.plot_training_r2, runs.short_xavier
-            )
+            drawing("From Xavier's start", TRAINING_CURVE, plots.plot_training_r2, runs.xavier_20m)
         ],
     ),
     Claim(
@@ -189,22 +203,30 @@ CLAIMS = (
     Claim(
         id="factors-prop-12-above",
         where="Proposition 12, item 1",
-        says="From a start with R² over 0.89, training lowers R².",
-        test=f"{_STARTS} std(W_h) = 0.05. Such units follow the current byte, which the original "
-        "protocol leaves out, so we judge the held-out figure.",
-        needs=[starts],
+        says="From a start with R² over 0.89, such as a specially built one, training lowers R² "
+        "into the stable range of 0.83 to 0.89.",
+        test="A relay: 32 units read the byte with std 1, and the other 96 read only those units, "
+        f"with std 0.2. Adam trains it {_SHORT_RUNS}",
+        needs=[from_above],
         judge=_from_above,
-        drawings=[_STARTS_FIGURE],
+        drawings=[
+            drawing("From above", TRAINING_CURVE, plots.plot_r2_from_extreme_starts, from_above)
+        ],
     ),
     Claim(
         id="factors-prop-12-below",
         where="Proposition 12, item 2",
-        says="From any start with R² under 0.83, training raises R² into the stable range.",
-        test=f"{_STARTS} std(W_h) = 0.5, which is chaotic, scored by {PROTOCOL}.",
+        says="From any start with R² under 0.83, training raises R² into the stable range of 0.83 "
+        "to 0.89.",
+        test="AdamW from Xavier's start, and Adam from std(W_x) = 1 with W_h = 0 and with a "
+        f"chaotic std(W_h) of 0.5. Each trains {_SHORT_RUNS}",
+        correction="Training does so from a start that is not chaotic.",
         remark="The note's example is a degenerate W_h. It does not say how long the rise takes.",
-        needs=[starts],
+        needs=[from_below],
         judge=_from_below,
-        drawings=[_STARTS_FIGURE],
+        drawings=[
+            drawing("From below", TRAINING_CURVE, plots.plot_r2_from_extreme_starts, from_below)
+        ],
     ),
     Claim(
         id="factors-prop-12-stable",

@@ -1,5 +1,7 @@
 """The Gaussian model, its scale and its input: §3 to §5."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from glassgauge import Measure, Result, plots
@@ -20,8 +22,10 @@ from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.factors import runs
 from glassgauge.claims.factors.common import (
     BYTE_VALUES,
+    DRIVEN,
     HIDDEN,
     INVARIANT,
+    JOINT,
     OFFSETS,
     PROTOCOL,
     SCALES,
@@ -32,14 +36,20 @@ from glassgauge.claims.factors.common import (
     listed,
     original_map,
     seeds,
+    spread_of,
     states_of,
     tabulated,
     untrained,
 )
-from glassgauge.claims.factors.grids import WIDTHS, gaussian_formulas
-from glassgauge.claims.factors.sign_model import conditional_means, model_scales, recurrent_sums
+from glassgauge.claims.factors.grids import JOINT_FIGURE, WIDTHS, gaussian_formulas, joint_scales
+from glassgauge.claims.factors.sign_model import (
+    conditional_means,
+    fixed_rows,
+    model_scales,
+    recurrent_sums,
+)
 from glassgauge.claims.factors.text import PASSAGE, any_text
-from glassgauge.claims.lab import Experiment, Lab, experiment
+from glassgauge.claims.lab import Experiment, Lab, NotRunError, experiment
 from glassgauge.factors import factor_map
 
 AT_128 = WIDTHS.index(HIDDEN)
@@ -78,7 +88,10 @@ def xavier_start(lab: Lab) -> Result:
             "margin": np.abs(drives_of(model, text, states)).mean(),
         }
 
-    return tabulated((BYTE_VALUES**-0.5, 0.25, 1.0, 4.0), seeds(lab), score)
+    found = tabulated((BYTE_VALUES**-0.5, 0.25, 1.0, 4.0), seeds(lab), score).measures
+    with suppress(NotRunError):  # It is only context, so the claim runs without torch too.
+        found["trained"] = runs.tracked(lab.result(runs.short_xavier), "mean_r2_original", [0, -1])
+    return Result("", found)
 
 
 def _nearest_offsets(name: str, trained: Experiment) -> Experiment:
@@ -145,14 +158,57 @@ def _theorem_3(formulas: Result) -> list[Check]:
     ]
 
 
-def _corollary_4(run: Result) -> list[Check]:
+def _proposition_2(redrawn: Result, fixed: Result) -> list[Check]:
+    normal = array_of(redrawn, "normal")
+
+    def moments(suffix: str, which: str, case: int) -> list[Check]:
+        offset, variance = pick(fixed, "offset", case), pick(fixed, "variance", case)
+        return [
+            at_most(f"offset{suffix}", f"{which}: the mean's size, in sd", offset, NEGLIGIBLE),
+            near(f"variance{suffix}", f"{which}: variance over 128σ²", variance, 1, NEGLIGIBLE),
+        ]
+
+    return [
+        agrees("whole", "The sum", normal, pick(redrawn, "whole")),
+        agrees("given_two", "Given two", normal, pick(redrawn, "given_two")),
+        *moments("", "Fixed rows", 0),
+        *corrected(
+            agrees("redrawn_whole", "The sum", normal, pick(redrawn, "whole")),
+            agrees("redrawn_given_two", "Given two", normal, pick(redrawn, "given_two")),
+            *moments("_fair", "Fixed rows with p_i = ½", 1),
+        ),
+        noted("beside_best", "Variance beside the best two", pick(redrawn, "variance_beside_best")),
+    ]
+
+
+def _corollary_4(run: Result, joint: Result) -> list[Check]:
     saturated = slice(SCALES.index(1.0), None)
     ratios = array_of(run, "r2")[saturated] / array_of(run, "sign")[saturated]
+    on_bytes = np.array([array_of(joint, name) for name in ("r2_driven", "r2")])
     what = "R² over that of the sign, at std 1 to 33"
     return [
         near("ratio", what, measured(ratios, "estimate"), 1, NEGLIGIBLE),
         noted("r2", "R² itself", pick(run, "r2", saturated)),
+        at_most(
+            "on_bytes",
+            "On bytes: range of R² from std 1 to 3.3, at each multiple",
+            spread_of(on_bytes[:, saturated]),
+            2 * SPREAD,
+        ),
+        noted("unsaturated", "The same from std 0.1", spread_of(on_bytes)),
     ]
+
+
+def _remark_5(run: Result) -> list[Check]:
+    checks = [
+        near("r2", "R² at Xavier's start", pick(run, "r2", 0), 0.89, SPREAD),
+        noted("margin", "Its margin (about 1)", pick(run, "margin", 0)),
+        noted("r2_other", "R² with std(W_x) = 0.25, 1 and 4", pick(run, "r2", slice(1, None))),
+    ]
+    if "trained" in run.measures:
+        what = "One such network, before and after 2 million bytes"
+        checks.append(noted("trained", what, pick(run, "trained")))
+    return checks
 
 
 CLAIMS = (
@@ -162,15 +218,13 @@ CLAIMS = (
         says="For Gaussian weights and independent ±1 inputs, the recurrent sum is normal with "
         "variance 128σ². Given two inputs, it is normal about their terms with variance 126σ².",
         test="40,000 draws of the weights and the inputs, with each p_i uniform on (0, 1), against "
-        "the normal distribution function at 25 points.",
+        "the normal distribution function at 25 points. Then 128 rows that keep their weights, as "
+        "a unit does, where we allow a tenth in the mean and the variance.",
+        correction="That is so over draws of the weights. For one fixed row it needs each p_i = ½.",
         remark="The two inputs are fixed in advance here. Theorem 3 picks those with the largest "
         "weights, which leaves the rest less variance.",
-        needs=[recurrent_sums],
-        judge=lambda run: [
-            agrees("whole", "The sum", array_of(run, "normal"), pick(run, "whole")),
-            agrees("given_two", "Given two", array_of(run, "normal"), pick(run, "given_two")),
-            noted("beside_best", "Variance beside the best two", pick(run, "variance_beside_best")),
-        ],
+        needs=[recurrent_sums, fixed_rows],
+        judge=_proposition_2,
         drawings=[
             drawing(
                 "The recurrent sum",
@@ -182,7 +236,14 @@ CLAIMS = (
                 dots=["whole", "given_two"],
                 xlabel="standard deviations",
                 ylabel="share of draws below",
-            )
+            ),
+            by_condition(
+                "Rows that keep their weights",
+                "By the claim, the mean is 0 and the variance is 1.",
+                fixed_rows,
+                curves={"offset": "size of the mean", "variance": "variance"},
+                ylabel="in units of the stated sd, or its square",
+            ),
         ],
     ),
     Claim(
@@ -213,9 +274,10 @@ CLAIMS = (
         where="Corollary 4 and Theorem 10, item 1",
         says="In the saturated model, R² depends on a ratio of weights, so their scale cancels.",
         test="The model with tanh itself, from std 1, where the margin is about 9, to 33. We allow "
-        "a tenth either way.",
-        remark="This is about the model. factors-any-scale tests it on bytes.",
-        needs=[model_scales],
+        "a tenth either way. Then untrained networks on bytes, with std(W_x) at "
+        f"{DRIVEN:g} and {JOINT:g} times std(W_h), by {PROTOCOL}.",
+        remark="This asks only that R² stays level. factors-any-scale asks whether it is 0.83.",
+        needs=[model_scales, joint_scales],
         judge=_corollary_4,
         drawings=[
             by_condition(
@@ -226,7 +288,8 @@ CLAIMS = (
                 xlabel="std of the weights",
                 ylabel="R² from the two largest weights",
                 log="x",
-            )
+            ),
+            JOINT_FIGURE,
         ],
     ),
     Claim(
@@ -236,11 +299,7 @@ CLAIMS = (
         test=f"Untrained networks with std(W_h) = 1/√128 and std(W_x) = 1/√256, by {PROTOCOL}.",
         remark="The note measured 0.89 after some training, and gives no std for W_x.",
         needs=[xavier_start],
-        judge=lambda run: [
-            near("r2", "R² at Xavier's start", pick(run, "r2", 0), 0.89, SPREAD),
-            noted("margin", "Its margin (about 1)", pick(run, "margin", 0)),
-            noted("r2_other", "R² with std(W_x) = 0.25, 1 and 4", pick(run, "r2", slice(1, None))),
-        ],
+        judge=_remark_5,
         drawings=[
             by_condition(
                 "Xavier's start",

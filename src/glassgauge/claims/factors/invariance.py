@@ -1,29 +1,15 @@
-"""What leaves R² as it is, and what breaks it: §7."""
+"""What leaves R² as it is: Theorem 10."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from glassgauge import Measure, Result, explain_factors, plots
-from glassgauge.claims.checks import (
-    Check,
-    Floats,
-    array_of,
-    at_least,
-    at_most,
-    corrected,
-    exact_lists,
-    measured,
-    near,
-    noted,
-    pick,
-)
+from glassgauge import Measure, Result, plots
+from glassgauge.claims.checks import Check, corrected, measured, near, noted, pick
 from glassgauge.claims.claim import Claim, drawing
-from glassgauge.claims.factors import runs
 from glassgauge.claims.factors.common import (
-    BAND,
+    DRIVEN,
     HIDDEN,
     PROTOCOL,
     SPREAD,
@@ -31,28 +17,26 @@ from glassgauge.claims.factors.common import (
     difference,
     original_r2,
     seeds,
-    states_of,
     tabulated,
     untrained,
 )
-from glassgauge.claims.factors.gaussian import ERF_GAP, NEGLIGIBLE
+from glassgauge.claims.factors.gaussian import NEGLIGIBLE
 from glassgauge.claims.factors.grids import KINDS, LAWS, saturated_kinds, weight_kinds
-from glassgauge.claims.factors.sign_model import NARROW, conditional_means, model_margins
-from glassgauge.claims.factors.tables import TRAINING_CURVE
+from glassgauge.claims.factors.sign_model import biased_r2, model_margins, split_drive
 from glassgauge.claims.factors.text import PASSAGE, any_text
 from glassgauge.claims.lab import Lab, experiment
 from glassgauge.models import Rnn
 
-#: The cliff's place, as a share of the 990 million bytes.
-_CLIFF = 450 / 990
-#: Super-weights are the largest weight of "many" units: we take that as a quarter of them.
-_MANY = 0.25
-_ORIGINAL = "mean_r2_original"
+ORIGINAL = "mean_r2_original"
+#: The std of the biases, over that of the saturated recurrent sum.
+_BIASES = (0.0, 0.5, 2.0)
+#: std(W_h) and std(W_x).
+_SETTINGS = {"weak": (0.1, 1.0), "saturated": (1.0, DRIVEN)}
 _BOTH_WAYS = (
-    f"Untrained networks with std(W_h) = 0.1 and 1 and std(W_x) = 1, by {PROTOCOL}, and the same "
-    "weights in the theorem's model, where we allow a tenth either way."
+    f"Untrained networks with std(W_h) = 0.1 and 1 and std(W_x) {DRIVEN:g} times that, by "
+    f"{PROTOCOL}, and the theorem's model, where we allow a tenth either way."
 )
-_ON_BYTES = "It holds for the figure measured on bytes, though not in the model that derives it."
+_ON_BYTES = "The R² that is measured on bytes does not depend on {}, whatever the model's does."
 _KINDS_FIGURES = [
     drawing(
         f"Each kind of weights, at std {std}",
@@ -65,136 +49,65 @@ _KINDS_FIGURES = [
 
 
 @experiment
-def planted_super_weights(lab: Lab) -> Result:
+def biases(lab: Lab) -> Result:
     text = any_text(lab, PASSAGE)
 
-    def score(factor: float, seed: int) -> dict[str, float]:
-        plain = untrained(seed)
-        W_h = plain.W_h * np.where(np.arange(HIDDEN) == 0, factor, 1)
-        return {
-            "r2": original_r2(lab, Rnn(W_h, plain.W_x, activation="tanh"), text),
-            "share": np.mean(np.abs(W_h).argmax(axis=1) == 0),
-        }
+    def score(size: float, seed: int) -> dict[str, float]:
+        rng, scores = np.random.default_rng([seed, 1]), {}
+        bias = size * np.sqrt(HIDDEN) * rng.standard_normal(HIDDEN)
+        for name, (std, input_std) in _SETTINGS.items():
+            plain = untrained(seed, std, input_std)
+            model = Rnn(plain.W_h, plain.W_x, b_h=std * bias, activation="tanh")
+            scores[name] = original_r2(lab, model, text)
+        pair, rest = split_drive(rng, untrained(seed, 1.0).W_h)
+        return scores | {"model": float(np.nanmean(biased_r2(pair, rest, bias)))}
 
-    return tabulated((1.0, 3.0, 10.0, 30.0, 100.0), seeds(lab, full=48, quick=6), score)
-
-
-@experiment
-def ranks(lab: Lab) -> Result:
-    text = any_text(lab, PASSAGE)
-
-    def score(rank: int, seed: int) -> dict[str, float]:
-        full = untrained(seed, 1.0)
-        left, right = np.random.default_rng([seed, rank]).standard_normal((2, HIDDEN, rank))
-        W_h = full.W_h if rank == HIDDEN else left @ right.T / np.sqrt(rank)
-        return {"r2": original_r2(lab, Rnn(W_h, full.W_x, activation="tanh"), text)}
-
-    return tabulated((4, 16, HIDDEN), seeds(lab, full=96, quick=8), score)
+    return tabulated(_BIASES, seeds(lab), score)
 
 
-@experiment
-def cliff(lab: Lab) -> Result:
-    model, run = runs.model_of(lab, runs.adam_990m), lab.result(runs.adam_990m)
-    found = explain_factors(
-        model, data=any_text(lab, PASSAGE), protocol="original", controls=False, threads=lab.threads
-    )
-    share = {"super_weight_share": found.measures["super_weight_share"]}
-    return replace(run, measures=run.measures | share, model=None)
-
-
-def _energy(matrix: Floats) -> Floats:
-    """The share of the squared norm that each number of leading singular values holds."""
-    squares = np.linalg.svd(matrix, compute_uv=False) ** 2
-    shares: Floats = squares.cumsum() / squares.sum()
-    return shares
-
-
-@experiment
-def hebbian_weights(lab: Lab) -> Result:
-    runs.require_short_run(lab)
-    model = runs.model_of(lab, runs.short_xavier)
-    states = states_of(model, any_text(lab, 2**14))
-    states = states - states.mean(axis=0)
-    covariance = states[1:].T @ states[:-1] / len(states)
-    lists = exact_lists(
-        condition=np.arange(HIDDEN) + 1,
-        trained=_energy(model.W_h),
-        covariance=_energy(covariance),
-        gaussian=_energy(untrained(lab.seed).W_h),
-    )
-    correlation = np.corrcoef(model.W_h.ravel(), covariance.ravel())[0, 1]
-    return Result("", lists | {"correlation": measured(correlation, "estimate")})
-
-
-def _change(grid: Result, name: str, kinds: Sequence[str]) -> Measure:
+def change(grid: Result, name: str, kinds: Sequence[str]) -> Measure:
     """From Gaussian weights to each of these kinds."""
     return difference(pick(grid, name, [KINDS.index(kind) for kind in kinds]), pick(grid, name, 0))
 
 
-def _ratio_in_model(grid: Result, kinds: Sequence[str]) -> Measure:
-    new = pick(grid, "sign_model_r2", [KINDS.index(kind) for kind in kinds])
-    old = pick(grid, "sign_model_r2", 0)
+def _ratio(new: Measure, old: Measure) -> Measure:
     ratio = new.array / old.array
     error = np.hypot(np.array(new.error, np.float64), ratio * old.error) / old.array
     return measured(ratio, "estimate", error)
 
 
-def _makes_no_difference(weak: Result, strong: Result, kinds: Sequence[str]) -> list[Check]:
+def ratio_in_model(grid: Result, kinds: Sequence[str]) -> Measure:
+    new = pick(grid, "sign_model_r2", [KINDS.index(kind) for kind in kinds])
+    return _ratio(new, pick(grid, "sign_model_r2", 0))
+
+
+def _makes_no_difference(changes: Sequence[Measure], ratio: Measure) -> list[Check]:
     on_bytes = [
-        near(name, f"Change in R² at std {std}", _change(grid, _ORIGINAL, kinds), 0, SPREAD)
-        for name, std, grid in (("weak", 0.1, weak), ("saturated", 1, strong))
+        near(name, f"Change in R² at std {std:g}", found, 0, SPREAD)
+        for (name, (std, _)), found in zip(_SETTINGS.items(), changes, strict=True)
     ]
     return [
         *on_bytes,
-        near("model", "The model's R², as a multiple", _ratio_in_model(weak, kinds), 1, NEGLIGIBLE),
+        near("model", "The model's R², as a multiple", ratio, 1, NEGLIGIBLE),
         *corrected(*(replace(check, name=f"{check.name}_alone") for check in on_bytes)),
-        noted("held_out", "Change at std 0.1, held out", _change(weak, "mean_r2", kinds)),
     ]
 
 
-def _low_rank(run: Result, weak: Result) -> list[Check]:
-    kinds, rise = ["rank 4"], difference(pick(run, "r2", 0), pick(run, "r2", -1))
+def _law(weak: Result, strong: Result) -> list[Check]:
+    changes = [change(grid, ORIGINAL, LAWS) for grid in (weak, strong)]
     return [
-        at_least("saturated", "Change in R² at rank 4", rise, SPREAD),
-        noted("weak", "The same at std 0.1", _change(weak, _ORIGINAL, kinds)),
-        noted("model", "The model's R², as a multiple", _ratio_in_model(weak, kinds)),
+        *_makes_no_difference(changes, ratio_in_model(weak, LAWS)),
+        noted("held_out", "Change at std 0.1, held out", change(weak, "mean_r2", LAWS)),
+        noted("baseline", "R² of Gaussian weights at std 1", pick(strong, ORIGINAL, 0)),
     ]
 
 
-def _cliff(run: Result) -> list[Check]:
-    seen, r2 = array_of(run, "tracked_bytes_seen"), array_of(run, "tracked_mean_r2_original")
-    late = seen > _CLIFF * seen[-1]
-    early = r2[~late & (seen > 0)]
-    fall = measured(early.mean() - r2[late].min(), "estimate")
-    straight = np.corrcoef(seen, array_of(run, "tracked_recurrent_weight_std"))[0, 1]
-    return [
-        at_least("before", "Lowest R² up to 450M", measured(early.min(), "estimate"), BAND[0]),
-        at_least("fall", "Its deepest fall afterwards", fall, 2 * SPREAD),
-        at_least("super_weights", "Share led by one unit", pick(run, "super_weight_share"), _MANY),
-        at_least("linear", "Correlation of std with bytes", measured(straight, "estimate"), 0.95),
-        noted("std", "Last std(W_h) (3.27)", runs.tracked(run, "recurrent_weight_std")),
-        noted("margin", "Last margin (61.3)", runs.tracked(run, "margin")),
-    ]
+def _bias(run: Result) -> list[Check]:
+    def with_and_without(name: str) -> tuple[Measure, Measure]:
+        return pick(run, name, slice(1, None)), pick(run, name, 0)
 
-
-def _super_weights(run: Result) -> list[Check]:
-    fall = difference(pick(run, "r2", 0), pick(run, "r2", -1))
-    return [
-        at_least("fall", "Fall in R² at a factor of 100", fall, 2 * SPREAD),
-        noted("share", "Share of units led by that unit", pick(run, "share")),
-    ]
-
-
-def _hebbian(run: Result) -> list[Check]:
-    def rank(name: str) -> Measure:
-        return measured(1 + np.sum(array_of(run, name) < 0.9), "estimate")
-
-    return [
-        at_least("correlation", "Correlation of their entries", pick(run, "correlation"), 0.9),
-        at_most("rank", "Directions for 90% of W_h", rank("trained"), HIDDEN / 4),
-        noted("rank_covariance", "The same for the covariance", rank("covariance")),
-        noted("rank_gaussian", "The same for Gaussian weights", rank("gaussian")),
-    ]
+    changes = [difference(*with_and_without(name)) for name in _SETTINGS]
+    return _makes_no_difference(changes, _ratio(*with_and_without("model")))
 
 
 CLAIMS = (
@@ -203,20 +116,30 @@ CLAIMS = (
         where="Theorem 10, item 2",
         says="R² is the same for any distribution of weights that has a finite variance.",
         test=f"Uniform, Laplace and Student's t (3 d.f.) weights of one variance. {_BOTH_WAYS}",
-        correction=_ON_BYTES,
+        correction=_ON_BYTES.format("the distribution"),
         needs=[weight_kinds, saturated_kinds],
-        judge=partial(_makes_no_difference, kinds=LAWS),
+        judge=_law,
         drawings=_KINDS_FIGURES,
     ),
     Claim(
         id="factors-theorem-10-bias",
         where="Theorem 10, item 3",
         says="A bias changes how often a unit is on, but not its R².",
-        test=f"Gaussian biases with twice the std of the saturated recurrent sum. {_BOTH_WAYS}",
-        correction=_ON_BYTES,
-        needs=[weight_kinds, saturated_kinds],
-        judge=partial(_makes_no_difference, kinds=["Gaussian, with bias"]),
-        drawings=_KINDS_FIGURES,
+        test="Moderate and extreme Gaussian biases, with half and twice the std of the saturated "
+        f"recurrent sum. {_BOTH_WAYS}",
+        correction=_ON_BYTES.format("the biases"),
+        needs=[biases],
+        judge=_bias,
+        drawings=[
+            by_condition(
+                "R² against the size of the biases",
+                "By the claim, every line is level.",
+                biases,
+                curves={"weak": "std 0.1", "saturated": "std 1", "model": "sign model"},
+                xlabel="std of the biases ÷ that of the recurrent sum",
+                ylabel="mean R²",
+            )
+        ],
     ),
     Claim(
         id="factors-theorem-10-margin",
@@ -224,13 +147,10 @@ CLAIMS = (
         says="The factor C(margin) tends to 1, and is negligibly far from it at any margin over 1.",
         test="The model's R² with tanh over that with the sign, at the note's margins from 1.31 to "
         "61.3. We allow a tenth either way.",
-        correction="It tends to 1, and is negligibly far from it at margins over 8.",
         needs=[model_margins],
         judge=lambda run: [
             near("factor", "C at each margin", pick(run, "factor"), 1, NEGLIGIBLE),
-            *corrected(
-                near("large", "C from 8.56 up", pick(run, "factor", slice(3, None)), 1, NEGLIGIBLE)
-            ),
+            noted("large", "C from 8.56 up", pick(run, "factor", slice(3, None))),
         ],
         drawings=[
             by_condition(
@@ -244,99 +164,5 @@ CLAIMS = (
                 log="x",
             )
         ],
-    ),
-    Claim(
-        id="factors-cliff",
-        where="§7, first way to break it, and conclusion 5",
-        says="Past 450 million bytes R² falls off a cliff. By then std(W_h), which grows linearly, "
-        "has made super-weights: one unit is the largest input of many others.",
-        test=f"Adam for 990 million bytes, scored every 10 million by {PROTOCOL}. We take a cliff "
-        f"as a fall of 0.06, and many as a quarter. {runs.SETTINGS}",
-        remark="§4 counts the checkpoint at 990 million among those that stay in the band.",
-        needs=[cliff],
-        judge=_cliff,
-        drawings=[
-            drawing("R² during training", TRAINING_CURVE, plots.plot_training_r2, cliff),
-            drawing(
-                "The weights' growth",
-                "By the claim, std(W_h) is a straight line.",
-                plots.plot_training_margin,
-                cliff,
-            ),
-        ],
-    ),
-    Claim(
-        id="factors-super-weights",
-        where="§7, first way to break it",
-        says="Super-weights, which make one unit the largest input of many others, bring R² down.",
-        test="An untrained network with std(W_h) = 0.1 and std(W_x) = 1, in which one unit's "
-        f"outgoing weights are multiplied by up to 100. R² is by {PROTOCOL}.",
-        remark="This plants the cause. factors-cliff asks whether training produces it.",
-        needs=[planted_super_weights],
-        judge=_super_weights,
-        drawings=[
-            by_condition(
-                "Planted super-weights",
-                "By the claim, R² falls as one unit takes over.",
-                planted_super_weights,
-                curves={"r2": "mean R²", "share": "share of units that it leads"},
-                xlabel="factor on one unit's outgoing weights",
-                log="x",
-            )
-        ],
-    ),
-    Claim(
-        id="factors-hebbian",
-        where="§7, second way to break it",
-        says="Learning makes W_h proportional to the covariance of successive states, with a rank "
-        "far below 128. That is offered as the cause of Xavier's 0.89.",
-        test="The network trained from Xavier's start for 2 million bytes. We ask for a "
-        "correlation of 0.9, and for 32 directions to hold 90% of W_h's squared norm.",
-        remark="Remark 5 puts the same 0.89 down to weights that are nearly independent.",
-        needs=[hebbian_weights],
-        judge=_hebbian,
-        drawings=[
-            by_condition(
-                "How many directions W_h uses",
-                "A matrix of low rank reaches 1 early.",
-                hebbian_weights,
-                curves={"trained": "$W_h$", "covariance": "covariance", "gaussian": "Gaussian"},
-                xlabel="leading singular values",
-                ylabel="share of the squared norm",
-            )
-        ],
-    ),
-    Claim(
-        id="factors-low-rank",
-        where="§7, second way to break it",
-        says="A W_h of low rank raises R², which explains 0.89 in place of 0.83.",
-        test="Saturated untrained networks with std(W_h) = std(W_x) = 1, at rank 4 and at full "
-        f"rank, by {PROTOCOL}. A rise must exceed the note's spread.",
-        needs=[ranks, weight_kinds],
-        judge=_low_rank,
-        drawings=[
-            by_condition(
-                "R² against the rank of W_h",
-                "By the claim, it is higher to the left.",
-                ranks,
-                curves={"r2": "mean R²"},
-                xlabel="rank of $W_h$",
-                ylabel="mean R²",
-                log="x",
-            )
-        ],
-    ),
-    Claim(
-        id="factors-few-units",
-        where="§7, third way to break it",
-        says="Below 10 units, the Gaussian model is inaccurate.",
-        test="Its conditional mean against simulation at H = 3, 4, 6 and 9, with the tolerance of "
-        "factors-theorem-3-erf.",
-        needs=[conditional_means],
-        judge=lambda run: [
-            at_least("gap", "Mean distance", pick(run, "gap", slice(len(NARROW))), SPREAD),
-            noted("gap_wide", "At H = 16 to 128", pick(run, "gap", slice(len(NARROW), None))),
-        ],
-        drawings=[ERF_GAP],
     ),
 )

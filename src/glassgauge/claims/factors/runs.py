@@ -1,6 +1,7 @@
 """The networks that are trained: the memoriser, short runs on any text, and the streaming runs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from glassgauge import InputError, Measure, Result, explain_factors, train_bytes
 from glassgauge.claims.checks import array_of, measured
-from glassgauge.claims.factors.common import HIDDEN
+from glassgauge.claims.factors.common import BYTE_VALUES, HIDDEN, untrained
 from glassgauge.claims.factors.text import ENWIK9, PASSAGE, any_text, enwik9, require_enwik9
 from glassgauge.claims.lab import Experiment, Lab, NotRunError, experiment
 from glassgauge.models import Rnn
@@ -82,7 +83,18 @@ def require_short_run(lab: Lab) -> None:
     lab.require_full_run()
 
 
-def _short_run(name: str, **options: Any) -> Experiment:
+def relay(seed: int) -> Rnn:
+    """A quarter of the units read the byte, and the others read only them.
+
+    So most units are a function of the byte at offset 1, which the original protocol offers.
+    """
+    drawn, reads_byte = untrained(seed, 0.2), np.arange(HIDDEN)[:, None] < HIDDEN // 4
+    W_h, W_x = drawn.W_h * (~reads_byte & reads_byte.T), drawn.W_x * reads_byte
+    W_y = 0.1 * np.random.default_rng([seed, 1]).standard_normal((BYTE_VALUES, HIDDEN))
+    return Rnn(W_h, W_x, W_y, activation="tanh")
+
+
+def _short_run(name: str, start: Callable[[int], Rnn] | None = None, **options: Any) -> Experiment:
     def run(lab: Lab) -> Result:
         total = lab.size("bytes of training", full=SHORT_RUN, quick=SHORT_RUN // 10)
         held_out = HELD_OUT // 8 if lab.quick else HELD_OUT
@@ -96,6 +108,7 @@ def _short_run(name: str, **options: Any) -> Experiment:
             data=text[: length + held_out],
             bytes=length,
             epochs=passes,
+            init=start(lab.seed) if start else None,
             track=1 if lab.quick else 4,
             **options,
         )
@@ -106,15 +119,19 @@ def _short_run(name: str, **options: Any) -> Experiment:
 short_sgd = _short_run("short_sgd", optimizer="sgd")
 short_adam = _short_run("short_adam", preset="adam")
 short_xavier = _short_run("short_xavier", preset="xavier")
-high_start = _short_run("high_start", recurrent_std=0.05, input_std=1.0)
-low_start = _short_run("low_start", recurrent_std=0.5, input_std=1.0)
+relay_start = _short_run("relay_start", relay)
+zero_start = _short_run("zero_start", recurrent_std=0.0, input_std=1.0)
+chaotic_start = _short_run("chaotic_start", recurrent_std=0.5, input_std=1.0)
 
 
 def side_by_side(name: str, runs: dict[str, Experiment]) -> Experiment:
-    """Short runs in the form that `plot_r2_over_training` draws."""
+    """Short runs in the form that `plot_r2_over_training` draws.
+
+    They are judged against the note's band, which belongs to its own text.
+    """
 
     def run(lab: Lab) -> Result:
-        require_short_run(lab)
+        require_enwik9(lab, SHORT_RUN // 2, training="Each run takes about a minute.")
         lab.shortcut(f"The runs end at {SHORT_RUN:,} bytes, where the note's go on to 400 million.")
         results, dims = [lab.result(each) for each in runs.values()], ("condition", "checkpoint")
 
@@ -144,7 +161,7 @@ def _streaming_run(preset: str, millions: int) -> Experiment:
         cost = f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"
         require_enwik9(lab, length, training=f"Training takes roughly {cost}.")
         # The trainer maps the file, so its size does not matter.
-        checkpoints = min(max(millions // 10, 5), MOST_CHECKPOINTS)
+        checkpoints = min(max(millions // 10, 10), MOST_CHECKPOINTS)
         return _trained(lab, data=lab.data, preset=preset, bytes=length, track=checkpoints)
 
     return Experiment(f"{preset}_{millions}m", run)

@@ -47,6 +47,14 @@ def tanh_r2(pair: Floats, rest: Floats, scale: float) -> Floats:
     return r2
 
 
+def biased_r2(pair: Floats, rest: Floats, bias: Floats) -> Floats:
+    """Each row's R² for the sign, given its bias. NaN for a row that never changes sign."""
+    means = np.sign((np.vstack([pair, -pair]) + bias)[:, :, None] + rest).mean(axis=2)
+    total = 1 - means.mean(axis=0) ** 2
+    r2: Floats = means.var(axis=0) / np.where(total > 0, total, np.nan)
+    return r2
+
+
 def r2_by_order(rng: np.random.Generator, weights: Floats) -> Floats:
     """The mean R² of the sign given the k largest weights' inputs, for k from 1 up.
 
@@ -74,6 +82,18 @@ def recurrent_sums(lab: Lab) -> Result:
         measures[name] = mean_of(values <= points[:, None])
     measures["variance_beside_best"] = mean_of((by_size(terms[:_DRAWS])[:, 2:] ** 2).sum(axis=1))
     return Result("", measures)
+
+
+@experiment
+def fixed_rows(lab: Lab) -> Result:
+    """The sum over draws of the inputs alone, for rows that keep their weights."""
+    rng = np.random.default_rng(lab.seed)
+    weights = rng.standard_normal((_ROWS, HIDDEN)) / math.sqrt(HIDDEN)
+    chances = {"each p_i uniform": rng.random(HIDDEN), "each p_i = ½": np.full(HIDDEN, 0.5)}
+    inputs = [np.where(rng.random((HIDDEN, _DRAWS)) < p[:, None], 1, -1) for p in chances.values()]
+    sums = weights @ np.array(inputs, np.float64)
+    moments = {"offset": mean_of(np.abs(sums.mean(axis=2))), "variance": mean_of(sums.var(axis=2))}
+    return Result("", exact_lists(condition=[*chances]) | moments)
 
 
 @experiment

@@ -10,6 +10,7 @@ from glassgauge.claims.checks import (
     array_of,
     at_most,
     between,
+    corrected,
     equal,
     measured,
     near,
@@ -21,6 +22,7 @@ from glassgauge.claims.factors import runs
 from glassgauge.claims.factors.common import (
     BAND,
     INVARIANT,
+    JOINTLY,
     OFFSETS,
     PROTOCOL,
     SPREAD,
@@ -35,7 +37,7 @@ from glassgauge.claims.factors.common import (
     tabulated,
     untrained,
 )
-from glassgauge.claims.factors.grids import weight_scales
+from glassgauge.claims.factors.grids import JOINT_FIGURE, joint_scales, weight_scales
 from glassgauge.claims.factors.text import PASSAGE, any_text
 from glassgauge.claims.lab import Experiment, Lab, experiment
 
@@ -85,13 +87,26 @@ def equation_1(lab: Lab) -> Result:
     return Result("", {name: measured(values, "exact") for name, values in lists.items()})
 
 
-def _any_scale(grid: Result) -> list[Check]:
+def _any_scale(grid: Result, joint: Result) -> list[Check]:
     original, held_out = "mean_r2_original", "mean_r2"
     return [
         near("r2", "R² at each std, std(W_x) = 1", pick(grid, original, 0), INVARIANT, SPREAD),
+        *corrected(near("r2_joint", f"The same, {JOINTLY}", pick(joint, "r2"), INVARIANT, SPREAD)),
         noted("r2_weak_input", "The same, std(W_x) = 0.1", pick(grid, original, 1)),
         noted("held_out", "Held out, std(W_x) = 1", pick(grid, held_out, 0)),
         noted("held_out_weak_input", "Held out, std(W_x) = 0.1", pick(grid, held_out, 1)),
+    ]
+
+
+def _band(streamed: Result, memoriser: Result) -> list[Check]:
+    ends = array_of(streamed, "mean_r2_original")[:, -1]
+    r2 = measured([memoriser.value("mean_r2"), *ends[1:]], "estimate")
+    return [
+        between("r2", "R²: the memoriser (SGD), Adam, Xavier", r2, *BAND),
+        noted("streamed_sgd", "R² of streamed SGD", measured(ends[0], "estimate")),
+        noted(
+            "held_out", "Held out: streamed SGD, Adam, Xavier", pick(streamed, "mean_r2", ..., -1)
+        ),
     ]
 
 
@@ -142,10 +157,13 @@ CLAIMS = (
         says="With Gaussian W_h, two bytes explain about 0.83 of a unit's variance at any std "
         "from 0.1 to 3.3.",
         test=f"Untrained 128-unit networks at std 0.1, 0.2, 0.3, 1 and 3.3, by {PROTOCOL}. The "
-        "note leaves W_x open.",
-        remark="The note saw this range of scales in trained networks. Its theory is for random "
-        "ones, so those are what we run.",
-        needs=[weight_scales],
+        "note sets no condition on W_x but its singular values' ratio, so we hold its std at 1, "
+        "and then scale it with W_h.",
+        correction=f"They do so where W_x grows with W_h, at {JOINTLY}.",
+        remark="The note saw this range of scales in trained networks, where both matrices can "
+        "grow. Its theory is for random ones, so those are what we run. We chose the multiple with "
+        "the note's figure in view. factors-corollary-4 asks only that a common scale cancels.",
+        needs=[weight_scales, joint_scales],
         judge=_any_scale,
         drawings=[
             drawing(
@@ -153,7 +171,8 @@ CLAIMS = (
                 "By the claim, the dashed lines stay near 0.83.",
                 plots.plot_r2_against_weight_scale,
                 weight_scales,
-            )
+            ),
+            JOINT_FIGURE,
         ],
     ),
     Claim(
@@ -234,17 +253,15 @@ CLAIMS = (
         id="factors-table-1-band",
         where="Table 1's caption",
         says="Whatever the training method, R² stays between 0.82 and 0.89.",
-        test="SGD, Adam, and AdamW from Xavier's start, each to the note's earliest checkpoint of "
-        f"2 million bytes, scored by {PROTOCOL}.",
-        remark="The note's R² is at its highest there, and falls with more training. Its only SGD "
-        "network is the memoriser.",
-        needs=[optimisers],
-        judge=lambda run: [
-            between("r2", "R²: SGD, Adam, Xavier", pick(run, "mean_r2_original", ..., -1), *BAND),
-            noted("held_out", "The same, held out", pick(run, "mean_r2", ..., -1)),
-        ],
+        test="The note's three methods: SGD as the memoriser, and Adam and AdamW from Xavier's "
+        f"start to its earliest checkpoint of 2 million bytes, scored by {PROTOCOL}. "
+        f"{runs.SETTINGS}",
+        remark="The note never streams text with SGD, so our run of that, at a rate of 0.01, is "
+        "shown and not judged.",
+        needs=[optimisers, runs.memoriser_map],
+        judge=_band,
         drawings=[
-            drawing("Three optimisers", TRAINING_CURVE, plots.plot_r2_over_training, optimisers)
+            drawing("The streamed runs", TRAINING_CURVE, plots.plot_r2_over_training, optimisers)
         ],
     ),
 )

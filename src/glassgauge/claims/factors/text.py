@@ -1,6 +1,7 @@
 """The text that an experiment reads: enwik9 or a start of it, another file, or a stand-in."""
 
 import hashlib
+import itertools
 
 from glassgauge.claims.lab import Lab, NotRunError
 
@@ -14,6 +15,11 @@ FINGERPRINTS = {
 ENWIK9 = "--data enwik9"
 _PACKED = (b"PK\x03\x04", b"\x1f\x8b\x08", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x93NUMPY")
 _FEWEST_VALUES = 16
+#: The share of a passage's pairs of bytes that may differ. Where nearly every position has a cell
+#: to itself, anything scores an R² near 1 in sample.
+_MOST_PAIRS = 0.75
+#: Real prose has the odd table or rule, so this share of its passages may be unlike prose.
+_ODD_PASSAGES = 0.1
 
 
 def any_text(lab: Lab, length: int, *, least: int | None = None) -> bytes:
@@ -77,11 +83,24 @@ def _is_enwik9(lab: Lab) -> bool:
 def _fault(text: bytes) -> str:
     if text.startswith(_PACKED):
         return "The file is an archive or an array, and this needs the text itself."
-    if len(set(text[:PASSAGE])) < _FEWEST_VALUES:
+    starts = range(0, max(len(text) - PASSAGE, 0) + 1, PASSAGE)
+    oddities = [_oddity(text[start : start + PASSAGE]) for start in starts]
+    found = [oddity for oddity in oddities if oddity]
+    if oddities[0]:
+        return f"The first {PASSAGE:,} bytes {found[0]}, so they can't stand in for prose."
+    if len(found) > _ODD_PASSAGES * len(oddities):
         return (
-            f"The first {PASSAGE:,} bytes take fewer than {_FEWEST_VALUES} values, "
-            "so they can't stand in for prose."
+            f"Of the text's first {len(oddities):,} passages of {PASSAGE:,} bytes, {len(found):,} "
+            f"can't stand in for prose: the bytes of one {found[0]}."
         )
+    return ""
+
+
+def _oddity(passage: bytes) -> str:
+    if len(set(passage)) < _FEWEST_VALUES:
+        return f"take fewer than {_FEWEST_VALUES} values"
+    if len(set(itertools.pairwise(passage))) > _MOST_PAIRS * len(passage):
+        return "look random, with hardly a pair repeated"
     return ""
 
 

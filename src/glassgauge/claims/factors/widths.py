@@ -12,6 +12,7 @@ from glassgauge.claims.checks import (
     at_least,
     at_most,
     between,
+    corrected,
     exact_lists,
     measured,
     near,
@@ -22,6 +23,7 @@ from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.factors.common import (
     HIDDEN,
     INVARIANT,
+    JOINTLY,
     PRINTED,
     PROTOCOL,
     SPREAD,
@@ -29,7 +31,13 @@ from glassgauge.claims.factors.common import (
     difference,
 )
 from glassgauge.claims.factors.gaussian import AT_128, EQUATIONS, TOP_TWO
-from glassgauge.claims.factors.grids import STATED, WIDTHS, gaussian_formulas, network_widths
+from glassgauge.claims.factors.grids import (
+    STATED,
+    WIDTHS,
+    gaussian_formulas,
+    joint_widths,
+    network_widths,
+)
 from glassgauge.claims.factors.sign_model import HIGH_R2, orders_needed
 from glassgauge.claims.lab import Lab, experiment
 
@@ -111,13 +119,18 @@ def _peak(formulas: Result) -> list[Check]:
     ]
 
 
-def _predictions(grid: Result) -> list[Check]:
+def _predictions(grid: Result, joint: Result) -> list[Check]:
+    jointly = [
+        near(f"joint_{width}", f"H = {width}, {JOINTLY}", pick(joint, "r2", at), r2, SPREAD)
+        for at, (width, r2) in enumerate(STATED.items())
+    ]
     return [
         *(
             near(f"r2_{width}", f"H = {width}", pick(grid, "mean_r2_original", 1, at), r2, SPREAD)
             for at, (width, r2) in enumerate(STATED.items())
         ),
-        noted("held_out", "The same networks, held out", pick(grid, "mean_r2", 1)),
+        *corrected(*jointly),
+        noted("held_out", "With std(W_x) = 1, held out", pick(grid, "mean_r2", 1)),
         noted("unsaturated", "At a tenth of the scale", pick(grid, "mean_r2_original", 0)),
         noted("model", "The note's model, simulated", pick(grid, "gaussian_r2_simulated", 1)),
     ]
@@ -195,10 +208,24 @@ CLAIMS = (
         where="Remark 9",
         says="Saturated networks of 64, 128, 256 and 512 units will have an R² of about 0.88, "
         "0.83, 0.78 and 0.74.",
-        test=f"Untrained networks with std(W_h) = √(128/H) and std(W_x) = 1, by {PROTOCOL}.",
-        needs=[network_widths],
+        test=f"Untrained networks with std(W_h) = √(128/H), by {PROTOCOL}. The note sets no "
+        "condition on W_x, so we hold its std at 1, and then scale it with W_h.",
+        correction=f"They will where the input is strong, at {JOINTLY}.",
+        remark="We chose that multiple with the note's figure for 128 units in view, so the other "
+        "widths are the test of it.",
+        needs=[network_widths, joint_widths],
         judge=_predictions,
-        drawings=[WIDTH_FIGURE],
+        drawings=[
+            WIDTH_FIGURE,
+            by_condition(
+                "R² against width, under a strong input",
+                "The two matrices keep one ratio of scales. R² is by the original protocol.",
+                joint_widths,
+                curves={"r2": "measured", "stated": "as claimed"},
+                xlabel="hidden units",
+                ylabel="mean R²",
+            ),
+        ],
     ),
     Claim(
         id="factors-remark-9-order",

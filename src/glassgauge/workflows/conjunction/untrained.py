@@ -191,6 +191,7 @@ def r2_against_weight_kind(
     *,
     kinds: Sequence[str] = WEIGHT_KINDS,
     recurrent_std: float = 0.1,
+    input_std: float = 1.0,
     hidden: int = 128,
     limit: int = LIMIT,
     seed: int = 0,
@@ -204,11 +205,17 @@ def r2_against_weight_kind(
     bench = _Bench.of(data, limit, seed, threads)
 
     def measure(kind: str) -> dict[str, Measure]:
-        network = bench.network(hidden, recurrent_std, kind=kind)
+        network = bench.network(
+            hidden, recurrent_std, real_number("input_std", input_std, least=0), kind
+        )
         each = gaussian_model.simulated_r2(network.W_h, generator(seed, "signs"), network.b_h)
         return bench.scores(network) | {"sign_model_r2": gaussian_model.sampled_mean(each)}
 
-    settings = {"hidden": hidden, "recurrent_std": recurrent_std, **bench.inputs}
+    settings = {"hidden": hidden, "recurrent_std": recurrent_std, "input_std": input_std}
     return over_grid(
-        "r2_against_weight_kind", {"weight_kind": kinds}, measure, progress, **settings
+        "r2_against_weight_kind",
+        {"weight_kind": kinds},
+        measure,
+        progress,
+        **settings | bench.inputs,
     )
