@@ -49,5 +49,6 @@ def test_only_a_real_pause_counts_as_one():
         np.linspace(0, 1, 900),
         np.interp(np.arange(900), [0, 200, 700, 900], [0, 0.5, 0.5, 1]),
     )
-    assert learning._longest_pause(steady) == pytest.approx(1 / 9, abs=0.01)
+    assert learning._longest_pause(steady) == pytest.approx(1 / 8, abs=0.01)
     assert learning._longest_pause(paused) > 0.6
+    assert learning._longest_pause(np.append(np.zeros(500), steady)) < 0.2  # A slow start.

@@ -109,12 +109,12 @@ def _losses(weights: dict[str, Floats], task: DelayTask) -> Floats:
 
 
 def _longest_pause(fall: Floats) -> float:
-    """The longest stay within a tenth of the fall, as a share of the time to nine tenths of it.
+    """The longest stay within a tenth of the fall, as a share of its middle eight tenths.
 
-    A steady descent scores 1/9. The best so far is used, so that noise does not end a pause.
+    A steady descent scores 1/8. The best so far is used, so that noise does not end a pause.
     """
     best = np.maximum.accumulate(fall)
-    best = best[(best >= 0) & (best < 0.9)]
+    best = best[(best >= 0.1) & (best < 0.9)]
     if not best.size:
         return 0.0
     return float(np.max(np.searchsorted(best, best + 0.1) - np.arange(len(best))) / len(best))
@@ -227,8 +227,8 @@ DYNAMICS = (
         "across runs.",
         test="128 runs as in figure 3.2. Those that end within 5% "
         "of the optimum count. "
-        "A run has a steady stretch if, once it beats answering 0, it spends a third of its "
-        "descent within a tenth of the fall.",
+        "A run has a steady stretch if, between 10% and 90% of its fall from the loss of "
+        "answering 0, it spends a third of the time within a tenth of that fall.",
         remark=f"The thesis picks out four regimes by eye, so the rule is ours. {_UNSTATED}",
         needs=[learning_stages],
         judge=lambda runs: [
@@ -238,7 +238,7 @@ DYNAMICS = (
         drawings=[
             drawing(
                 "Three runs",
-                "These are the quartiles, by the length of their longest pause.",
+                "These are the quartiles, by their longest pause. Losses are cut off at 1.1.",
                 plots.plot_curves,
                 learning_stages,
                 x="step",
