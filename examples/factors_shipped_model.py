@@ -16,4 +16,4 @@ result = glassgauge.train_bytes(
     data=pydoc_text(), preset="xavier", hidden=64, epochs=12, lr=0.005, schedule="cosine", threads=1
 )
 glassgauge.save_model(result.model, path)
-print(result.page().finding)
+print(result.measures["bits_per_token"])

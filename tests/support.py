@@ -1,6 +1,7 @@
 """Helpers that tests in several folders share."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ from typer.testing import CliRunner
 from glassgauge.cli.main import app
 from glassgauge.models import Rnn
 
-REFERENCE_DATA = Path(__file__).parents[2] / "shared" / "data"
+_BESIDE_THE_CHECKOUT = Path(__file__).parents[2] / "shared" / "data"
+REFERENCE_DATA = Path(os.environ.get("GLASSGAUGE_TEST_DATA", _BESIDE_THE_CHECKOUT))
 
 
 def reference_file(name):

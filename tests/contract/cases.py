@@ -93,7 +93,7 @@ CASES = {
     "glassgauge.train_bytes": lambda: gg.train_bytes(data=TEXT, **BYTES),
     "glassgauge.memory.analyse": lambda: memory.analyse(rnn(), TASK, samples=200),
     "glassgauge.memory.approximation_error": lambda: memory.approximation_error(
-        delay=1, length=3, radii=[0.5], sparsities=[0.5], networks=2
+        delay=1, length=3, radii=[0.5], sparsities=[0.5], models=2
     ),
     "glassgauge.memory.describe_toy": lambda: memory.describe_toy(toy().model),
     "glassgauge.memory.interference": lambda: memory.interference([[0, 1], [0, -1]]),

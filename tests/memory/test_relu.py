@@ -133,7 +133,7 @@ def test_the_approximation_is_off_only_at_second_order(distribution, biases):
 
 
 def test_the_approximation_is_worse_for_dense_inputs_and_slow_forgetting():
-    result = memory.approximation_error(radii=[0.5, 0.95], sparsities=[0.5, 0.99], networks=30)
+    result = memory.approximation_error(radii=[0.5, 0.95], sparsities=[0.5, 0.99], models=30)
     errors = result.measures["relative_error"].array
     assert errors[1, 0] < errors[1, 1] < 0.05 < errors[0, 1]
 

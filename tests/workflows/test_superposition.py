@@ -54,7 +54,7 @@ def test_the_other_figures_of_the_relu_readout():
     change = superposition.phase_change(delay=2, sparsities=[0, 0.8], models=200, steps=3000)
     assert np.array(change.value("top_k_theta_degrees"))[:, 0] == pytest.approx([80, 272], abs=8)
     assert_draws(plots.plot_phase_change, change, quantity="spectral_radius")
-    assert_draws(plots.plot_approximation_error, memory.approximation_error(networks=4))
+    assert_draws(plots.plot_approximation_error, memory.approximation_error(models=4))
     assert_draws(plots.plot_vectors, memory.interference([[1, 0], [1, 1]], [0, 1], target=1))
 
 

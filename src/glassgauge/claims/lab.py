@@ -9,6 +9,7 @@ from pathlib import Path
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Progress
+from glassgauge.workflows.demo_factors import pydoc_text
 from glassgauge.workflows.presented import PresentedResult, load_result
 
 
@@ -116,6 +117,14 @@ class Lab:
         for how in result.inputs["shortcuts"]:
             self.shortcut(how)
         return result
+
+    def stand_in_text(self) -> bytes:
+        """Prose that needs no download, for a run without --data."""
+        try:
+            return pydoc_text()
+        except InputError as error:
+            reason = "There is no --data, and this Python lacks the help topics that stand in."
+            raise NotRunError(reason, options="--data enwik9") from error
 
     def require_torch(self, *, options: str = "") -> None:
         if find_spec("torch") is None:

@@ -1,1 +1,1 @@
-"""The command line: a thin module a command, over the function in `workflows`."""
+"""The command line: a thin module a command, over the function of the same name."""

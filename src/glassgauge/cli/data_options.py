@@ -12,7 +12,7 @@ limit = partial(_option, metavar="N", help="Use only the first N positions.")
 
 Data = Annotated[
     str | None,
-    data(help="A text, token ids in .npy, or a series of numbers in .npy, .npz, CSV or TSV."),
+    data(help="A text; token ids or numbers in .npy or .npz; or numbers in CSV or TSV."),
 ]
 Columns = Annotated[
     str | None,

@@ -17,7 +17,9 @@ def command(
         data_options.limit(show_default="all for the factor map, some seconds' worth for memory"),
     ] = None,
     washout: data_options.Washout = None,
-    activation: network_options.Activation = None,
+    activation: Annotated[
+        str | None, network_options.recorded(help="As for the memory or the modadd command.")
+    ] = None,
     layer: network_options.Layer = None,
     state: network_options.State = "h",
     map: network_options.Map = None,

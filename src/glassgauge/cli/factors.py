@@ -26,7 +26,7 @@ def command(
     controls: Annotated[
         bool, Option(help="Also score future tokens and an untrained twin.")
     ] = True,
-    data: Annotated[str, data_options.data(help="A text, or token ids in .npy.")],
+    data: Annotated[str, data_options.data(help="A text, or token ids in .npy or .npz.")],
     vocab: data_options.Vocab = None,
     separator: data_options.Separator = None,
     limit: Annotated[int | None, data_options.limit(show_default="all")] = None,

@@ -10,7 +10,9 @@ option = partial(Option, rich_help_panel="Reading the network")
 recorded = partial(option, show_default="recorded")
 
 Activation = Annotated[str | None, recorded(help="The recurrence: linear, tanh, relu or relu-pre.")]
-Layer = Annotated[int | None, option(help="The layer to study, from 0.", show_default="the last")]
+Layer = Annotated[
+    int | None, option(help="The layer to study, from 0 or back from -1.", show_default="the last")
+]
 State = Annotated[str, option(help="h for the layer's output, or c for an LSTM's cell state.")]
 Map = Annotated[
     str | None,

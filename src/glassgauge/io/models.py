@@ -1,13 +1,15 @@
 """Loading and saving a model of any family."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, is_dataclass
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
+from glassgauge.core.allowance import raised_limits
 from glassgauge.core.atomic import write_files
-from glassgauge.core.errors import InputError
+from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import Array, PathLike
 from glassgauge.io import modadd, rnn
 from glassgauge.io.checkpoint import Checkpoint, read_checkpoint, source_name
@@ -64,15 +66,32 @@ def family_of(checkpoint: Checkpoint, *, mapped: bool = False) -> Family:
     raise InputError(checkpoint.unknown_layout(expected) + likely_map.advice(checkpoint))
 
 
-def load_model(source: object, **options: Any) -> Any:
+def load_model(
+    source: object,
+    *,
+    activation: str | None = None,
+    readout: str | None = None,
+    layer: int | None = None,
+    state: str | None = None,
+    map: str | Mapping[str, str] | None = None,
+    config: modadd.Config | None = None,
+    modulus: int | None = None,
+    attention: str | float | None = None,
+    raise_limits: float = 1.0,
+) -> Any:
     """The model in a file, a live `torch.nn.Module` or a dict of arrays.
 
-    `options` supply what the source does not record, such as `activation` or `map`. Whatever
-    had to be assumed is issued as a `UserWarning`.
+    The options are those of `explain_memory` and `explain_modadd`, and supply what the source does
+    not record. Whatever had to be assumed is issued as a `UserWarning`.
     """
-    with blaming(source_name(source)):
+    recurrent = {"readout": readout, "layer": layer, "state": state, "map": map}
+    given = {"activation": activation, "config": config, "modulus": modulus, "attention": attention}
+    options = {name: value for name, value in (recurrent | given).items() if value is not None}
+    with raised_limits(raise_limits), blaming(source_name(source)):
         checkpoint = as_checkpoint(source)
-        family = family_of(checkpoint, mapped=options.get("map") is not None)
+        family = family_of(checkpoint, mapped=map is not None)
+        if stray := [name for name in options if name not in signature(family.build).parameters]:
+            raise InputError(f"This kind of model has no {listing(stray)}. Leave that out.")
         reading = family.build(checkpoint, **options)
     for warning in reading.warnings:
         warnings.warn(warning, stacklevel=2)

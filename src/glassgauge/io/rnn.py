@@ -11,7 +11,9 @@ from glassgauge.io.layouts.key_map import KeyMap, parse_map
 from glassgauge.io.layouts.reading import Reading, overridden
 from glassgauge.models import RecurrentStack, Rnn
 
-_LAYOUTS = (frameworks, saved_stack, plain_rnn, diagonal, torch_rnn)
+#: These go by the tensors' names. The other two read a description of the wiring.
+_BY_NAME = (plain_rnn, diagonal, torch_rnn)
+_LAYOUTS = (frameworks, saved_stack, *_BY_NAME)
 EXPECTED = (
     "an RNN in the plain layout (W_h and W_x, optionally W_y, b_h and b_y), the state dict of "
     f"PyTorch's RNN, GRU or LSTM (weight_hh and weight_ih), an LRU or S4D layer, or "
@@ -58,7 +60,7 @@ def _read(
         return _described(frameworks.build(checkpoint, activation=activation), readout, key_map)
     if saved_stack.matches(checkpoint):
         return _described(saved_stack.build(checkpoint, activation), readout, key_map)
-    for layout in (plain_rnn, diagonal, torch_rnn):
+    for layout in _BY_NAME:
         if layout.matches(checkpoint):
             found: Reading[Rnn | RecurrentStack] = layout.build(
                 checkpoint, activation, readout, key_map

@@ -23,7 +23,7 @@ def approximation_error(
     radii: Sequence[float] = (0.5, 0.75, 0.9, 0.95, 0.99),
     sparsities: Sequence[float] = (0.0, 0.5, 0.9, 0.99, 0.999),
     hidden: int = 2,
-    networks: int = 500,
+    models: int = 500,
     seed: int = 0,
     threads: int | None = None,
 ) -> Result:
@@ -36,7 +36,7 @@ def approximation_error(
     tasks = [
         DelayTask(delay, length, SparseInput(s)) for s in number_list("sparsities", sparsities)
     ]
-    count, hidden = whole_number("networks", networks, 2), whole_number("hidden", hidden, 1)
+    count, hidden = whole_number("models", models, 2), whole_number("hidden", hidden, 1)
     rng = generator(seed, "approximation error")
     shapes = ((count, hidden, hidden), (count, hidden, 1), (count, 1, 1, hidden))
     W_h, W_x, W_y = (rng.uniform(-1, 1, shape) / np.sqrt(hidden) for shape in shapes)
@@ -58,5 +58,5 @@ def approximation_error(
         "relative_error": Measure(by_network.mean(axis=-1), "estimate", spread, axes),
     }
     arrays = {"relative_error_per_step": LabelledArray(errors.mean(2), (*axes, "step"), "estimate")}
-    settings = {"delay": delay, "length": length, "hidden": hidden, "networks": count, "seed": seed}
+    settings = {"delay": delay, "length": length, "hidden": hidden, "models": count, "seed": seed}
     return Result("approximation error", measures, settings, arrays)

@@ -2,5 +2,6 @@
 
 from glassgauge.training.delay import DelayNetworks, train_delay_population
 from glassgauge.training.lanes.adamw import AdamW
+from glassgauge.training.lanes.population import Population
 
-__all__ = ["AdamW", "DelayNetworks", "train_delay_population"]
+__all__ = ["AdamW", "DelayNetworks", "Population", "train_delay_population"]

@@ -105,7 +105,7 @@ class DelayNetworks:
 
 def train_delay_population(
     networks: DelayNetworks,
-    optimiser: AdamW | None = None,
+    optimizer: AdamW | None = None,
     *,
     models: int = 1024,
     first: int = 0,
@@ -125,7 +125,7 @@ def train_delay_population(
     """
     return train_population(
         networks.family,
-        optimiser or AdamW(),
+        optimizer or AdamW(),
         models=models,
         first=first,
         record_every=record_every,

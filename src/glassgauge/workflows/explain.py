@@ -63,20 +63,22 @@ def explain(
         source = ModelSource.of(model)
         with blaming(source.name):
             family = family_of(source.checkpoint, mapped=map is not None)
+        is_toy = family.model_class is ToyModel
         if family is RECURRENT:
             results = _of_recurrent(source, sequences, network, job, progress)
-        elif data is not None or network != NetworkOptions():
+        elif data is not None or network != NetworkOptions(None if is_toy else activation):
             raise InputError(
-                f"{source.name}: It is not a recurrent network. Leave out --data, --activation, "
-                "--layer, --state and --check."
+                f"{source.name}: It is not a recurrent network. Leave out --data, "
+                f"{'--activation, ' * is_toy}--layer, --state and --check."
             )
-        elif family.model_class is ToyModel:
+        elif is_toy:
             with blaming(source.name):
                 toy = family.build(source.checkpoint)
             results = {"toy": describe_toy(toy.model, seed=job.seed)}
             results["toy"].warnings.extend(toy.warnings)
         else:
-            results = {"modadd": modadd_of(source, job, progress)}
+            options = {"activation": activation}
+            results = {"modadd": modadd_of(source, job, progress, options=options)}
         inputs = source.to_inputs() | {"instruments": list(results)}
         # The first instrument's digest of the tokens stands: memory may read fewer of them.
         first = next(iter(results.values())).inputs

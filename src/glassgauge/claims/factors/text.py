@@ -25,7 +25,7 @@ _ODD_PASSAGES = 0.1
 def any_text(lab: Lab, length: int, *, least: int | None = None) -> bytes:
     """The first `length` bytes, for a claim about networks in general. `least` of them will do."""
     least = length if least is None else least
-    text = _help_topics()[:length] if lab.data is None else _start(lab, length)
+    text = lab.stand_in_text()[:length] if lab.data is None else _start(lab, length)
     fault = _fault(text)
     if len(text) < least:
         fault = f"The text has {len(text):,} bytes, and this needs {least:,}."
@@ -102,14 +102,3 @@ def _oddity(passage: bytes) -> str:
     if len(set(itertools.pairwise(passage))) > _MOST_PAIRS * len(passage):
         return "look random, with hardly a pair repeated"
     return ""
-
-
-def _help_topics() -> bytes:
-    try:
-        from pydoc_data.topics import topics
-    except ImportError as error:
-        raise NotRunError(
-            "No --data was given, and this Python lacks the help topics that would stand in.",
-            options=ENWIK9,
-        ) from error
-    return "\n".join(dict.fromkeys(topics[name] for name in sorted(topics))).encode()

@@ -43,7 +43,7 @@ def approximation_errors(lab: Lab) -> Result:
     lab.shortcut("The exact loss stands in for 100,000 sampled sequences.")
     return memory.approximation_error(
         sparsities=(0.0, 0.5, 0.9, 0.95, 0.99, 0.999),
-        networks=lab.size("networks", full=500, quick=60),
+        models=lab.size("networks", full=500, quick=60),
         seed=lab.seed,
         threads=lab.threads,
     )
