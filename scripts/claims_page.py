@@ -73,8 +73,9 @@ def figure_lines(paper, entries, experiments, docs):
     for panel, name in zip(panels, [name for ids in rows for name in ids], strict=True):
         drawing = by_id[name].drawings[0]
         draw(drawing, experiments, panel.add_subplot())
-        panel.suptitle(f"{drawing.title} ({name})", fontweight="bold", fontsize=11)
-        captions.append(f"- **{escaped(drawing.title)}.** {escaped(drawing.how_to_read)}")
+        panel.suptitle(drawing.title, fontweight="bold", fontsize=11)
+        caption = f"**{escaped(drawing.title)}** (`{name}`). {escaped(drawing.how_to_read)}"
+        captions.append(f"- {caption}")
     (docs / "figures").mkdir(parents=True, exist_ok=True)
     figure.savefig(docs / "figures" / f"claims_{paper}.png", dpi=80)
     return [f"![The main figures for {paper}](figures/claims_{paper}.png)", "", *captions, ""]
