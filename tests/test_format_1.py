@@ -118,7 +118,7 @@ def test_a_ledger_opens_and_is_judged_and_drawn_again():
     ledger = load_result(STORED / "ledger")
     assert ledger.value("memory-window/windows") == [44, 63, 75, 88, 99, 112]
     report = ledger.to_html()
-    assert "holds with correction 1" in report
+    assert "1 holds with correction" in report
     assert report.count("<img") == 1
 
 

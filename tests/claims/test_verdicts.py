@@ -68,7 +68,7 @@ def test_a_stored_result_is_judged_from_its_measurements_and_not_its_verdicts(tm
     (tmp_path / "result.json").write_text(json.dumps(record))
     stored = glassgauge.load_result(tmp_path)
     assert [entry.verdict for entry in entries_of(stored)] == ["does not hold"]
-    assert "does not hold 1" in stored.page().finding
+    assert "1 does not hold" in stored.page().finding
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,9 @@ CITATIONS = {
     "factors": "Claude and MJC, The Conjunction Invariant",
 }
 _STYLES = dict(zip(VERDICTS, ("good", "mended", "bad", "absent"), strict=True))
+_PLURALS = dict(
+    zip(VERDICTS, ("hold", "hold with correction", "do not hold", "not run"), strict=True)
+)
 _MOST_LISTED = 6
 _SHORTCUT = "smaller or stand-in"
 
@@ -60,9 +63,13 @@ def finding(entries: Sequence[Entry]) -> str:
     sentences = []
     for ours, whose in ((False, "from the papers"), (True, "of our own, past the papers")):
         tally = Counter(entry.verdict for entry in entries if entry.ours == ours)
-        counts = ", ".join(f"{verdict} {tally[verdict]}" for verdict in VERDICTS if tally[verdict])
+        counts = ", ".join(
+            f"{tally[verdict]} {verdict if tally[verdict] == 1 else _PLURALS[verdict]}"
+            for verdict in VERDICTS
+            if tally[verdict]
+        )
         if tally:
-            sentences.append(f"{count(tally.total(), 'claim')} {whose}: {counts}.")
+            sentences.append(f"Of {count(tally.total(), 'claim')} {whose}: {counts}.")
     return " ".join(sentences)
 
 
