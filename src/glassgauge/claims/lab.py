@@ -99,14 +99,11 @@ class Lab:
         if how not in self.shortcuts:
             self.shortcuts.append(how)
 
-    def size(self, what: str, *, full: int, quick: int, paper: int | None = None) -> int:
-        """The number of `what` to use, noting a shortcut where it is below the paper's.
-
-        `paper` is given where two cores can't reach it. Where the paper has no size, ours counts.
-        """
-        chosen, whole = quick if self.quick else full, full if paper is None else paper
-        if chosen != whole:
-            self.shortcut(f"{chosen:,} {what}, in place of {whole:,}.")
+    def size(self, what: str, *, full: int, quick: int) -> int:
+        """The number of `what` to use, noting a shortcut where it is not the full one."""
+        chosen = quick if self.quick else full
+        if chosen != full:
+            self.shortcut(f"{chosen:,} {what}, in place of {full:,}.")
         return chosen
 
     def result(self, other: Experiment) -> PresentedResult:
@@ -134,6 +131,6 @@ class Lab:
                 prepare='pip install "torch>=2.10"',
             )
 
-    def require_full_run(self, *, options: str = "") -> None:
+    def require_full_run(self) -> None:
         if self.quick:
-            raise NotRunError("A fair test of it takes too long for --quick.", options=options)
+            raise NotRunError("A fair test of it takes too long for --quick.")

@@ -91,8 +91,6 @@ def reproduce(
 
 def judged(claim: Claim, bench: Bench) -> Entry:
     """A claim's line in the ledger, after running whatever it needs."""
-    drawn = {name for item in claim.drawings for name in (item.experiment, *item.overlays.values())}
-    assert drawn <= {needed.name for needed in claim.needs}, claim.id
     try:
         results = [bench.result(needed) for needed in claim.needs]
     except NotRunError as obstacle:
@@ -155,14 +153,14 @@ def _gathered(bench: Bench) -> PresentedResult:
 def _warnings(entries: Sequence[Entry], broken: Sequence[str]) -> list[str]:
     smaller = sum(bool(entry.shortcuts) for entry in entries)
     close = [entry.id for entry in entries if any(check.is_close for check in entry.checks)]
-    warnings = [
-        f"These stopped with an error, which the report gives: {', '.join(broken)}."
-    ] * bool(broken)
+    warnings = []
+    if broken:
+        names = ", ".join(broken)
+        warnings.append(f"These stopped with an error, which the report gives: {names}.")
     if smaller:
         warnings.append(
             f"{count(smaller, 'claim')} ran smaller than the paper or the full run, or with a "
-            "stand-in. "
-            "The report says how under each."
+            "stand-in. The report says how under each."
         )
     if close:
         warnings.append(

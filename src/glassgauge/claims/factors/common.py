@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassgauge import Measure, Result, plots
-from glassgauge.claims.checks import Floats, measured
+from glassgauge.claims.checks import Floats, mean_of, measured
 from glassgauge.claims.claim import Drawing, drawing
 from glassgauge.claims.factors.text import PASSAGE
 from glassgauge.claims.lab import Experiment, Lab
@@ -98,9 +98,7 @@ def tabulated(
     rows = [[score(case, seed) for seed in draws] for case in cases]
     measures = {"condition": measured(cases, "exact")}
     for name in rows[0][0]:
-        values = np.array([[scores[name] for scores in row] for row in rows], np.float64)
-        errors = values.std(axis=1, ddof=1) / np.sqrt(len(draws)) if len(draws) > 1 else None
-        measures[name] = measured(values.mean(axis=1), "estimate", errors)
+        measures[name] = mean_of([[scores[name] for scores in row] for row in rows])
     return Result("", measures)
 
 

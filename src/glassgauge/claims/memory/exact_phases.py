@@ -18,8 +18,8 @@ from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Experiment, Lab, experiment
 from glassgauge.models import DelayTask, SparseInput
 
-_DELAY = 7
-_ABOUT = 15  # Degrees.
+DELAY = 7
+ABOUT = 15  # Degrees.
 # Sparser than these, the optimum depends on the cap.
 _RADIUS_AT = {"radius_0": 0.0, "radius_50": 0.5, "radius_70": 0.7}
 
@@ -27,7 +27,7 @@ _RADIUS_AT = {"radius_0": 0.0, "radius_50": 0.5, "radius_70": 0.7}
 def _diagram(delay: int) -> Experiment:
     def run(lab: Lab) -> Result:
         # The sparse end takes longest, and only the thesis's own delay is judged there.
-        top = 0.99 if delay == _DELAY else 0.9
+        top = 0.99 if delay == DELAY else 0.9
         return memory.phase_diagram(delay, max_sparsity=top, progress=lab.progress)
 
     return Experiment(f"exact_phases_{delay}", run)
@@ -38,11 +38,11 @@ DIAGRAMS = {delay: _diagram(delay) for delay in range(2, 11)}
 
 @experiment
 def both_readouts(lab: Lab) -> Result:
-    diagram = lab.result(DIAGRAMS[_DELAY])
+    diagram = lab.result(DIAGRAMS[DELAY])
     sparsities = array_of(diagram, "sparsities")
     chosen = [*range(0, len(sparsities) - 1, 8), -1]
     optima = [
-        memory.linear_optimum(DelayTask(_DELAY, inputs=SparseInput(s))) for s in sparsities[chosen]
+        memory.linear_optimum(DelayTask(DELAY, inputs=SparseInput(s))) for s in sparsities[chosen]
     ]
     linear, relu = (
         [best.value("k_theta_degrees") for best in optima],
@@ -83,7 +83,7 @@ def _landmarks(diagram: Result) -> dict[str, float]:
 @experiment
 def phases_with_higher_cap(lab: Lab) -> Result:
     lab.require_full_run()
-    return memory.phase_diagram(_DELAY, cap=50)
+    return memory.phase_diagram(DELAY, cap=50)
 
 
 def _growing_radius(found: Result) -> list[Check]:
@@ -174,8 +174,8 @@ CLAIMS = (
         remark="This is a slip of notation: elsewhere the thesis uses p rightly.",
         needs=[both_readouts],
         judge=lambda found: [
-            near("near_zero", "Gap in kθ at p = 0.01", pick(found, "gap", -1), 0, _ABOUT),
-            *corrected(near("at_one", "Gap in kθ at p = 1", pick(found, "gap", 0), 0, _ABOUT)),
+            near("near_zero", "Gap in kθ at p = 0.01", pick(found, "gap", -1), 0, ABOUT),
+            *corrected(near("at_one", "Gap in kθ at p = 1", pick(found, "gap", 0), 0, ABOUT)),
         ],
         drawings=[
             drawing(
@@ -224,7 +224,7 @@ OURS = (
         "so "
         "where that phase starts depends on the cap put on |a_s|.",
         test="The exact phase diagram at k = 7, with caps of 5 and 50.",
-        needs=[phases_with_higher_cap, DIAGRAMS[_DELAY]],
+        needs=[phases_with_higher_cap, DIAGRAMS[DELAY]],
         judge=lambda high, low: _cap(low, high),
         drawings=[
             drawing(
@@ -234,7 +234,7 @@ OURS = (
                 diagram,
                 quantity="relative_loss",
             )
-            for cap, diagram in ((5, DIAGRAMS[_DELAY]), (50, phases_with_higher_cap))
+            for cap, diagram in ((5, DIAGRAMS[DELAY]), (50, phases_with_higher_cap))
         ],
     ),
 )

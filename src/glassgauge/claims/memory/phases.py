@@ -20,11 +20,10 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.memory.exact_phases import DIAGRAMS
+from glassgauge.claims.memory.exact_phases import ABOUT, DELAY, DIAGRAMS
 from glassgauge.workflows import superposition
 
-_DELAY, _EXACT, _AVERAGE = 7, 0, 1  # The last two index `phase_change`'s rankings.
-_ABOUT = 15  # Degrees.
+_EXACT, _AVERAGE = 0, 1  # These index `phase_change`'s rankings.
 _UNSTABLE = 45  # A standard deviation of kθ, in degrees.
 _DECAY = "The thesis gives no decay for its average. Ours is 0.99, and a slower one is less noisy."
 _SWEEP = "1,000 runs on 10,000 sequences of 25 steps at k = 7, for each sparsity"
@@ -35,7 +34,7 @@ def trained_phases(lab: Lab) -> Result:
     fine, coarse = [*range(0, 60, 10), *range(60, 91, 2), 95, 99], [0, 50, *range(60, 96, 5), 99]
     lab.size("sparsities", full=len(fine), quick=len(coarse))
     return superposition.phase_change(
-        delay=_DELAY,
+        delay=DELAY,
         sparsities=[n / 100 for n in (coarse if lab.quick else fine)],
         models=1000,
         seed=lab.seed,
@@ -47,7 +46,7 @@ def trained_phases(lab: Lab) -> Result:
 @experiment
 def luck_of_ranking(lab: Lab) -> Result:
     runs = glassgauge.train_delay(
-        delay=_DELAY, sparsity=0.999, rank="exact", seed=lab.seed, threads=lab.threads
+        delay=DELAY, sparsity=0.999, rank="exact", seed=lab.seed, threads=lab.threads
     )
     losses, averages = array_of(runs, "run_loss"), array_of(runs, "run_moving_average")
     shares = losses / runs.value("loss_zero_predictor")
@@ -70,9 +69,9 @@ def _figure_4_4(sweep: Result) -> list[Check]:
     peak = sparsities[array_of(sweep, "top_spectral_radius")[:, _AVERAGE].argmax()]
     spread, beyond = _spreads(sweep)[:, _AVERAGE].max(), angles[sparsities > 0.9]
     return [
-        near("dense", "Median kθ up to sparsity 0.5", measured(dense, "estimate"), 90, _ABOUT),
+        near("dense", "Median kθ up to sparsity 0.5", measured(dense, "estimate"), 90, ABOUT),
         at_least("unstable", "Largest spread in between", measured(spread, "estimate"), _UNSTABLE),
-        near("sparse", "Median kθ at sparsity 0.9", measured(sparse, "estimate"), 270, _ABOUT),
+        near("sparse", "Median kθ at sparsity 0.9", measured(sparse, "estimate"), 270, ABOUT),
         between("peak", "Sparsity where ρ peaks", measured(peak, "estimate"), 0.5, 0.9),
         noted(
             "mean",
@@ -118,7 +117,7 @@ def _metastable(sweep: Result, seven: Result, five: Result) -> list[Check]:
             "kθ of the nearest local minimum at k = 5, sparsity 0.7",
             measured(angles[nearest], "exact"),
             796.6,
-            _ABOUT,
+            ABOUT,
         ),
         at_most("example_loss", "The share by which it loses more than the optimum", excess, 0.05),
     ]
@@ -153,7 +152,7 @@ _BRANCHES = drawing(
     "The exact phases, under the top runs",
     "Grey lines are local minima, blue the best of them, and dots are trained runs.",
     plots.plot_phase_diagram,
-    DIAGRAMS[_DELAY],
+    DIAGRAMS[DELAY],
     trained=trained_phases,
 )
 
@@ -191,7 +190,7 @@ CLAIMS = (
         test=f"{_SWEEP}; and each local minimum of the exact loss, followed over sparsity, for k = "
         "7 and 5.",
         remark="The thesis leaves it to future work to confirm this.",
-        needs=[trained_phases, DIAGRAMS[_DELAY], DIAGRAMS[5]],
+        needs=[trained_phases, DIAGRAMS[DELAY], DIAGRAMS[5]],
         judge=_metastable,
         drawings=[_BRANCHES],
     ),
@@ -207,7 +206,7 @@ OURS = (
         test=f"{_SWEEP}, ranked both ways. Unstable is a spread of kθ of over {_UNSTABLE}° in the "
         "top 1%.",
         remark=_DECAY,
-        needs=[trained_phases, DIAGRAMS[_DELAY]],
+        needs=[trained_phases, DIAGRAMS[DELAY]],
         judge=_mostly_ranking,
         drawings=[_BRANCHES],
     ),

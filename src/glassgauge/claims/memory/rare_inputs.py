@@ -75,7 +75,6 @@ def safe_densities(lab: Lab) -> Result:
         radius=radii,
         ratio=first / second,
         first_risk=binom.sf(1, windows, first),
-        second_risk=binom.sf(1, windows, second),
     )
     return Result("", lists)
 
