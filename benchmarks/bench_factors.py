@@ -17,13 +17,12 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from glassgauge.core.threads import thread_count
+from glassgauge.data.tokens import Tokens
 from glassgauge.factors import factor_map
-from glassgauge.factors.recording import record
-from glassgauge.models import RecurrentStack
-from glassgauge.models.token_network import StackOnTokens
-from glassgauge.models.tokens import Tokens
+from glassgauge.factors.scores import record_states
+from glassgauge.sources.cells import CellSource
 from glassgauge.training.byte_recipe import ByteRecipe
-from glassgauge.workflows.demo_factors import pydoc_text
+from glassgauge.workflows.demo.factors import pydoc_text
 from harness import machine, print_table, use_cores, verdict
 
 POSITIONS, WASHOUT = 10**6, 31
@@ -54,9 +53,8 @@ def timed(job, clock=time.process_time):
 def main():
     text = Path(sys.argv[1]).read_bytes() if sys.argv[1:] else pydoc_text()
     ids = np.resize(np.frombuffer(text, np.uint8), POSITIONS).astype(np.int32)
-    states = np.empty((POSITIONS, 128), np.float32)
-    network = StackOnTokens(RecurrentStack.of(ByteRecipe(input_std=1.0).initial_model(0)))
-    record(network, Tokens(ids), states, measured=False)
+    source = CellSource(ByteRecipe(input_std=1.0).initial_model(0))
+    states = record_states(source, Tokens(ids)).states
     print(f"{machine()}; {len(np.unique(ids))} distinct bytes\n")
 
     def mapping(size, threads):

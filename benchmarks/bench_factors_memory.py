@@ -15,7 +15,7 @@ import numpy as np
 
 import glassgauge
 from glassgauge.training.byte_recipe import ByteRecipe
-from glassgauge.workflows.demo_factors import pydoc_text
+from glassgauge.workflows.demo.factors import pydoc_text
 from harness import machine, verdict
 
 POSITIONS, UNITS = 10**7, 32

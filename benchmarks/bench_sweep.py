@@ -13,8 +13,8 @@ from concurrent.futures import Executor, Future
 from pathlib import Path
 
 from glassgauge import sweep
-from glassgauge.workflows.sweep_cell import compute
-from glassgauge.workflows.sweep_spec import read_spec
+from glassgauge.workflows.sweep.cell import compute
+from glassgauge.workflows.sweep.spec import read_spec
 from harness import machine, print_table, verdict
 
 WORKERS = 2

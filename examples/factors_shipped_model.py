@@ -6,7 +6,7 @@ python examples/factors_shipped_model.py src/glassgauge/workflows/shipped/pydoc_
 import argparse
 
 import glassgauge
-from glassgauge.workflows.demo_factors import pydoc_text
+from glassgauge.workflows.demo.factors import pydoc_text
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("path", help="where to write the model")

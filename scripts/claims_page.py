@@ -10,8 +10,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import glassgauge
-from glassgauge.workflows.ledger import EXPERIMENTS, entries_of
-from glassgauge.workflows.views.reproduce import (
+from glassgauge.report.ledger import EXPERIMENTS, entries_of
+from glassgauge.report.pages.reproduce import (
     CITATIONS,
     correction_label,
     draw,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from glassgauge.workflows.demo_factors import pydoc_text
+from glassgauge.workflows.demo.factors import pydoc_text
 
 TEXT = pydoc_text().decode().encode("ascii", "ignore")[:4_000]
 CHARACTERS = sorted(set(TEXT.decode()))

@@ -7,7 +7,7 @@ import pytest
 
 from glassgauge import load_model
 from glassgauge.models import ModaddTables
-from glassgauge.workflows.demo_modadd import SHIPPED_MODEL
+from glassgauge.workflows.demo.modadd import SHIPPED_MODEL
 
 
 def shipped():

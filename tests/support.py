@@ -10,6 +10,10 @@ from typer.testing import CliRunner
 
 from glassgauge.cli.main import app
 from glassgauge.models import Rnn
+from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.networks import open_network
+from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.sequences import GivenData
 
 _BESIDE_THE_CHECKOUT = Path(__file__).parents[2] / "shared" / "data"
 REFERENCE_DATA = Path(os.environ.get("GLASSGAUGE_TEST_DATA", _BESIDE_THE_CHECKOUT))
@@ -35,11 +39,21 @@ def cli_json(*arguments):
 
 
 def cli_error(*arguments):
-    """The one line that a command prints for bad input."""
+    """The one line that a command prints for bad input, before any lines of code to copy."""
     ran = run_cli(*arguments)
     assert (ran.exit_code, ran.stdout) == (2, "")
-    assert len(ran.stderr.splitlines()) == 1
+    assert len(ran.stderr.splitlines()) == (4 if "--code load.py" in ran.stderr else 1)
     return ran.stderr
+
+
+def opened(model, **options):
+    """The network that the instruments would get."""
+    return open_network(GivenModel.of(model), NetworkOptions(**options), GivenData(DataOptions()))
+
+
+def recorded(source, data, site=None):
+    """One site's values (positions, units)."""
+    return source.record(data, [site or source.site])[site or source.site].states
 
 
 def random_rnn(seed, hidden=3, features=1, *, radius=0.8, biases=False, **options):

@@ -18,8 +18,8 @@ from glassgauge import InputError, load_model, load_result
 from glassgauge.io.models import FAMILIES
 from glassgauge.models import ModaddNetwork
 from glassgauge.sweeps.grid import ADDED_OPTIONS
-from glassgauge.workflows.sweep_runs import RUNS
-from glassgauge.workflows.sweep_spec import read_spec
+from glassgauge.workflows.sweep.spec import read_spec
+from glassgauge.workflows.sweep.trainers import RUNS
 from sweep_support import TEXT, Inline, counts, table
 
 STORED = Path(__file__).parent / "fixtures" / "format_1"

@@ -9,17 +9,20 @@ from glassgauge.core.version import __version__ as __version__
 if TYPE_CHECKING:
     from glassgauge.claims.reproduce import reproduce
     from glassgauge.io import load_model, save_model
-    from glassgauge.workflows.demo import demo
-    from glassgauge.workflows.explain import explain
-    from glassgauge.workflows.explain_factors import explain_factors
-    from glassgauge.workflows.explain_memory import explain_memory
-    from glassgauge.workflows.explain_modadd import explain_modadd
-    from glassgauge.workflows.presented import load_result
-    from glassgauge.workflows.sweep import sweep
-    from glassgauge.workflows.train_bytes import train_bytes
-    from glassgauge.workflows.train_delay import train_delay
-    from glassgauge.workflows.train_modadd import train_modadd
-    from glassgauge.workflows.train_toy import train_toy
+    from glassgauge.sources.function import from_function
+    from glassgauge.sources.module import from_module
+    from glassgauge.sources.step import from_step
+    from glassgauge.workflows.command_result import load_result
+    from glassgauge.workflows.demo.tour import demo
+    from glassgauge.workflows.explain.any_model import explain
+    from glassgauge.workflows.explain.factors import explain_factors
+    from glassgauge.workflows.explain.memory import explain_memory
+    from glassgauge.workflows.explain.modadd import explain_modadd
+    from glassgauge.workflows.sweep.run import sweep
+    from glassgauge.workflows.train.bytes import train_bytes
+    from glassgauge.workflows.train.delay import train_delay
+    from glassgauge.workflows.train.modadd import train_modadd
+    from glassgauge.workflows.train.toy import train_toy
 
 __all__ = [
     "InputError",
@@ -30,6 +33,9 @@ __all__ = [
     "explain_factors",
     "explain_memory",
     "explain_modadd",
+    "from_function",
+    "from_module",
+    "from_step",
     "load_model",
     "load_result",
     "reproduce",
@@ -43,20 +49,23 @@ __all__ = [
 
 # Loaded on first use, so that importing the package pays for none of the heavy dependencies.
 _HOME_OF = {
-    "demo": "workflows.demo",
-    "explain": "workflows.explain",
-    "explain_factors": "workflows.explain_factors",
-    "explain_memory": "workflows.explain_memory",
-    "explain_modadd": "workflows.explain_modadd",
+    "demo": "workflows.demo.tour",
+    "explain": "workflows.explain.any_model",
+    "explain_factors": "workflows.explain.factors",
+    "explain_memory": "workflows.explain.memory",
+    "explain_modadd": "workflows.explain.modadd",
+    "from_function": "sources.function",
+    "from_module": "sources.module",
+    "from_step": "sources.step",
     "load_model": "io",
-    "load_result": "workflows.presented",
+    "load_result": "workflows.command_result",
     "reproduce": "claims.reproduce",
     "save_model": "io",
-    "sweep": "workflows.sweep",
-    "train_bytes": "workflows.train_bytes",
-    "train_delay": "workflows.train_delay",
-    "train_modadd": "workflows.train_modadd",
-    "train_toy": "workflows.train_toy",
+    "sweep": "workflows.sweep.run",
+    "train_bytes": "workflows.train.bytes",
+    "train_delay": "workflows.train.delay",
+    "train_modadd": "workflows.train.modadd",
+    "train_toy": "workflows.train.toy",
 }
 _FOLDERS = ("factors", "io", "memory", "modadd", "models", "plots", "training", "workflows")
 

@@ -67,9 +67,9 @@ def private_uses(source):
 @pytest.mark.parametrize(
     "source",
     [
-        "from glassgauge.memory.linear import terms_per_step",
+        "from glassgauge.memory.delay.linear_readout import terms_per_step",
         "from glassgauge import memory\nmemory.linear.terms_per_step",
-        "import glassgauge.memory.linear",
+        "import glassgauge.memory.delay.linear_readout",
         "result._files",
     ],
 )

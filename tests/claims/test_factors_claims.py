@@ -14,8 +14,8 @@ from glassgauge.claims.factors import CLAIMS, common, runs, saturation, sign_mod
 from glassgauge.claims.lab import Bench, Lab
 from glassgauge.claims.reproduce import judged
 from glassgauge.core import LabelledArray
-from glassgauge.workflows import train_bytes
-from glassgauge.workflows.views.reproduce import draw
+from glassgauge.report.pages.reproduce import draw
+from glassgauge.workflows.train import bytes as train_bytes
 
 BY_ID = {claim.id.removeprefix("factors-"): claim for claim in CLAIMS}
 PROSE = np.random.default_rng(0).integers(97, 123, 4000, np.uint8).tobytes()

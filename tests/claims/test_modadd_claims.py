@@ -19,7 +19,7 @@ from glassgauge.claims.modadd.observations import KUIPER_LIMIT, kuiper_statistic
 from glassgauge.claims.reproduce import judged
 from glassgauge.modadd import analyse, integrator
 from glassgauge.models import ModaddTables
-from glassgauge.workflows.views.reproduce import draw
+from glassgauge.report.pages.reproduce import draw
 from support import run_cli
 
 BY_ID = {claim.id.removeprefix("modadd-"): claim for claim in CLAIMS}

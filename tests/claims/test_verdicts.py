@@ -6,8 +6,8 @@ import pytest
 import glassgauge
 from glassgauge import Measure, memory
 from glassgauge.claims.checks import at_least, at_most, corrected, measured, near, noted
-from glassgauge.workflows.ledger import Entry, entries_of
-from glassgauge.workflows.views.reproduce import measured_text, tolerance_text
+from glassgauge.report.ledger import Entry, entries_of
+from glassgauge.report.pages.reproduce import measured_text, tolerance_text
 
 
 def check(value, error=None):

@@ -118,7 +118,7 @@ def test_instruments_report_their_progress(function, model, options):
         "--noise inf",
         "--max-lag -1",
         "--samples 1",
-        "--activation sigmoid",
+        "--activation softplus",
         "--readout tanh",
         "--distribution normal",
         "--persistence 1",

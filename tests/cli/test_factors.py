@@ -47,7 +47,7 @@ def test_a_near_control_opens_the_summary():
         ("", "either a MODEL or --activations"),
         ("bytes.safetensors --activations states.npy", "not both"),
         ("--activations states.npy --layer 0", "need a MODEL"),
-        ("--activations text", "not a .npy file"),
+        ("--activations text", "no column of plain numbers"),
         ("bytes.safetensors --layer 1", "--layer must be"),
     ],
 )

@@ -5,7 +5,7 @@ from scipy.signal import lfilter
 import glassgauge
 from glassgauge import plots, save_model
 from glassgauge.models import Rnn
-from glassgauge.workflows.views import page_of
+from glassgauge.report.pages import page_of
 from support import cli_error, cli_json, random_rnn, run_cli
 
 SMOOTH = lfilter([0.1], [1, -0.95], np.random.default_rng(0).standard_normal((2000, 2)), axis=0)

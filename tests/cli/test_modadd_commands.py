@@ -108,7 +108,7 @@ def test_without_torch_the_shipped_model_is_certified_and_training_says_what_to_
         "    def find_spec(self, name, *_):\n"
         "        if name == 'torch': raise ModuleNotFoundError(name)\n"
         "sys.meta_path.insert(0, NoTorch())\n"
-        "from glassgauge.workflows.demo_modadd import demo_modadd\n"
+        "from glassgauge.workflows.demo.modadd import demo_modadd\n"
         "print(demo_modadd().value('certified_accuracy'))\n"
         "from glassgauge.cli.main import app\n"
         "app(['train', 'modadd'])"

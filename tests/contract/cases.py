@@ -47,7 +47,7 @@ def toy():
 def demo():
     """With small networks in place of its own, which take many seconds."""
     with patch.multiple(
-        "glassgauge.workflows.demo",
+        "glassgauge.workflows.demo.tour",
         train_delay=partial(gg.train_delay, delay=1, length=4, **QUICK),
         demo_modadd=partial(gg.explain_modadd, modadd.integrator(5, [1], 8)),
         demo_factors=partial(gg.explain_factors, byte_rnn(), data=TEXT, offsets="0-2"),

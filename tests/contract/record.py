@@ -33,9 +33,16 @@ def compare(recorded, current):
                         broken.append(f"{where}: {name} is new, and required")
                     elif name not in old:
                         new.append(f"{where}: {name}")
+                    elif _is_relaxed(old[name], now[name]):
+                        new.append(f"{where}: {name} may be left out")
                     elif old[name] != now[name]:
                         broken.append(f"{where}: {name} was [{old[name]}], and is [{now[name]}]")
     return broken, new
+
+
+def _is_relaxed(old, now):
+    """What was required now has a default, and is otherwise the same."""
+    return old.endswith(", required") and now.startswith(f"{old.removesuffix('required')}default ")
 
 
 def update(current, path=RECORD):

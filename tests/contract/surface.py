@@ -11,7 +11,7 @@ import typer
 
 import glassgauge
 from glassgauge.cli.main import app
-from glassgauge.workflows.presented import PresentedResult
+from glassgauge.workflows.command_result import CommandResult
 
 API_PAGE = Path(__file__).parents[2] / "docs" / "api.md"
 #: The class of a command's result has no public name, and only these members of it are public.
@@ -26,7 +26,7 @@ def surface(cases):
             signatures |= {f"{name}.{method}": found for method, found in methods.items()}
         else:
             signatures[name] = parameters(item)
-    members, methods = described_class(PresentedResult)
+    members, methods = described_class(CommandResult)
     attributes["a command's result"] = {name: members[name] for name in OF_A_COMMANDS_RESULT}
     signatures |= {
         f"a command's result.{name}": methods[name]

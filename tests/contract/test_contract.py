@@ -65,6 +65,12 @@ def test_new_options_and_functions_break_nothing():
     assert found == ([], ["part: f: data", "part: f: threads", "part: g"])
 
 
+def test_a_default_for_what_was_required_breaks_nothing():
+    relaxed = parameters(lambda model=None, task=None, *, seed=0: ...)
+    found = differences({"f": parameters(original)}, {"f": relaxed})
+    assert found == ([], ["part: f: model may be left out"])
+
+
 def flags(function, name="run"):
     app = typer.Typer(add_completion=False)
     app.command(name)(function)

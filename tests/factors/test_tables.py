@@ -4,10 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factor_support import backed_off, folds_of, in_sample_r2, past
-from glassgauge.factors import cells, tables
+from glassgauge.data.tokens import Tokens
+from glassgauge.factors import table_cells as cells
+from glassgauge.factors import tables
 from glassgauge.factors.sample import make_sample
-from glassgauge.factors.tables import Work, score
-from glassgauge.models.tokens import Tokens
+from glassgauge.factors.tables import Workers, score
 
 
 def check_against_group_by(tokens, activations, sets, units, tolerance=1e-9):
@@ -15,7 +16,7 @@ def check_against_group_by(tokens, activations, sets, units, tolerance=1e-9):
     values = activations.astype(np.float64)
     values = (values - values.mean(axis=0)) / values.std(axis=0)
     folds, seen = folds_of(len(values)), set()
-    for table in score(sample, dict.fromkeys(sets, units), Work(2), ""):
+    for table in score(sample, dict.fromkeys(sets, units), Workers(2), ""):
         columns = [past(tokens.ids, offset, tokens.starts) for offset in table.offsets]
         own = values[:, table.units]
         for k, j in np.ndindex(5, 5):

@@ -5,12 +5,12 @@ import pytest
 
 from factor_support import in_sample_r2, token_rnn
 from glassgauge import Measure
+from glassgauge.data.tokens import Tokens
 from glassgauge.factors import gaussian_model as model
-from glassgauge.factors.recording import record
+from glassgauge.factors import scores
 from glassgauge.factors.tanh_layer import describe_weights
-from glassgauge.models import RecurrentStack, Rnn, token_network
-from glassgauge.models.token_network import StackOnTokens
-from glassgauge.models.tokens import Tokens
+from glassgauge.models import Rnn
+from glassgauge.sources.cells import CellSource
 
 
 @pytest.mark.parametrize("bias", [0.0, 1.5])
@@ -53,7 +53,7 @@ def test_weights_of_a_hand_built_layer():
 
 
 def test_recorded_measures_agree_with_a_plain_forward_pass(monkeypatch):
-    monkeypatch.setattr(token_network, "_NUMBERS_IN_A_STRETCH", 1)
+    monkeypatch.setattr(scores, "_NUMBERS_AT_A_TIME", 400)
     rnn, ids = token_rnn(0, vocabulary=7, std=0.8), np.random.default_rng(0).integers(0, 7, (3, 90))
     states = rnn.states(np.eye(7)[ids])
     before = np.concatenate([np.zeros((3, 1, 6)), states[:, :-1]], axis=1)
@@ -63,7 +63,7 @@ def test_recorded_measures_agree_with_a_plain_forward_pass(monkeypatch):
     pair += rnn.W_x.T[ids]
     odds = np.exp(rnn.read(states))[:, :-1]
     chance = np.take_along_axis(odds, ids[:, 1:, None], -1)[..., 0] / odds.sum(axis=-1)
-    found = record(StackOnTokens(RecurrentStack.of(rnn)), Tokens.of(ids), None)
+    _, found = scores.record_and_score(CellSource(rnn), Tokens.of(ids))
     assert {name: measure.value for name, measure in found.items()} == pytest.approx(
         {
             "bits_per_token": -np.log2(chance).mean(),

@@ -16,7 +16,7 @@ import scipy.sparse
 import torch
 
 from glassgauge import InputError
-from glassgauge.core.allowance import MAX_FILE_BYTES, raised_limits, require_within
+from glassgauge.core.limits import MAX_FILE_BYTES, raised_limits, require_within
 from glassgauge.io.checkpoint import read_checkpoint
 from glassgauge.io.formats import isolation
 

@@ -1,7 +1,7 @@
 import pytest
 
 from glassgauge import InputError
-from glassgauge.io.modadd_config import config_warnings, facts_in, read_config
+from glassgauge.io.layouts.modadd.config import config_warnings, facts_in, read_config
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

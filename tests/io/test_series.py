@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glassgauge.core import InputError
-from glassgauge.io.series import holds_numbers, read_series
+from glassgauge.io.data.series import holds_numbers, read_series
 
 VALUES = np.random.default_rng(0).standard_normal((12, 2)).round(4)
 ROWS = [f"{a},{b}" for a, b in VALUES]

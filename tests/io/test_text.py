@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glassgauge import InputError, explain_memory
-from glassgauge.io import scratch
-from glassgauge.io.text import read_corpus
-from glassgauge.io.vocabulary import read_vocabulary
+from glassgauge.core import scratch
+from glassgauge.io.data.text import read_corpus
+from glassgauge.io.data.vocabulary import read_vocabulary
 from support import random_rnn
 
 VOCABULARY = {"a": 0, "é": 1, "\n": 2, " ": 3}

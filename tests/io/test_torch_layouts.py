@@ -170,7 +170,7 @@ def test_the_map_offered_for_a_bidirectional_layer_reads_its_forward_half():
     lstm, x = nn.LSTM(2, 4, bidirectional=True), torch.randn(8, 2)
     with pytest.raises(InputError) as refusal:
         read(lstm)
-    stack, _ = read(lstm, map=str(refusal.value).partition("--map ")[2])
+    stack, _ = read(lstm, map=str(refusal.value).partition("--map ")[2].split()[0])
     assert_computes(stack, x, lstm(x)[0][:, :4])
 
 

@@ -7,7 +7,7 @@ import scipy.linalg
 from scipy.stats import ortho_group
 
 from glassgauge import memory
-from glassgauge.memory import exact_rank
+from glassgauge.memory.linear import exact_rank
 from glassgauge.models import Rnn, SparseInput
 from oracles import precise_capacity
 from support import cli_json, random_rnn, reference_file

@@ -6,8 +6,8 @@ from scipy.spatial.distance import pdist
 from scipy.stats import ortho_group
 
 from glassgauge import memory
-from glassgauge.memory import window
 from glassgauge.memory.features import readout_plane
+from glassgauge.memory.linear import window
 from glassgauge.models import DelayTask, Rnn, SparseInput
 from support import random_rnn, rnn_with_response
 

@@ -7,15 +7,15 @@ from scipy.signal import lfilter
 
 from glassgauge import memory
 from glassgauge.core import InputError
-from glassgauge.memory.drive import Drive
-from glassgauge.memory.fixed_points import fixed_points
-from glassgauge.memory.lyapunov import follow_perturbations
-from glassgauge.memory.recording import Recording
+from glassgauge.data.series import Series
+from glassgauge.data.tokens import Tokens
+from glassgauge.dynamics.fixed_points import fixed_points
+from glassgauge.dynamics.lyapunov import follow_perturbations
 from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
 from glassgauge.models.cells import ElmanCell, GruCell, LstmCell
-from glassgauge.models.series import Series
-from glassgauge.models.tokens import Tokens
-from support import random_rnn
+from glassgauge.sources.cells import CellSource
+from glassgauge.sources.recording import Recording
+from support import random_rnn, recorded
 
 
 def noise(*shape, seed=0):
@@ -37,26 +37,24 @@ def delay_line(lags, width=1):
 
 
 @pytest.mark.parametrize("radius", [0.5, 0.9999])
-@pytest.mark.parametrize("lengths", [[3500], [2100, 3, 1500], list(range(1, 40))])
+@pytest.mark.parametrize("lengths", [[3500], [12_000], [2100, 3, 1500], list(range(1, 40))])
 def test_states_are_those_of_each_sequence_run_alone(radius, lengths):
     model, values = random_rnn(0, 4, 2, radius=radius, biases=True), noise(sum(lengths), 2)
     starts = np.cumsum([0, *lengths[:-1]])
     alone = [model.states(part[None])[0] for part in np.split(values, starts[1:])]
-    states = Drive.of(model, Series(values, starts)).states()
+    states = recorded(CellSource(model), Series(values, starts))
     np.testing.assert_allclose(states, np.vstack(alone), atol=1e-10)
 
 
 def test_long_one_hot_inputs_are_looked_up_with_the_same_result():
     stack, ids = RecurrentStack((gated(GruCell, 2, 50),)), np.arange(50)[None]
-    states = Drive.of(stack, Tokens.of(ids)).states()
+    states = recorded(CellSource(stack), Tokens.of(ids))
     np.testing.assert_allclose(states, stack.states(stack.embed(ids))[0], atol=1e-12)
 
 
 def test_no_input_is_shared_between_folds():
-    recording = Recording.of(
-        noise(500, 1), noise(500, 1), np.arange(500), lags=9, washout=8, folds=5
-    )
-    used = [set((fold[:, None] - np.arange(9)).ravel()) for fold in recording.folds]
+    folds = Recording(noise(500, 1), Series.of(noise(500))).folds(5, gap=8, washout=8)
+    used = [set((fold[:, None] - np.arange(9)).ravel()) for fold in folds]
     assert all(used)
     assert sum(map(len, used)) == len(set.union(*used)) == 500
 
@@ -184,7 +182,7 @@ def test_a_product_of_two_lags_has_degree_two():
 
 def test_a_bistable_unit_has_two_attractors_and_a_repeller():
     stack = RecurrentStack.of(Rnn([[2]], [1], activation="tanh"))
-    result = fixed_points(stack, np.array([0.1]), np.array([[0.9]]))
+    result = fixed_points(CellSource(stack).dynamics, np.array([0.1]), np.array([[0.9]]))
     roots = [brentq(lambda h: np.tanh(2 * h + 0.1) - h, *ends) for ends in [(0.5, 1), (-1, -0.5)]]
     roots = np.array([*roots, brentq(lambda h: np.tanh(2 * h + 0.1) - h, -0.5, 0.5)])
     np.testing.assert_allclose(result.arrays["fixed_points"].values[:, 0], roots, atol=1e-9)
@@ -194,7 +192,7 @@ def test_a_bistable_unit_has_two_attractors_and_a_repeller():
 
 def test_an_lstms_spectrum_matches_finite_differences():
     stack, held = RecurrentStack((gated(LstmCell, 3, 2),)), np.array([0.2, -0.1])
-    result = fixed_points(stack, held, noise(4, 6))
+    result = fixed_points(CellSource(stack).dynamics, held, noise(4, 6))
     point, nudges = result.arrays["fixed_points"].values[0], 1e-6 * np.eye(6)
     np.testing.assert_allclose(stack.step(point, held), point, atol=1e-10)
     jacobian = (stack.step(point + nudges, held) - stack.step(point - nudges, held)) / 2e-6
@@ -203,14 +201,14 @@ def test_an_lstms_spectrum_matches_finite_differences():
 
 
 def test_a_counter_has_no_fixed_point():
-    result = fixed_points(RecurrentStack.of(Rnn([[1]], [1])), np.array([0.5]), noise(2, 1))
+    result = fixed_points(CellSource(Rnn([[1]], [1])).dynamics, np.array([0.5]), noise(2, 1))
     assert result.value("fixed_point_count") == 0
     assert "No fixed point" in result.warnings[0]
 
 
 def exponent_of(model, values):
-    drive = Drive.of(model, Series.of(values))
-    return follow_perturbations(drive, np.random.default_rng(0))[0]
+    dynamics = CellSource(model).dynamics
+    return follow_perturbations(dynamics, Series.of(values), np.random.default_rng(0))[0]
 
 
 def test_the_tent_map_is_chaotic_at_the_log_of_its_slope():

@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import minimize
 
 from glassgauge import memory
-from glassgauge.memory.branches import Search
-from glassgauge.memory.two_units import two_unit_responses
+from glassgauge.memory.two_unit.branches import Search
+from glassgauge.memory.two_unit.parameters import two_unit_responses
 from glassgauge.models import DelayTask, SparseInput
 from glassgauge.plots import plot_phase_diagram
 from glassgauge.workflows.superposition import phase_change

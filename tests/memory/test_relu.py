@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from glassgauge import memory
-from glassgauge.memory.delay_loss import delay_loss
+from glassgauge.memory.delay.loss import delay_loss
 from glassgauge.models import DelayTask, Rnn, SparseInput
 from oracles import enumerated_loss, rational_relu_loss
 from support import random_rnn, rnn_with_response

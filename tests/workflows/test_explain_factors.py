@@ -5,9 +5,9 @@ import pytest
 
 from factor_support import in_sample_r2, past, token_rnn, words
 from glassgauge import InputError, explain, explain_factors, explain_memory, load_result
-from glassgauge.io import scratch
+from glassgauge.core import scratch
 from glassgauge.models import Rnn
-from glassgauge.workflows.demo_factors import demo_factors
+from glassgauge.workflows.demo.factors import demo_factors
 from support import reference_file
 
 TEXT = words(0, 2000)

@@ -4,9 +4,7 @@ import torch
 from torch import nn
 
 from glassgauge import InputError
-from glassgauge.workflows.networks import NetworkOptions, network_of
-from glassgauge.workflows.sources import ModelSource
-from support import cli_error
+from support import cli_error, opened
 
 
 @pytest.fixture(autouse=True)
@@ -17,8 +15,7 @@ def seeded_and_without_gradients():
 
 
 def checked(model, layer=None, **arrays):
-    options = NetworkOptions(layer=layer, check=arrays)
-    return " ".join(network_of(ModelSource.of(model), options).warnings)
+    return " ".join(opened(model, layer=layer, check=arrays).warnings)
 
 
 @pytest.mark.parametrize("batch_first", [True, False])

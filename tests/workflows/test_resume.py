@@ -3,7 +3,7 @@ import pytest
 
 from glassgauge import InputError
 from glassgauge.workflows.job import Job
-from glassgauge.workflows.resume import RESUME_FILE, ResumeStore
+from glassgauge.workflows.train.resume import RESUME_FILE, ResumeStore
 
 STATE = {"weight": np.arange(6.0).reshape(2, 3).T, "step": np.array(4)}
 

@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn.utils import prune
 
 from glassgauge import InputError, explain_memory, load_model, memory
-from glassgauge.io.series import read_series
+from glassgauge.io.data.series import read_series
 from glassgauge.models import Rnn
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -11,8 +11,8 @@ import xarray
 import glassgauge
 from glassgauge import InputError, load_model, load_result
 from glassgauge.plots.sweep import plot_sweep_curves, plot_sweep_map
-from glassgauge.workflows import sweep_cell
-from glassgauge.workflows.sweep_runs import RUNS
+from glassgauge.workflows.sweep import cell as sweep_cell
+from glassgauge.workflows.sweep.trainers import RUNS
 from support import cli_error, cli_json, run_cli
 from sweep_support import Inline, canned, counts, sweep_inline, table, toy_spec, toy_toml
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from glassgauge import InputError
-from glassgauge.workflows.sweep_spec import read_spec
+from glassgauge.workflows.sweep.spec import read_spec
 from support import cli_error
 from sweep_support import TEXT, bytes_spec
 

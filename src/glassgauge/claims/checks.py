@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from glassgauge.core import Measure, Result
 from glassgauge.core.measure import Kind
 from glassgauge.core.typing import Floats as Floats
-from glassgauge.workflows.ledger import Check as Check
+from glassgauge.report.ledger import Check as Check
 
 #: With a few dozen comparisons, chance alone passes this about once in a thousand runs.
 AGREEMENT = 4.5

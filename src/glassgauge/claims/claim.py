@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from glassgauge.claims.lab import Experiment
-from glassgauge.workflows.ledger import Check
-from glassgauge.workflows.ledger import Drawing as Drawing
+from glassgauge.report.ledger import Check
+from glassgauge.report.ledger import Drawing as Drawing
 
 
 @dataclass(frozen=True, kw_only=True)

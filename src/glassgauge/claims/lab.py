@@ -9,8 +9,8 @@ from pathlib import Path
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Progress
-from glassgauge.workflows.demo_factors import pydoc_text
-from glassgauge.workflows.presented import PresentedResult, load_result
+from glassgauge.workflows.command_result import CommandResult, load_result
+from glassgauge.workflows.demo.factors import pydoc_text
 
 
 class NotRunError(Exception):
@@ -46,11 +46,11 @@ class Bench:
     seed: int = 0
     threads: int = 1
     progress: Progress | None = None
-    results: dict[str, PresentedResult] = field(default_factory=dict)
+    results: dict[str, CommandResult] = field(default_factory=dict)
     #: So that an experiment which broke is not tried again for each claim that needs it.
     failures: dict[str, Exception] = field(default_factory=dict)
 
-    def result(self, wanted: Experiment) -> PresentedResult:
+    def result(self, wanted: Experiment) -> CommandResult:
         home = self.folder / wanted.name
         if wanted.name in self.failures:
             raise self.failures[wanted.name]
@@ -63,7 +63,7 @@ class Bench:
             self.results[wanted.name] = load_result(home)
         return self.results[wanted.name]
 
-    def _run(self, wanted: Experiment) -> PresentedResult:
+    def _run(self, wanted: Experiment) -> CommandResult:
         lab, started = Lab(self, self.folder / wanted.name / "scratch"), time.perf_counter()
         try:
             found = wanted.run(lab)
@@ -73,7 +73,7 @@ class Bench:
             raise
         model = getattr(found, "model", None)
         seconds = time.perf_counter() - started - lab.seconds_waited
-        return PresentedResult(
+        return CommandResult(
             "experiment",
             found.measures,
             found.inputs | {"experiment": wanted.name, "shortcuts": lab.shortcuts},
@@ -106,7 +106,7 @@ class Lab:
             self.shortcut(f"{chosen:,} {what}, in place of {full:,}.")
         return chosen
 
-    def result(self, other: Experiment) -> PresentedResult:
+    def result(self, other: Experiment) -> CommandResult:
         """Another experiment's result, with any `model`. Its shortcuts become this one's too."""
         started = time.perf_counter()
         result = self._bench.result(other)

@@ -19,11 +19,11 @@ from glassgauge.core import InputError, Result
 from glassgauge.core.checks import switch
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.files import blaming, readable_file, sha256_of
+from glassgauge.report.ledger import EXPERIMENTS, Entry, ledger_result
 from glassgauge.report.text import count
+from glassgauge.workflows.command_result import CommandResult, check_destination
 from glassgauge.workflows.job import Job, running
-from glassgauge.workflows.ledger import EXPERIMENTS, Entry, ledger_result
-from glassgauge.workflows.presented import PresentedResult, check_destination
-from glassgauge.workflows.resume import ResumeStore
+from glassgauge.workflows.train.resume import ResumeStore
 
 _UNFINISHED = "unfinished-experiments"
 
@@ -39,7 +39,7 @@ def reproduce(
     out: PathLike | None = None,
     force: bool = False,
     progress: Progress | None = None,
-) -> PresentedResult:
+) -> CommandResult:
     """Run the three papers' claims, and judge each from what it measures.
 
     `claims` names papers (`memory`, `modadd`, `factors`) or claims' ids; the default is all.
@@ -145,9 +145,9 @@ def _source_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-def _gathered(bench: Bench) -> PresentedResult:
+def _gathered(bench: Bench) -> CommandResult:
     gathered = Result("experiment", {}, {"experiment": "all"}, run={"parts": [*bench.results]})
-    return PresentedResult.of(gathered, parts=bench.results)
+    return CommandResult.of(gathered, parts=bench.results)
 
 
 def _warnings(entries: Sequence[Entry], broken: Sequence[str]) -> list[str]:

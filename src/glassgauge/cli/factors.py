@@ -4,17 +4,16 @@ from typing import Annotated
 
 from typer import Option
 
-from glassgauge.cli import data_options, network_options, options
-from glassgauge.cli.forwarding import forward
+from glassgauge.cli import network_options, options
+from glassgauge.cli.forwarding import forward, with_flags
+from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 
 
+@with_flags(without=("columns", "readout"), required=("data",))
 def command(
     model: Annotated[str | None, options.model()] = None,
     *,
-    activations: Annotated[
-        str | None,
-        Option(metavar="FILE", help="In place of MODEL: a .npy file of positions by units."),
-    ] = None,
+    activations: options.Activations = None,
     offsets: Annotated[
         str | None,
         Option(help="Ranges or a list, as 0-7,12. 0 is the current token.", show_default="0-31"),
@@ -26,16 +25,8 @@ def command(
     controls: Annotated[
         bool, Option(help="Also score future tokens and an untrained twin.")
     ] = True,
-    data: Annotated[str, data_options.data(help="A text, or token ids in .npy or .npz.")],
-    vocab: data_options.Vocab = None,
-    separator: data_options.Separator = None,
-    limit: Annotated[int | None, data_options.limit(show_default="all")] = None,
-    washout: data_options.Washout = None,
-    activation: network_options.Activation = None,
-    layer: network_options.Layer = None,
-    state: network_options.State = "h",
-    map: network_options.Map = None,
-    check: network_options.Check = None,
+    data: DataOptions,
+    network: NetworkOptions,
     raise_limits: network_options.RaiseLimits = 1.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,

@@ -3,28 +3,49 @@
 import itertools
 import os
 from collections.abc import Mapping
+from dataclasses import Field
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
 
 import glassgauge
 from glassgauge.cli.output import run
 from glassgauge.core import InputError
+from glassgauge.core.checks import flag
+from glassgauge.core.options import Options, expanding
 from glassgauge.core.typing import Progress
 
 if TYPE_CHECKING:
-    from glassgauge.workflows.presented import PresentedResult
+    from glassgauge.workflows.command_result import CommandResult
 
 
-def forward(
-    function: str, given: Mapping[str, Any], closing: str | None = None
-) -> "PresentedResult":
+def _as_flag(group: type[Options], item: Field[Any]) -> object:
+    shown = Option(rich_help_panel=group.title, **item.metadata["shown"])
+    typed = item.metadata["typed"]
+    return Annotated[typed, shown]
+
+
+#: Turns a command's `Options` parameters into flags, as `expanding` turns them into keywords.
+with_flags = partial(expanding, annotate=_as_flag)
+
+
+def forward(function: str, given: Mapping[str, Any], closing: str | None = None) -> "CommandResult":
     """Call `glassgauge.<function>` and print its result. `given` is the command's `locals()`."""
-    keywords = {name: value for name, value in given.items() if name != "as_json"}
+    keywords: dict[str, Any] = {}
+    for name, value in given.items():
+        if isinstance(value, Options):  # Only what was set, since a command may lack some.
+            keywords |= {
+                key: item for key, item in vars(value).items() if flag(key) in value.given()
+            }
+        elif name != "as_json":
+            keywords[name] = value
 
-    def work(progress: Progress) -> "PresentedResult":
+    def work(progress: Progress) -> "CommandResult":
         if keywords.get("importance") is not None:
             keywords["importance"] = _parse_importance(keywords["importance"])
-        result: PresentedResult = getattr(glassgauge, function)(**keywords, progress=progress)
+        result: CommandResult = getattr(glassgauge, function)(**keywords, progress=progress)
         return result
 
     return run(work, as_json=given["as_json"], out=given["out"], closing=closing)

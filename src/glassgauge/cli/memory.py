@@ -4,13 +4,17 @@ from typing import Annotated
 
 from typer import Option
 
-from glassgauge.cli import data_options, network_options, options
+from glassgauge.cli import network_options, options
 from glassgauge.cli import task_options as task
-from glassgauge.cli.forwarding import forward
+from glassgauge.cli.forwarding import forward, with_flags
+from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 
 
+@with_flags()
 def command(
-    model: options.Model,
+    model: Annotated[str | None, options.model()] = None,
+    *,
+    activations: options.Activations = None,
     noise: Annotated[
         float, Option(help="State noise for the capacity, for inputs of unit variance.")
     ] = 0.0,
@@ -31,20 +35,8 @@ def command(
     ] = None,
     persistence: Annotated[float | None, task.persistence(show_default="0")] = None,
     importance: Annotated[str | None, task.importance(show_default="1")] = None,
-    data: data_options.Data = None,
-    columns: data_options.Columns = None,
-    vocab: data_options.Vocab = None,
-    separator: data_options.Separator = None,
-    limit: Annotated[int | None, data_options.limit(show_default="some seconds' worth")] = None,
-    washout: data_options.Washout = None,
-    activation: network_options.Activation = None,
-    readout: Annotated[
-        str | None, network_options.recorded(help="The read-out: linear or relu.")
-    ] = None,
-    layer: network_options.Layer = None,
-    state: network_options.State = "h",
-    map: network_options.Map = None,
-    check: network_options.Check = None,
+    data: DataOptions,
+    network: NetworkOptions,
     raise_limits: network_options.RaiseLimits = 1.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,

@@ -11,12 +11,16 @@ _option = partial(Option, rich_help_panel="Output and running")
 model = partial(
     Argument,
     metavar="MODEL",
-    help="A PyTorch, Keras, ONNX, MATLAB, HDF5, .npz or .safetensors file.",
+    help="A PyTorch, Keras, ONNX, MATLAB, HDF5, .npz or .safetensors file; with --code, any path.",
     show_default=False,
 )
 out = partial(_option, metavar="DIR")
 
 Model = Annotated[str, model()]
+Activations = Annotated[
+    str | None,
+    Option(metavar="FILE", help="In place of MODEL: recorded states, positions by units."),
+]
 Seed = Annotated[int, _option(help="Seed of all random numbers.")]
 Threads = Annotated[int | None, _option(help="Threads to use.", show_default="all cores")]
 Out = Annotated[

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -21,7 +21,7 @@ from glassgauge.report.page import Cell, Page, Table
 from glassgauge.report.text import measure_text, printable
 
 if TYPE_CHECKING:
-    from glassgauge.workflows.presented import PresentedResult
+    from glassgauge.workflows.command_result import CommandResult
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 _COLOURS = {
@@ -36,18 +36,19 @@ _COLOURS = {
 
 
 def run(
-    work: Callable[[Progress], "PresentedResult"],
+    work: Callable[[Progress], "CommandResult"],
     *,
     as_json: bool,
     out: Path | None,
     closing: str | None = None,
-) -> "PresentedResult":
+) -> "CommandResult":
     """Do the work and print its result, or exit with 2 for bad input and 1 for other failures.
 
     `closing` ends the summary, in place of the line that says where the report is.
     """
     try:
-        with _progress() as progress:
+        # What a user's own code prints must not land in the result.
+        with redirect_stdout(sys.stderr), _progress() as progress:
             result = work(progress)
     except InputError as error:
         _fail(error, status=2)
@@ -56,7 +57,7 @@ def run(
     except MemoryError:
         _fail("There is not enough memory. Try smaller options.", status=1)
     except KeyboardInterrupt:
-        from glassgauge.workflows.resume import RESUME_FILE
+        from glassgauge.workflows.train.resume import RESUME_FILE
 
         resumes = out is not None and (out / RESUME_FILE).exists()
         _fail("Interrupted." + " The same command goes on from here." * resumes, status=1)
@@ -69,6 +70,8 @@ def run(
 
 def _fail(message: object, status: int) -> NoReturn:
     print(f"error: {printable(message)}", file=sys.stderr)
+    for line in getattr(message, "__notes__", ()):
+        print(printable(line), file=sys.stderr)
     raise typer.Exit(status)
 
 
@@ -76,7 +79,7 @@ def _where_the_report_is(out: Path | None) -> str:
     return "Add --out DIR for the report." if out is None else f"Report: {out / 'report.html'}"
 
 
-def _summarise(result: "PresentedResult", closing: str) -> None:
+def _summarise(result: "CommandResult", closing: str) -> None:
     page, console = result.page(), Console(highlight=False)
     console.print(Text(printable(page.finding), style="bold"))
     summary = page.summary or _single_numbers(result, page)
@@ -92,7 +95,7 @@ def _summarise(result: "PresentedResult", closing: str) -> None:
     console.print(Text(printable(closing)), soft_wrap=True)
 
 
-def _single_numbers(result: "PresentedResult", page: Page) -> Table:
+def _single_numbers(result: "CommandResult", page: Page) -> Table:
     own = (row for section in page.sections for row in section.rows if row.name in result.measures)
     details = [row for row in own if not row.measure.dims]
     measures = {row.name: row.measure for row in [*page.headline, *details]}

@@ -12,7 +12,7 @@ from glassgauge.core import InputError
 from glassgauge.core.typing import Progress
 
 if TYPE_CHECKING:
-    from glassgauge.workflows.presented import PresentedResult
+    from glassgauge.workflows.command_result import CommandResult
 
 
 def command(
@@ -43,7 +43,7 @@ def command(
     Running it again with the same --out does only the cells that are missing or failed.
     """
 
-    def work(progress: Progress) -> "PresentedResult":
+    def work(progress: Progress) -> "CommandResult":
         if out is None and not dry_run:
             raise InputError("Give --out DIR, or the cells would be run and then thrown away.")
         return glassgauge.sweep(

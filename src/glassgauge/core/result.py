@@ -1,6 +1,7 @@
 """What every instrument and command returns."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from html import escape
 from textwrap import shorten
@@ -77,16 +78,18 @@ class Result:
         return json.dumps(self.to_dict(), indent=1, allow_nan=False)
 
     def to_xarray(self) -> "xarray.Dataset":
-        """The large arrays as a dataset, each with its kind as an attribute."""
-        import xarray
+        """The arrays and the measures as one dataset, with coordinates to select and join by.
 
-        return xarray.Dataset(
-            {
-                name: (array.dims, array.values, {"kind": array.kind})
-                for name, array in self.arrays.items()
-            },
-            attrs={"schema": SCHEMA, "command": self.command, "inputs": json.dumps(self.inputs)},
-        )
+        Each variable has its kind as an attribute, and a measure's error is `NAME_error`.
+
+        >>> found = Result("memory", {"feature_norms": Measure([2, 1], "exact", dims=("lag",))})
+        >>> float(found.to_xarray()["feature_norms"].sel(lag=1))
+        1.0
+        """
+        from glassgauge.core.dataset import array_dataset, whole_dataset
+
+        # A sweep's arrays are already its cells' measures, and must equal its sweep.nc.
+        return (array_dataset if self.command == "sweep" else whole_dataset)(self)
 
     def _repr_html_(self) -> str:
         """The measures as a table. A command's result shows its whole report instead."""
@@ -106,14 +109,36 @@ class Result:
         return f"<Result of {self.command}: {', '.join(self.measures)}>"
 
 
-def combined(command: str, *parts: Result, inputs: dict[str, Any] | None = None) -> Result:
-    """One result with the measures, arrays, warnings and settings of all the parts."""
+def combined(
+    command: str,
+    *parts: Result,
+    inputs: dict[str, Any] | None = None,
+    replacing: Collection[str] = (),
+) -> Result:
+    """One result with the measures, arrays, warnings and settings of all the parts.
+
+    Parts may share a name only for equal values, for a setting that `inputs` decides, or for a
+    measure in `replacing`, of which the last stands.
+    """
+    decided = inputs or {}
+    own = [{name: decided.get(name, item) for name, item in part.inputs.items()} for part in parts]
     return Result(
         command,
-        measures={name: item for part in parts for name, item in part.measures.items()},
-        inputs={name: item for part in parts for name, item in part.inputs.items()}
-        | (inputs or {}),
-        arrays={name: item for part in parts for name, item in part.arrays.items()},
+        measures=_merged("measure", [part.measures for part in parts], replacing),
+        inputs=_merged("input", own) | decided,
+        arrays=_merged("array", [part.arrays for part in parts]),
         warnings=[warning for part in parts for warning in part.warnings],
-        run={name: item for part in parts for name, item in part.run.items()},
+        run=_merged("run entry", [part.run for part in parts]),
     )
+
+
+def _merged(
+    what: str, mappings: list[dict[str, Any]], replacing: Collection[str] = ()
+) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for mapping in mappings:
+        for name, item in mapping.items():
+            known, merged[name] = merged.get(name, item), item
+            if name not in replacing and known is not item and known != item:
+                raise ValueError(f"Two parts of a result give the {what} {name} different values.")
+    return merged

@@ -1,25 +1,23 @@
 """The factor map of given activations, beside the controls that need no model."""
 
-from collections.abc import Callable
-from typing import TypeAlias
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
-from glassgauge.core import InputError, LabelledArray, Measure, Result
+from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import switch
 from glassgauge.core.result import combined
+from glassgauge.core.scratch import scratch_array
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Array, Progress
+from glassgauge.data.tokens import Tokens
 from glassgauge.factors.ladder import LEAST_GAIN
 from glassgauge.factors.mapping import Mapper, share_measures
-from glassgauge.factors.protocol import Offsets, Protocol
 from glassgauge.factors.sample import Sample, make_sample
-from glassgauge.factors.tables import Work
-from glassgauge.models.tokens import Tokens
-
-#: Gives room for an array of a shape and type, in memory or not.
-Allocate: TypeAlias = Callable[[tuple[int, int], DTypeLike], Array]
+from glassgauge.factors.settings import MapSettings, Offsets
+from glassgauge.factors.tables import Workers
+from glassgauge.sources.arrays import as_matrix, length_mismatch, require_sequence_first
 
 #: A control is near the result from this share of it up.
 NEAR = 0.8
@@ -50,8 +48,8 @@ def factor_map(
     return map_activations(
         np.asarray(activations),
         Tokens.of(tokens),
-        Protocol.of(protocol, order, offsets, washout),
-        Work(thread_count(threads), progress),
+        MapSettings.of(protocol, order, offsets, washout),
+        Workers(thread_count(threads), progress),
         controls=switch("controls", controls),
     )
 
@@ -59,31 +57,35 @@ def factor_map(
 def map_activations(
     activations: Array,
     tokens: Tokens,
-    protocol: Protocol,
-    work: Work,
+    protocol: MapSettings,
+    work: Workers,
     *,
     controls: bool,
     rows: Array | None = None,
-    allocate: Allocate = np.empty,
+    sees_future: bool = False,
 ) -> Result:
     """Token i has row `rows[i]` of the activations, or else row i."""
     require_sequence_first(activations, tokens)
     activations = as_matrix(activations)
     if rows is None and len(activations) != len(tokens):
-        raise InputError(length_mismatch(len(activations), len(tokens), activations.shape[1]))
+        raise length_mismatch(activations, tokens, len(tokens))
     tokens.require_vocabulary(None)
     offsets, washout, warnings = protocol.fitted(tokens)
     mapper = Mapper(offsets, protocol.order, protocol.in_sample, work)
-    sample = make_sample(_for_kernels(activations, allocate), tokens, washout, rows)
+    sample = make_sample(_for_kernels(activations), tokens, washout, rows)
     parts = [mapper.map(sample, tokens), _excerpt(sample, tokens, rows)]
     measures = dict.fromkeys(
         ("mean_r2_future", "mean_r2_untrained", "margin", "bits_per_token"),
         Measure(None, "estimate"),
     )
-    if controls:
+    if controls and sees_future:
+        warnings.append(
+            "mean_r2_future is null: this network sees the future, so later tokens are no control."
+        )
+    elif controls:
         measures |= share_measures("r2_future", mapper.future(sample, tokens), sample)
-        if position := mapper.position(sample):
-            measures |= share_measures("r2_position", position, sample)
+    if controls and (position := mapper.position(sample)):
+        measures |= share_measures("r2_position", position, sample)
     inputs = {
         "protocol": protocol.name,
         "order": protocol.order,
@@ -94,47 +96,16 @@ def map_activations(
         "tokens": len(tokens),
         "sequences": len(tokens.starts),
     }
-    return judged(*parts, Result("factors", measures, inputs, warnings=warnings))
-
-
-def as_matrix(activations: Array) -> Array:
-    """(positions, units), from that, (positions,) or (sequences, positions, units)."""
-    if (
-        activations.dtype.kind not in "fiub"
-        or not 1 <= activations.ndim <= 3
-        or not activations.size
-    ):
-        raise InputError(
-            "The activations must be real numbers of shape (positions, units), but these are "
-            f"{activations.dtype} of shape {activations.shape}. Save one layer, as floats."
-        )
-    return activations.reshape(-1, 1 if activations.ndim == 1 else activations.shape[-1])
-
-
-def require_sequence_first(activations: Array, tokens: Tokens) -> None:
-    """Time-major activations have the right number of rows, but in the wrong order."""
-    sequences, length = len(tokens.starts), int(tokens.lengths[0])
-    swapped = activations.ndim == 3 and activations.shape[:2] == (length, sequences)
-    if swapped and sequences != length and min(sequences, length) > 1:
-        raise InputError(
-            f"The activations have shape {activations.shape}, but the data has {sequences:,} "
-            f"sequences of {length:,} tokens. Swap their first two axes."
-        )
-
-
-def length_mismatch(rows: int, tokens: int, units: int) -> str:
-    remedy = "Transpose them." if units == tokens else "Save one row for each token."
-    return (
-        f"The activations and the data differ in length: {rows:,} rows for {tokens:,} tokens. "
-        + remedy
+    return judged(
+        combined("factors", *parts, Result("factors", measures, inputs, warnings=warnings))
     )
 
 
-def _for_kernels(activations: Array, allocate: Allocate) -> Array:
+def _for_kernels(activations: Array) -> Array:
     if activations.dtype in (np.float32, np.float64) and activations.flags.c_contiguous:
         return activations
     exact = np.float32 if np.can_cast(activations.dtype, np.float32) else np.float64
-    copy = allocate((len(activations), activations.shape[1]), exact)
+    copy = scratch_array((len(activations), activations.shape[1]), exact)
     copy[:] = activations
     return copy
 
@@ -153,11 +124,10 @@ def _excerpt(sample: Sample, tokens: Tokens, rows: Array | None) -> Result:
     return Result("factors", {}, arrays=arrays)
 
 
-def judged(*parts: Result) -> Result:
-    """The parts as one result, which names the controls that come near it."""
-    result = combined("factors", *parts)
+def judged(result: Result) -> Result:
+    """The result, with the names of the controls that come near it."""
     r2 = result.value("mean_r2") or 0
     scores = {name: result.value(f"mean_r2_{name}") for name in ("future", "untrained", "position")}
     near = [name for name, score in scores.items() if r2 > LEAST_GAIN and (score or 0) >= NEAR * r2]
     verdict = Measure(near, "estimate", dims=("control",))
-    return combined("factors", result, Result("factors", {"controls_near": verdict}))
+    return replace(result, measures=result.measures | {"controls_near": verdict})

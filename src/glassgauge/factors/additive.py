@@ -6,10 +6,10 @@ from threadpoolctl import threadpool_limits
 
 from glassgauge.core.jit import kernel
 from glassgauge.core.typing import Array, Floats
-from glassgauge.factors.cells import Cells, OffsetSet, symbols_at
 from glassgauge.factors.sample import BACK_OFF, FOLDS, Sample, Text
 from glassgauge.factors.search import FINAL, Choice
-from glassgauge.factors.tables import Work, pieces
+from glassgauge.factors.table_cells import Cells, OffsetSet, symbols_at
+from glassgauge.factors.tables import Workers, pieces
 
 # Enough to make the equations solvable, and too little to shrink anything.
 _NO_RIDGE = 1e-6
@@ -23,7 +23,7 @@ _POSITIONS_PER_EFFECT = 8
 
 
 def additive_gains(
-    sample: Sample, choice: Choice, units: Array, in_sample: bool, work: Work
+    sample: Sample, choice: Choice, units: Array, in_sample: bool, work: Workers
 ) -> Floats:
     """The gain (FOLDS, all units) of adding the tokens at the offsets that each fold chose.
 

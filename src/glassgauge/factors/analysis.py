@@ -1,23 +1,29 @@
 """Everything that applies to one network: its map, the controls, and what the theory says."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassgauge.core import LabelledArray, Result
+from glassgauge.core import InputError, LabelledArray, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Progress
-from glassgauge.factors.activations import Allocate, judged, map_activations
+from glassgauge.data.tokens import Tokens
+from glassgauge.factors.activations import judged, map_activations
 from glassgauge.factors.mapping import Mapper, mean_measure
-from glassgauge.factors.protocol import Offsets, Protocol
-from glassgauge.factors.recording import UnstableError, record
 from glassgauge.factors.sample import make_sample
-from glassgauge.factors.tables import Work
-from glassgauge.factors.tanh_layer import describe_weights
+from glassgauge.factors.scores import UnstableError, record_and_score, record_states
+from glassgauge.factors.settings import MapSettings, Offsets
+from glassgauge.factors.tables import Workers
+from glassgauge.factors.tanh_layer import describe_weights, tanh_layer_of
 from glassgauge.models import RecurrentStack, Rnn
-from glassgauge.models.token_network import StackOnTokens, TokenNetwork
-from glassgauge.models.tokens import Tokens
+from glassgauge.sources.base import Source
+from glassgauge.sources.cells import source_of
+from glassgauge.sources.recording import Recorder
 
 
 def analyse(
@@ -39,42 +45,49 @@ def analyse(
     >>> analyse(line, np.random.default_rng(0).integers(0, 4, 1000), order=1).value("offsets")
     [[0], [1], [2]]
     """
-    return map_network(
-        StackOnTokens(RecurrentStack.of(model)),
+    return map_source(
+        source_of(model),
         Tokens.of(tokens),
-        Protocol.of(protocol, order, offsets, washout),
-        Work(thread_count(threads), progress),
+        MapSettings.of(protocol, order, offsets, washout),
+        Workers(thread_count(threads), progress),
         controls=switch("controls", controls),
         seed=seed,
     )
 
 
-def map_network(
-    network: TokenNetwork,
+def map_source(
+    source: Source,
     tokens: Tokens,
-    protocol: Protocol,
-    work: Work,
+    protocol: MapSettings,
+    work: Workers,
     *,
     controls: bool,
     seed: int,
-    allocate: Allocate = np.empty,
+    beside: Sequence[Recorder] = (),
 ) -> Result:
-    """The map of the network's studied layer, beside that of an untrained twin."""
-    tokens.require_vocabulary(network.vocabulary_size)
+    """The map of the studied site, with an untrained twin's. Its run also serves `beside`."""
+    source.intake.require(tokens)
     offsets, washout, _ = protocol.fitted(tokens)
-    states = allocate((len(tokens), network.units), np.float32)
-    report = work.reporter("running the network")
-    measures = record(network, tokens, states, washout=washout, report=report)
-    parts = [map_activations(states, tokens, protocol, work, controls=controls)]
-    warnings = tokens.vocabulary_warnings(network.vocabulary_size)
-    if measures["bits_per_token"].value is None:
+    recording, measures = record_and_score(
+        source, tokens, washout=washout, beside=beside, report=work.reporter("running the network")
+    )
+    own = map_activations(
+        recording.states, tokens, protocol, work, controls=controls, sees_future=source.sees_future
+    )
+    del recording  # The twin's states take its place, to halve the memory.
+    size = source.intake.vocabulary_size
+    parts, warnings = [], [] if size is None else tokens.vocabulary_warnings(size)
+    if source.output_site in source.foreseeing:
+        warnings.append("bits_per_token is null: its outputs have seen the next token.")
+    elif measures["bits_per_token"].value is None:
         warnings.append("bits_per_token is null: it needs a head with an output for each token.")
-    if controls:
-        twin = network.untrained(generator(seed, "untrained twin"))
-        try:  # The twin's states take the place of the model's, to halve the memory.
-            record(twin, tokens, states, measured=False, report=work.reporter("running its twin"))
-        except UnstableError:
-            warnings.append("mean_r2_untrained is null, because the untrained twin blows up.")
+    twin = source.untrained(generator(seed, "untrained twin")) if controls else None
+    if twin:
+        try:
+            states = record_states(twin, tokens, report=work.reporter("running its twin")).states
+        except InputError as error:
+            cause = "blows up." if isinstance(error, UnstableError) else f"can't be run. {error}"
+            warnings.append(f"mean_r2_untrained is null, because the untrained twin {cause}")
         else:
             sample = make_sample(states, tokens, washout, None)
             mapper = Mapper(offsets, protocol.order, protocol.in_sample, work)
@@ -83,6 +96,14 @@ def map_network(
             each = np.where(sample.std > 0, untrained.value, np.nan)
             arrays = {"r2_untrained": LabelledArray(each, ("unit",), "estimate")}
             parts.append(Result("factors", {}, arrays=arrays))
-    if network.tanh_layer:
-        parts.append(describe_weights(network.tanh_layer, parts[0].measures["mean_r2"], seed))
-    return judged(*parts, Result("factors", measures, warnings=warnings))
+    elif controls:
+        warnings.append(
+            f"mean_r2_untrained is null: this {source.kind} has no weights that we can draw "
+            "afresh. Run an untrained copy of your own to compare."
+        )
+    if layer := tanh_layer_of(source):
+        parts.append(describe_weights(layer, own.measures["mean_r2"], seed))
+    # These take the place of the nulls that activations alone get.
+    own = replace(own, measures=own.measures | measures)
+    notes = Result("factors", {}, source.to_inputs(), warnings=warnings)
+    return judged(combined("factors", own, *parts, notes))

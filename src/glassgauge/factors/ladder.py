@@ -6,10 +6,10 @@ import numpy as np
 
 from glassgauge.core.typing import Array, Floats
 from glassgauge.factors.additive import WideFit, additive_gains
-from glassgauge.factors.cells import OffsetSet
 from glassgauge.factors.sample import FOLDS, Sample
 from glassgauge.factors.search import FINAL, Choice, Shares, search
-from glassgauge.factors.tables import Work, pieces, score
+from glassgauge.factors.table_cells import OffsetSet
+from glassgauge.factors.tables import Workers, pieces, score
 
 RUNGS = ("unexplained", "one token", "additive", "conjunction")
 #: A rung must add this share of the variance, and this many standard errors.
@@ -20,14 +20,14 @@ _CHECKED_UNITS = 128
 _WIDE_OFFSETS = 16
 
 
-def additive_shares(sample: Sample, choice: Choice, in_sample: bool, work: Work) -> Shares:
+def additive_shares(sample: Sample, choice: Choice, in_sample: bool, work: Workers) -> Shares:
     if len(choice.offsets) == 1:
         return Shares.of(choice, sample, in_sample)
     gains = additive_gains(sample, choice, sample.live, in_sample, work)
     return Shares(gains[0] / sample.size) if in_sample else Shares.held_out(gains, sample)
 
 
-def climb(sample: Sample, choices: list[Choice], added: list[Shares], work: Work) -> Array:
+def climb(sample: Sample, choices: list[Choice], added: list[Shares], work: Workers) -> Array:
     """Each unit's index into RUNGS. `added` has the held-out additive fit of each order."""
     tables = [Shares.held_out(choice.gains, sample) for choice in choices]
     rungs = np.where(_clear(tables[0]), 1, 0)
@@ -46,7 +46,7 @@ def _clear(gain: Shares) -> Array:
     return (gain.value > LEAST_GAIN) & (gain.value > LEAST_ERRORS * error)
 
 
-def _survives(sample: Sample, pairs: Choice, choice: Choice, units: Array, work: Work) -> Array:
+def _survives(sample: Sample, pairs: Choice, choice: Choice, units: Array, work: Workers) -> Array:
     """Whether the table still beats addition once the added effects of other offsets are removed.
 
     In real text two tokens jointly predict a third. So a table beats the sum of its own tokens even
@@ -68,7 +68,7 @@ def _survives(sample: Sample, pairs: Choice, choice: Choice, units: Array, work:
 
 
 def _missed_offsets(
-    sample: Sample, candidates: OffsetSet, chosen: list[int], units: Array, work: Work
+    sample: Sample, candidates: OffsetSet, chosen: list[int], units: Array, work: Workers
 ) -> list[int]:
     """The most useful offsets that were not on offer, among the latest and those near the chosen.
 
@@ -83,7 +83,7 @@ def _missed_offsets(
     return [missed[row] for row in best if uses[row] > LEAST_GAIN / 10]
 
 
-def _table_gains(sample: Sample, choice: Choice, work: Work) -> Floats:
+def _table_gains(sample: Sample, choice: Choice, work: Workers) -> Floats:
     gains = np.zeros((FOLDS, len(sample.std)))
     for table in score(sample, choice.users(sample.live, slice(FINAL)), work, "conjunctions"):
         gains[:, table.units] += table.held_out * choice.chose(table.offsets, table.units)

@@ -8,13 +8,13 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Array
-from glassgauge.factors.cells import OffsetSet
-from glassgauge.factors.drivers import top_combinations
+from glassgauge.data.tokens import Tokens
 from glassgauge.factors.ladder import RUNGS, additive_shares, climb
 from glassgauge.factors.sample import Sample
 from glassgauge.factors.search import FINAL, Choice, Shares, search
-from glassgauge.factors.tables import Work
-from glassgauge.models.tokens import Tokens
+from glassgauge.factors.table_cells import OffsetSet
+from glassgauge.factors.tables import Workers
+from glassgauge.factors.top_combinations import top_combinations
 
 #: With fewer positions a cell, the held-out figure falls visibly short of the truth.
 _ENOUGH_PER_CELL = 20
@@ -27,7 +27,7 @@ class Mapper:
     offsets: OffsetSet
     order: int
     in_sample: bool
-    work: Work
+    work: Workers
 
     def choices(self, sample: Sample) -> list[Choice]:
         return search(sample, self.offsets, self.order, self.in_sample, self.work)

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
-from glassgauge.models.tokens import Tokens
+from glassgauge.data.tokens import Tokens
 
 FOLDS = 5
 #: The weight, in positions, that a cell's mean gives to its parent's.

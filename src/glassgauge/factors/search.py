@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.typing import Array, Floats
-from glassgauge.factors.cells import OffsetSet
 from glassgauge.factors.sample import FOLDS, Sample
-from glassgauge.factors.tables import TableScore, Work, score
+from glassgauge.factors.table_cells import OffsetSet
+from glassgauge.factors.tables import TableScore, Workers, score
 
 FINAL = FOLDS
 _STAGES = ("single offsets", "pairs of offsets", "triples of offsets", "sets of four offsets")
@@ -75,7 +75,7 @@ class Choice:
 
 
 def search(
-    sample: Sample, offsets: OffsetSet, order: int, in_sample: bool, work: Work
+    sample: Sample, offsets: OffsetSet, order: int, in_sample: bool, work: Workers
 ) -> list[Choice]:
     """A choice for each order from 1 up."""
     choices: list[Choice] = []

@@ -16,10 +16,10 @@ from numpy.typing import DTypeLike
 
 from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array, Floats
-from glassgauge.factors import block
-from glassgauge.factors.block import WIDTH
-from glassgauge.factors.cells import Grouping, symbol_at
+from glassgauge.factors import unit_vector
 from glassgauge.factors.sample import BACK_OFF, FOLDS, Text
+from glassgauge.factors.table_cells import Grouping, symbol_at
+from glassgauge.factors.unit_vector import WIDTH
 
 SPLITS = FOLDS * FOLDS
 #: Blocks whose running sums fit in registers together.
@@ -75,17 +75,17 @@ def new_chunk(blocks: int, symbols: int, dtype: DTypeLike) -> Chunk:
     size = _CHUNK_BYTES // (MOST_BLOCKS * WIDTH * np.dtype(dtype).itemsize)
     places, own, earlier = np.zeros((3, size), np.int32), *np.zeros((2, size), np.int32)
     latest = np.full(symbols, _NONE, np.int32)
-    return Chunk(block.zeros(size * blocks, dtype), places, own, earlier, latest)
+    return Chunk(unit_vector.zeros(size * blocks, dtype), places, own, earlier, latest)
 
 
 def new_family(blocks: int, symbols: int, slots: int, tables: int, depth: int) -> Family:
     return Family(
-        block.zeros((slots + 1) * FOLDS * blocks),
+        unit_vector.zeros((slots + 1) * FOLDS * blocks),
         np.zeros((slots + 1, FOLDS), np.int64),
         np.full((tables, symbols), _NONE, np.int32),
         np.zeros(slots + 1, np.int32),
         np.zeros(tables, np.int64),
-        block.zeros((depth + 1) * SPLITS * blocks),
+        unit_vector.zeros((depth + 1) * SPLITS * blocks),
         np.zeros(FOLDS + 1, np.uint8),
         np.zeros((FOLDS, FOLDS)),
     )
@@ -183,7 +183,7 @@ def _sum_family(
             for index in range(distinct):
                 coming = slots[symbols[min(index + 2, distinct - 1)]]
                 for b in range(blocks):
-                    block.prefetch(family.sums, (coming * blocks + b) * FOLDS + fold)
+                    unit_vector.prefetch(family.sums, (coming * blocks + b) * FOLDS + fold)
                 symbol = symbols[index]
                 _add_list(values, chunk, latest[symbol], family, slots[symbol], fold)
                 latest[symbol] = _NONE
@@ -196,10 +196,10 @@ def _copy_values(values: Values, chunk: Chunk, size: int) -> None:
         source = np.uint64(chunk.places[0, row])
         coming = np.uint64(chunk.places[0, min(row + _READ_AHEAD, size - 1)])
         for b in range(blocks):
-            block.prefetch_at(values.activations, coming, values.units[b, 0])
+            unit_vector.prefetch_at(values.activations, coming, values.units[b, 0])
             if values.adjacent[b]:
-                found = block.load_at(values.activations, source, values.units[b, 0])
-                block.store(chunk.values, row * blocks + b, found)
+                found = unit_vector.load_at(values.activations, source, values.units[b, 0])
+                unit_vector.store(chunk.values, row * blocks + b, found)
             else:
                 for lane in range(WIDTH):
                     found = values.activations[source, values.units[b, lane]]
@@ -213,22 +213,22 @@ def _add_list(
     """Sum a list in registers, in float64, so that memory is written once and not once a row."""
     blocks, source, sums = len(values.units), chunk.values, family.sums
     home = slot * blocks * FOLDS + fold
-    first = second = third = fourth = block.load(values.mean, 0) * 0.0
+    first = second = third = fourth = unit_vector.load(values.mean, 0) * 0.0
     row, count = last, 0
     while row != _NONE:
-        first = first + block.load(source, row * blocks)
+        first = first + unit_vector.load(source, row * blocks)
         if blocks > 1:
-            second = second + block.load(source, row * blocks + 1)
+            second = second + unit_vector.load(source, row * blocks + 1)
         if blocks > 2:
-            third = third + block.load(source, row * blocks + 2)
+            third = third + unit_vector.load(source, row * blocks + 2)
         if blocks > 3:
-            fourth = fourth + block.load(source, row * blocks + 3)
+            fourth = fourth + unit_vector.load(source, row * blocks + 3)
         row, count = chunk.earlier[np.uint64(row)], count + 1
     family.counts[np.uint64(slot), fold] += count
     for b in range(MOST_BLOCKS):
         if b < blocks:
             total = first if b == 0 else second if b == 1 else third if b == 2 else fourth
-            _add_to(sums, home + b * FOLDS, total - block.load(values.mean, b) * count)
+            _add_to(sums, home + b * FOLDS, total - unit_vector.load(values.mean, b) * count)
 
 
 @helper
@@ -237,17 +237,17 @@ def _back_off(family: Family, level: int, blocks: int) -> None:
     for b in range(blocks):
         for k in range(FOLDS):
             for j in range(k + 1):
-                total = block.load(
+                total = unit_vector.load(
                     family.priors, ((level - 1) * blocks + b) * SPLITS + k * FOLDS + j
                 )
                 weight = BACK_OFF
                 for fold in range(FOLDS):
                     if family.counts[0, fold] and fold != k and fold != j:
-                        total = total + block.load(family.sums, b * FOLDS + fold)
+                        total = total + unit_vector.load(family.sums, b * FOLDS + fold)
                         weight += family.counts[0, fold]
                 prior, home = total * (BACK_OFF / weight), (level * blocks + b) * SPLITS
-                block.store(family.priors, home + k * FOLDS + j, prior)
-                block.store(family.priors, home + j * FOLDS + k, prior)
+                unit_vector.store(family.priors, home + k * FOLDS + j, prior)
+                unit_vector.store(family.priors, home + j * FOLDS + k, prior)
 
 
 @helper
@@ -267,16 +267,16 @@ def _score_child(
             shrink[j, k] = 1 / (count - counts[j] - counts[k] * (k != j) + BACK_OFF)
     for b in range(blocks):
         home, above = (slot * blocks + b) * FOLDS, (depth * blocks + b) * SPLITS
-        total = block.load(sums, home * (counts[0] > 0))
+        total = unit_vector.load(sums, home * (counts[0] > 0))
         for fold in range(1, FOLDS):
-            total = total + block.load(sums, (home + fold) * (counts[fold] > 0))
+            total = total + unit_vector.load(sums, (home + fold) * (counts[fold] > 0))
         _add_to(scores.between, table * blocks + b, total * total * (1 / count))
         for j in present[:found]:
-            own, half = block.load(sums, home + j), 0.5 * counts[j]
+            own, half = unit_vector.load(sums, home + j), 0.5 * counts[j]
             rest, splits = total - own, j * FOLDS
             for k in range(FOLDS):
-                unseen = block.load(sums, (home + k) * ((k != j) & (counts[k] > 0)))
-                mean = (rest - unseen + block.load(priors, above + splits + k)) * shrink[j, k]
+                unseen = unit_vector.load(sums, (home + k) * ((k != j) & (counts[k] > 0)))
+                mean = (rest - unseen + unit_vector.load(priors, above + splits + k)) * shrink[j, k]
                 row = (table * blocks + b) * SPLITS + splits + k
                 _add_to(scores.half_gains, row, mean * (own - mean * half))
 
@@ -287,9 +287,9 @@ def _empty(family: Family, slot: int, blocks: int) -> None:
         if family.counts[slot, fold]:
             family.counts[slot, fold] = 0
             for b in range(blocks):
-                block.store(family.sums, (slot * blocks + b) * FOLDS + fold, 0.0)
+                unit_vector.store(family.sums, (slot * blocks + b) * FOLDS + fold, 0.0)
 
 
 @helper
-def _add_to(array: Floats, row: int, amount: block.Block) -> None:
-    block.store(array, row, block.load(array, row) + amount)
+def _add_to(array: Floats, row: int, amount: unit_vector.Block) -> None:
+    unit_vector.store(array, row, unit_vector.load(array, row) + amount)

@@ -11,10 +11,9 @@ import numpy as np
 
 from glassgauge.core.threads import thread_pool
 from glassgauge.core.typing import Array, Floats, Progress
-from glassgauge.factors import block
-from glassgauge.factors.block import WIDTH
-from glassgauge.factors.cells import Grouping, OffsetSet, group
+from glassgauge.factors import unit_vector
 from glassgauge.factors.sample import BACK_OFF, FOLDS, WORKING_BYTES, Sample, fold_edges
+from glassgauge.factors.table_cells import Grouping, OffsetSet, group
 from glassgauge.factors.table_kernel import (
     MOST_BLOCKS,
     SPLITS,
@@ -24,6 +23,7 @@ from glassgauge.factors.table_kernel import (
     new_family,
     score_tables,
 )
+from glassgauge.factors.unit_vector import WIDTH
 
 Output = TypeVar("Output")
 Sliceable = TypeVar("Sliceable", Array, list[OffsetSet])
@@ -36,14 +36,14 @@ _CELLS_BYTES = 32
 
 
 @dataclass(frozen=True)
-class Work:
+class Workers:
     """How a stage may run, and whom it tells."""
 
     threads: int
     progress: Progress | None = None
     label: str = ""
 
-    def workers(self, bytes_each: int) -> int:
+    def count(self, bytes_each: int) -> int:
         return min(self.threads, max(WORKING_BYTES // bytes_each, 1))
 
     def reporter(self, stage: str) -> Callable[[int, int], None]:
@@ -60,7 +60,7 @@ class Work:
     ) -> Iterator[tuple[OffsetSet, Output]]:
         """A function that works on the cells of a set of offsets, for each set in order."""
         report = self.reporter(stage)
-        with thread_pool(self.workers(_CELLS_BYTES * sample.size)) as pool:
+        with thread_pool(self.count(_CELLS_BYTES * sample.size)) as pool:
             for done, pair in enumerate(zip(sets, pool.map(function, sets), strict=True), 1):
                 report(done, len(sets))
                 yield pair
@@ -83,7 +83,7 @@ class TableScore:
 
 
 def score(
-    sample: Sample, wanted: Mapping[OffsetSet, Array], work: Work, stage: str
+    sample: Sample, wanted: Mapping[OffsetSet, Array], work: Workers, stage: str
 ) -> Iterator[TableScore]:
     """Each table, for at least the units that want it, in an order that no thread count changes."""
     families: dict[OffsetSet, list[OffsetSet]] = defaultdict(list)
@@ -92,8 +92,8 @@ def score(
     slots = max(sample.symbol_count, min(_USUAL_SLOTS, sample.size))
     blocks = MOST_BLOCKS if slots <= _USUAL_SLOTS else 1
     # Long texts take one grouping at a time, and keep the threads busy with its tables instead.
-    wave = work.workers(_GROUPING_BYTES * sample.size)
-    workers = work.workers(slots * blocks * _SLOT_BYTES)
+    wave = work.count(_GROUPING_BYTES * sample.size)
+    workers = work.count(slots * blocks * _SLOT_BYTES)
     shares = -(-workers // wave)
     parents, report, done = list(families), work.reporter(stage), 0
 
@@ -141,7 +141,9 @@ def _score_family(
     means = np.einsum("kjf,fbu->bkju", kept, sums) / (kept @ sample.fold_sizes)[..., None]
     family.priors[: SPLITS * blocks] = BACK_OFF * means.reshape(-1, WIDTH)
     scores = Scores(
-        block.zeros(size * SPLITS * blocks), block.zeros(size * blocks), np.zeros(size, np.int64)
+        unit_vector.zeros(size * SPLITS * blocks),
+        unit_vector.zeros(size * blocks),
+        np.zeros(size, np.int64),
     )
     chunk = new_chunk(blocks, sample.symbol_count, sample.activations.dtype)
     farthest = np.array([offsets[-1] for offsets in tables], np.int64)

@@ -1,11 +1,13 @@
 """What the note's theory looks at in a tanh layer: saturation, and its largest weights."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.typing import Array, Floats
+from glassgauge.data.tokens import Tokens
 from glassgauge.factors.gaussian_model import (
     CLAIMED_R2,
     LEAST_HIDDEN,
@@ -13,13 +15,22 @@ from glassgauge.factors.gaussian_model import (
     gaussian_predictions,
     top_two_and_rest,
 )
-from glassgauge.models import Rnn
-from glassgauge.models.tokens import Tokens
+from glassgauge.models import RecurrentStack, Rnn
+from glassgauge.sources.base import Source
 
 #: A unit is saturated where the size of its state is at least this.
 SATURATED = 0.95
 #: Products of a weight and a state that the search for dominant terms may form.
 DOMINANCE_BUDGET = 2**24
+
+
+def tanh_layer_of(source: Source) -> Rnn | None:
+    """The studied layer on its own, if it is a tanh Elman layer with no leak."""
+    if source.network is None:
+        return None
+    cell = replace(RecurrentStack.of(source.network).layer, initial_state=None)
+    layer = RecurrentStack((cell,)).simplest()
+    return layer if isinstance(layer, Rnn) and layer.activation == "tanh" else None
 
 
 def describe_weights(layer: Rnn, mean_r2: Measure, seed: int) -> Result:

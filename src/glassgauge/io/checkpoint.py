@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from glassgauge.core.allowance import MAX_FILE_BYTES, require_within
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.limits import MAX_FILE_BYTES, require_within
 from glassgauge.core.typing import Array
 from glassgauge.io.files import readable_file, sha256_of
 from glassgauge.io.formats import keras, reservoirpy, torch
@@ -55,7 +55,7 @@ def source_name(source: object) -> str:
     """What to call a model in messages and results."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
-    return f"<{type(source).__name__}>"
+    return str(getattr(source, "shown_as", f"<{type(source).__name__}>"))
 
 
 def read_checkpoint(source: object) -> Checkpoint:

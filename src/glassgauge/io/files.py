@@ -15,7 +15,8 @@ def blaming(name: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{name}: {error}") from error.__cause__
+        error.args = (f"{name}: {error}",)
+        raise
 
 
 def readable_file(given: PathLike) -> Path:

@@ -11,7 +11,9 @@ from glassgauge.io.formats.keras import SavedModel
 from glassgauge.io.formats.onnx import Graph
 from glassgauge.io.formats.reservoirpy import Network
 from glassgauge.io.formats.sizes import require_units
-from glassgauge.io.layouts import keras_rnn, onnx_rnn, reservoirpy
+from glassgauge.io.layouts import reservoirpy
+from glassgauge.io.layouts.keras import rnn as keras_rnn
+from glassgauge.io.layouts.onnx import rnn as onnx_rnn
 from glassgauge.io.layouts.reading import Reading
 from glassgauge.models import RecurrentStack
 

@@ -9,10 +9,18 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, PathLike
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.files import blaming
-from glassgauge.io.layouts import modadd_mlp, modadd_tables, modadd_transformer
+from glassgauge.io.layouts.modadd import mlp as modadd_mlp
+from glassgauge.io.layouts.modadd import tables as modadd_tables
+from glassgauge.io.layouts.modadd import transformer as modadd_transformer
+from glassgauge.io.layouts.modadd.config import (
+    Facts,
+    config_beside,
+    config_warnings,
+    facts_in,
+    read_config,
+)
 from glassgauge.io.layouts.reading import Reading, overridden
 from glassgauge.io.metadata import read_record, write_record
-from glassgauge.io.modadd_config import Facts, config_beside, config_warnings, facts_in, read_config
 from glassgauge.models import ModaddMlp, ModaddNetwork, ModaddTables, ModaddTransformer
 from glassgauge.models.layers import NONLINEARITIES
 from glassgauge.models.modadd import MAX_MODULUS

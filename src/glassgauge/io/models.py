@@ -7,17 +7,20 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from glassgauge.core.allowance import raised_limits
 from glassgauge.core.atomic import write_files
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.limits import raised_limits
 from glassgauge.core.typing import Array, PathLike
 from glassgauge.io import modadd, rnn
 from glassgauge.io.checkpoint import Checkpoint, read_checkpoint, source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.formats import safetensors
-from glassgauge.io.layouts import likely_map, plain_rnn, saved_stack, toy
+from glassgauge.io.layouts import likely_map
+from glassgauge.io.layouts.native import plain_rnn, saved_stack, toy
 from glassgauge.io.layouts.reading import Reading
+from glassgauge.io.layouts.unsupported import offering_code
 from glassgauge.models import ModaddNetwork, RecurrentStack, Rnn, ToyModel
+from glassgauge.sources.cells import is_subclassed
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,11 @@ FAMILIES = (
 
 def as_checkpoint(source: object) -> Checkpoint:
     """The tensors of a path, a live module, a dict of arrays, or one of our own models."""
+    if isinstance(source, Rnn | RecurrentStack) and is_subclassed(source):
+        raise InputError(
+            "It has a forward pass of its own, which its weights would not keep. Give it to "
+            "explain, explain_memory or explain_factors as it is."
+        )
     for family in FAMILIES:
         if isinstance(source, family.model_class):
             return Checkpoint(*family.export(source))
@@ -63,7 +71,8 @@ def family_of(checkpoint: Checkpoint, *, mapped: bool = False) -> Family:
         if family.matches(checkpoint):
             return family
     expected = "; or ".join(family.expected for family in FAMILIES)
-    raise InputError(checkpoint.unknown_layout(expected) + likely_map.advice(checkpoint))
+    with offering_code():
+        raise InputError(checkpoint.unknown_layout(expected) + likely_map.advice(checkpoint))
 
 
 def load_model(

@@ -16,8 +16,10 @@ ARRAYS_FILE = "arrays.nc"
 
 def result_files(result: Result) -> dict[str, bytes]:
     """The content of each file, with `result.json` last, since it marks a result as complete."""
+    from glassgauge.core.dataset import array_dataset
+
     arrays = io.BytesIO()
-    result.to_xarray().to_netcdf(arrays, engine="h5netcdf")
+    array_dataset(result).to_netcdf(arrays, engine="h5netcdf")
     return {ARRAYS_FILE: arrays.getvalue(), RESULT_FILE: f"{result.to_json()}\n".encode()}
 
 

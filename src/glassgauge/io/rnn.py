@@ -6,9 +6,12 @@ from glassgauge.core.errors import InputError
 from glassgauge.io import frameworks
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.sizes import require_units
-from glassgauge.io.layouts import diagonal, likely_map, plain_rnn, saved_stack, torch_rnn
+from glassgauge.io.layouts import likely_map
 from glassgauge.io.layouts.key_map import KeyMap, parse_map
+from glassgauge.io.layouts.native import diagonal, plain_rnn, saved_stack
 from glassgauge.io.layouts.reading import Reading, overridden
+from glassgauge.io.layouts.torch import rnn as torch_rnn
+from glassgauge.io.layouts.unsupported import offering_code
 from glassgauge.models import RecurrentStack, Rnn
 
 #: These go by the tensors' names. The other two read a description of the wiring.
@@ -38,7 +41,9 @@ def build(
 
     `layer` counts from 0, or back from −1.
     """
-    reading = _read(checkpoint, activation, readout, parse_map(map))
+    key_map = parse_map(map)
+    with offering_code():
+        reading = _read(checkpoint, activation, readout, key_map)
     stack, warnings = RecurrentStack.of(reading.model), list(dict.fromkeys(reading.warnings))
     for part in stack.layers:
         require_units(part.hidden_size)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -11,31 +12,33 @@ from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Progress
-from glassgauge.memory.capacity import memory_capacity
-from glassgauge.memory.delay_loss import delay_loss
-from glassgauge.memory.drive import Drive
-from glassgauge.memory.eigenvalues import spectrum
-from glassgauge.memory.features import describe_features, feature_vectors
-from glassgauge.memory.fixed_points import fixed_points
-from glassgauge.memory.lyapunov import STEPS, STRETCHES, follow_perturbations
-from glassgauge.memory.measured import measured_memory, random_drive, random_source
-from glassgauge.memory.on_data import memory_on_data
-from glassgauge.memory.requirements import require_output_per_input
-from glassgauge.memory.signals import MOST_INPUTS
-from glassgauge.memory.sparse_limit import (
+from glassgauge.data.sequences import Sequences
+from glassgauge.data.series import Series
+from glassgauge.dynamics.fixed_points import fixed_points
+from glassgauge.dynamics.lyapunov import STEPS, STRETCHES, follow_perturbations
+from glassgauge.memory.delay.loss import delay_loss
+from glassgauge.memory.delay.sparse_limit import (
     describe_lone_inputs,
     has_sparse_limit,
     lone_input_features,
 )
-from glassgauge.memory.window import memory_window
+from glassgauge.memory.features import describe_features, feature_vectors
+from glassgauge.memory.linear.capacity import memory_capacity
+from glassgauge.memory.linear.eigenvalues import spectrum
+from glassgauge.memory.linear.window import memory_window
+from glassgauge.memory.measured.on_data import memory_of_recording, record_on_data
+from glassgauge.memory.measured.on_random import measured_memory, random_data, random_numbers
+from glassgauge.memory.measured.signals import MOST_INPUTS
+from glassgauge.memory.requirements import require_output_per_input
 from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
 from glassgauge.models.delay import DEFAULT_LENGTH
-from glassgauge.models.series import Series
-from glassgauge.models.tokens import Tokens
+from glassgauge.sources.base import Source
+from glassgauge.sources.cells import source_of
+from glassgauge.sources.recording import Recording
 
 
 def analyse(
-    model: Rnn | RecurrentStack,
+    model: Rnn | RecurrentStack | Source,
     task: DelayTask | None = None,
     *,
     inputs: SparseInput | None = None,
@@ -53,12 +56,12 @@ def analyse(
     memory has to be measured. A network that reads tokens is driven by random ones.
     """
     with nullcontext() if threads is None else threadpool_limits(thread_count(threads), "blas"):
-        report = _reporter(progress, stages=3)
-        found = _without_loss(model, task, inputs, length, noise, max_lag, seed, report)
+        source, report = source_of(model), _reporter(progress, stages=3)
+        found = _without_loss(source, task, inputs, length, noise, max_lag, seed, report)
         parts, notes = [found], []
         report(2)
-        if task and model.output_size:
-            parts.append(delay_loss(model, task, samples=samples, seed=seed))
+        if task and source.output_size:
+            parts.append(delay_loss(source, task, samples=samples, seed=seed))
             if noise:
                 notes.append("--noise applies to the capacity. The loss is that without noise.")
         elif task:
@@ -68,7 +71,7 @@ def analyse(
 
 
 def _without_loss(
-    model: Rnn | RecurrentStack,
+    source: Source,
     task: DelayTask | None,
     inputs: SparseInput | None,
     length: int,
@@ -77,40 +80,42 @@ def _without_loss(
     seed: int,
     report: Callable[[int], None],
 ) -> Result:
-    stack = RecurrentStack.of(model)
-    if stack.embedding is not None and (task or inputs):
+    model, linear = source.network, _linear_recurrence(source)
+    if source.intake.needs_tokens and (task or inputs):
         raise InputError(
             "This network reads tokens, and --delay, --sparsity, --distribution and --persistence "
             "describe numbers. Leave them out."
         )
     delay = task.delay if task else None
     length = task.length if task else length
-    if task and model.output_size:
-        require_output_per_input(model)
-    parts = [spectrum(model, delay=delay)] if isinstance(model, Rnn) else []
-    settings, notes = _architecture(model) | {"delay": delay}, []
-    if isinstance(model, Rnn) and model.activation == "linear":
+    if task and source.output_size:
+        require_output_per_input(source.intake.input_size, source.output_size)
+    weights = linear or model
+    parts = [spectrum(weights, delay=delay)] if isinstance(weights, Rnn) else []
+    settings, notes = _architecture(source) | {"delay": delay}, []
+    if linear:
         parts += [
-            describe_features(model, feature_vectors(model, length), "exact", delay=delay),
-            memory_window(model),
-            memory_capacity(model, noise=noise, max_lag=max_lag),
+            describe_features(linear, feature_vectors(linear, length), "exact", delay=delay),
+            memory_window(linear),
+            memory_capacity(linear, noise=noise, max_lag=max_lag),
         ]
     else:
         given = task.sparse_inputs if task else inputs
-        one_hot = given is None and _looks_one_hot(stack)
-        source = random_source(stack, given, tokens=one_hot or None)
+        one_hot = given is None and _looks_one_hot(source)
+        numbers = random_numbers(source.intake, given, tokens=one_hot or None)
         options: dict[str, Any] = {"noise": noise, "max_lag": max_lag, "length": length}
         measured = measured_memory(
-            model, source, tokens=source is None, degrees=True, delay=delay, seed=seed, **options
+            source, numbers, tokens=numbers is None, degrees=True, delay=delay, seed=seed, **options
         )
         report(1)
-        drive = random_drive(stack, source, (STRETCHES, STEPS), generator(seed, "dynamics' inputs"))
-        parts += [measured, *_dynamics(drive, measured, seed)]
-        settings["driven_by"] = "random numbers" if source else "random tokens"
-        notes.append(_not_linear(model))
+        rng = generator(seed, "dynamics' inputs")
+        data = random_data(source.intake, numbers, (STRETCHES, STEPS), rng)
+        parts += [measured, *_dynamics(source, data, measured, seed)]
+        settings["driven_by"] = "random numbers" if numbers else "random tokens"
+        notes.append(_why_measured(source))
         if one_hot:
             notes.append(
-                f"With {model.input_size} inputs and as many outputs, the network was taken to "
+                f"With {source.output_size} inputs and as many outputs, the network was taken to "
                 "read one-hot tokens. Set --distribution to drive it with numbers."
             )
     if (
@@ -123,9 +128,10 @@ def _without_loss(
 
 
 def analyse_on_data(
-    model: Rnn | RecurrentStack,
-    data: Series | Tokens,
+    source: Source,
+    data: Sequences,
     *,
+    recording: Recording | None = None,
     washout: int | None = None,
     length: int = DEFAULT_LENGTH,
     noise: float = 0.0,
@@ -133,18 +139,20 @@ def analyse_on_data(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Result:
-    """`memory_on_data`, with the network's dynamics: by formula if linear, else along the data."""
-    report = _reporter(progress, stages=2)
-    measured = memory_on_data(
-        model, data, washout=washout, noise=noise, max_lag=max_lag, length=length, seed=seed
+    """`memory_on_data`, with the network's dynamics: by formula if linear, else along the data.
+
+    `recording` has the studied site on this data, where another instrument's run has made that.
+    """
+    report, linear = _reporter(progress, stages=2), _linear_recurrence(source)
+    recording = recording or record_on_data(source, data, washout=washout, noise=noise, seed=seed)
+    measured = memory_of_recording(
+        source, recording, washout=washout, max_lag=max_lag, length=length
     )
     report(1)
-    parts = [spectrum(model, delay=None), measured] if isinstance(model, Rnn) else [measured]
-    if isinstance(model, Rnn) and model.activation == "linear":
-        parts.append(memory_window(model))
-    else:
-        parts += _dynamics(Drive.of(model, data), measured, seed)
-    settings = _architecture(model) | {"delay": None, "driven_by": "data"}
+    weights = linear or source.network
+    parts = [spectrum(weights, delay=None), measured] if isinstance(weights, Rnn) else [measured]
+    parts += [memory_window(linear)] if linear else _dynamics(source, data, measured, seed)
+    settings = _architecture(source) | {"delay": None, "driven_by": "data"}
     if isinstance(data, Series) and data.names and "input_components" not in measured.inputs:
         settings["input_names"] = data.names
     report(2)
@@ -162,36 +170,62 @@ def _reporter(progress: Progress | None, stages: int) -> Callable[[int], None]:
     return report
 
 
-def _dynamics(drive: Drive, measured: Result, seed: int) -> list[Result]:
+def _linear_recurrence(source: Source) -> Rnn | None:
+    """The network as the formulas take it. Where it starts from has no bearing on those."""
+    model = source.network
+    if isinstance(model, RecurrentStack) and model.initial_state.any():
+        layers = tuple(replace(layer, initial_state=None) for layer in model.layers)
+        model = replace(model, layers=layers).simplest()
+    return model if isinstance(model, Rnn) and model.activation == "linear" else None
+
+
+def _dynamics(source: Source, data: Sequences, measured: Result, seed: int) -> list[Result]:
     if measured.value("capacity_total") is None:  # It blew up.
         return []
-    exponent, visited = follow_perturbations(drive, generator(seed, "lyapunov exponent"))
-    return [exponent, fixed_points(drive.stack, drive.mean_input(), visited)]
+    if (dynamics := source.dynamics) is None:
+        note = (
+            "Fixed points and the Lyapunov exponent were left out, since they need the network's "
+            "step from one state to the next. glassgauge.from_step takes that."
+        )
+        return [Result("memory", {}, warnings=[note])]
+    if not source.deterministic:
+        note = "Fixed points and the Lyapunov exponent were left out, since the step is random."
+        return [Result("memory", {}, warnings=[note])]
+    exponent, visited = follow_perturbations(dynamics, data, generator(seed, "lyapunov exponent"))
+    return [exponent, fixed_points(dynamics, dynamics.mean_input(data), visited)]
 
 
-def _looks_one_hot(stack: RecurrentStack) -> bool:
-    return stack.embedding is None and stack.output_size == stack.input_size > MOST_INPUTS
+def _looks_one_hot(source: Source) -> bool:
+    intake = source.intake
+    return not intake.needs_tokens and intake.input_size == source.output_size > MOST_INPUTS
 
 
-def _not_linear(model: Rnn | RecurrentStack) -> str:
+def _why_measured(source: Source) -> str:
     measured = "Its memory and features are measured, and depend on the inputs"
-    if isinstance(model, Rnn):
+    if isinstance(model := source.network, Rnn):
         return (
             f"The linear formulas do not apply to a {model.activation} network. {measured}; the "
             "eigenvalues describe W_h alone."
         )
-    return f"The linear formulas do not apply to this {model.layer.kind} network. {measured}."
+    kind = f"{model.layer.kind} network" if model else source.kind
+    return f"The linear formulas do not apply to this {kind}. {measured}."
 
 
-def _architecture(model: Rnn | RecurrentStack) -> dict[str, Any]:
+def _architecture(source: Source) -> dict[str, Any]:
+    model, described = source.network, source.to_inputs()
     if isinstance(model, Rnn):
-        return dict(model.to_options())
+        return described | dict(model.to_options())
+    sizes = {
+        "hidden": source.units,
+        "features": source.intake.input_size,
+        "outputs": source.output_size,
+    }
+    if model is None:
+        return described | sizes | {"activation": None, "readout": None}
     leaky = getattr(model.layer, "leak", None) is not None
     return {
-        "hidden": model.hidden_size,
-        "features": model.input_size,
-        "outputs": model.output_size,
-        "activation": getattr(model.layer, "activation", None),
+        **described,
+        **sizes,
         "readout": model.readout,
         "cell": "leaky" if leaky else model.layer.kind,
         "layers": len(model.layers),

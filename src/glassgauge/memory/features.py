@@ -7,7 +7,7 @@ from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_LENGTH
 from glassgauge.core.measure import Kind
 from glassgauge.core.typing import Floats
-from glassgauge.memory.crowding import dimensionality
+from glassgauge.memory.overlap import dimensionality
 from glassgauge.memory.requirements import require_linear, require_room
 from glassgauge.models import Rnn
 

@@ -2,10 +2,16 @@
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_ARRAY_SIZE
-from glassgauge.models import RecurrentStack, Rnn
+from glassgauge.models import Rnn
+from glassgauge.sources.cells import overridden_methods
 
 
 def require_linear(model: Rnn, quantity: str) -> None:
+    if changed := overridden_methods(model):
+        raise InputError(
+            f"{quantity} has a formula for the weights alone, and {type(model).__name__} has its "
+            f"own {changed[0]}. Give its step to glassgauge.from_step, and that to explain_memory."
+        )
     if model.activation != "linear":
         raise InputError(
             f"{quantity} has a formula only for a linear recurrence, and this network's activation "
@@ -13,12 +19,13 @@ def require_linear(model: Rnn, quantity: str) -> None:
         )
 
 
-def require_output_per_input(model: Rnn | RecurrentStack) -> None:
-    if model.output_size != model.input_size:
+def require_output_per_input(inputs: int | None, outputs: int) -> int:
+    if outputs != inputs:
         raise InputError(
             f"The delay task needs one output for each input, and this network has "
-            f"{model.input_size} in and {model.output_size} out. Leave out --delay."
+            f"{inputs} in and {outputs} out. Leave out --delay."
         )
+    return outputs
 
 
 def require_room(size: int, what: str, option: str) -> None:

@@ -1,19 +1,20 @@
 """Recurrent layers. Each maps states (..., state) and inputs (..., inputs) to the next states.
 
 Gates are stacked in PyTorch's order, and readers of other frameworks rearrange theirs to match.
-Every function here also takes complex numbers, so that a complex step gives exact derivatives.
+`advance` is the one place where each is stepped. Every function here also takes complex numbers,
+so that a complex step gives exact derivatives.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import ClassVar
+from dataclasses import dataclass, field, fields, replace
+from typing import ClassVar, Self
 
 import numpy as np
 
 from glassgauge.core.checks import one_of
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
-from glassgauge.models.weights import frozen_weights, require_shapes
+from glassgauge.models.weights import frozen_weights, redrawn, require_shapes
 
 
 def _ramp(slope: float) -> Callable[[Array], Array]:
@@ -32,6 +33,10 @@ FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "hard-sigmoid-5": _ramp(1 / 5),  # Keras 2, and ONNX by default.
     "hard-sigmoid-6": _ramp(1 / 6),  # Keras 3, and PyTorch.
 }
+#: An Elman layer with one of these keeps its state from before the function that it names.
+APPLIED_BEFORE = {"relu-pre": "relu", "tanh-pre": "tanh"}
+#: What a user may ask for with `activation`.
+ELMAN_ACTIVATIONS = ("linear", "tanh", "relu", "sigmoid", *APPLIED_BEFORE)
 _COMPLEX_STEP = 1e-100
 
 
@@ -46,6 +51,12 @@ def _times(values: Array, weights: Floats) -> Array:
     return product.reshape(*values.shape[:-1], len(weights))
 
 
+def _pieces(values: Array, count: int) -> list[Array]:
+    """Equal parts of the last axis. `np.split` takes longer than a small layer's whole step."""
+    size = values.shape[-1] // count
+    return [values[..., start : start + size] for start in range(0, count * size, size)]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Cell:
     """What all layers share. A state starts with the layer's output h."""
@@ -53,9 +64,13 @@ class Cell:
     W_h: Floats  # (gates × hidden, hidden)
     W_x: Floats  # (gates × hidden, inputs)
     b: Floats  # (gates × hidden,)
+    #: The state before the first input (state,), where that is not 0.
+    initial_state: Floats | None = field(default=None, kw_only=True)
 
     kind: ClassVar[str]
     gates: ClassVar[int] = 1
+    #: The names of the state's parts, each as long as the layer has units.
+    parts: ClassVar[tuple[str, ...]] = ("h",)
 
     def __post_init__(self) -> None:
         weights = {}
@@ -72,7 +87,11 @@ class Cell:
                 "matrices."
             )
         rows = self.gates * self.hidden_size
-        shapes = {"W_h": (rows, self.hidden_size), "W_x": (rows, self.input_size)}
+        shapes = {
+            "W_h": (rows, self.hidden_size),
+            "W_x": (rows, self.input_size),
+            "initial_state": (self.state_size,),
+        }
         expected = dict.fromkeys(weights, (rows,)) | shapes
         require_shapes(weights, expected, f"This {self.kind} layer has {self.hidden_size} units")
 
@@ -86,7 +105,7 @@ class Cell:
 
     @property
     def state_size(self) -> int:
-        return self.hidden_size
+        return len(self.parts) * self.hidden_size
 
     def step(self, state: Array, inputs: Array) -> Array:
         return self.advance(state, inputs @ self.W_x.T + self.b)
@@ -94,6 +113,19 @@ class Cell:
     def advance(self, state: Array, drive: Array) -> Array:
         """The next states, given drive = W_x·x + b, which a caller may work out in bulk."""
         raise NotImplementedError
+
+    def scan(self, state: Array, drives: Array) -> Floats:
+        """The states (time, ..., state) that follow `state`, for drives (time, ..., rows)."""
+        states = np.empty((len(drives), *state.shape))
+        for t, drive in enumerate(drives):
+            states[t] = state = self.advance(state, drive)
+        return states
+
+    def redrawn(self, rng: np.random.Generator) -> Self:
+        """A layer of the same kind, shape and weight scale that has learnt nothing."""
+        weights = {name: getattr(self, name, None) for name in ("W_h", "W_x", "b", "b_h")}
+        drawn = {name: redrawn(w, rng, self.gates) for name, w in weights.items() if w is not None}
+        return replace(self, **drawn)
 
     def tangent(self, state: Array, inputs: Array, d_state: Array, d_inputs: Array | None) -> Array:
         """How `step` moves with small changes in its arguments. Many may share one state."""
@@ -104,6 +136,10 @@ class Cell:
         """The derivative of `advance`."""
         raise NotImplementedError
 
+    def _rate(self, h: Array) -> Array:
+        """What the layer's own weights see of its output."""
+        return h
+
     def _functions(self) -> list[str]:
         return list(FUNCTIONS)
 
@@ -113,7 +149,11 @@ class Cell:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ElmanCell(Cell):
-    """h ← (1 − leak)·h + leak·f(W_x·x + W_h·h + b), with a leak for each unit or none at all."""
+    """h ← (1 − leak)·h + leak·f(W_x·x + W_h·h + b), with a leak for each unit or none at all.
+
+    With `relu-pre` or `tanh-pre` it is h ← (1 − leak)·h + leak·(W_x·x + W_h·f(h) + b), in which h
+    is a current and f(h) its rate.
+    """
 
     activation: str = "tanh"
     leak: Floats | None = None
@@ -121,22 +161,26 @@ class ElmanCell(Cell):
     kind = "Elman"
 
     def advance(self, state: Array, drive: Array) -> Array:
-        if self.activation == "relu-pre":
-            fresh: Array = drive + FUNCTIONS["relu"](state) @ self.W_h.T
+        if self.activation in APPLIED_BEFORE:
+            fresh: Array = drive + self._rate(state) @ self.W_h.T
         else:
             fresh = FUNCTIONS[self.activation](drive + state @ self.W_h.T)
         return fresh if self.leak is None else state + self.leak * (fresh - state)
 
     def _push(self, state: Array, drive: Array, d_state: Array, d_drive: Array | float) -> Array:
-        if self.activation == "relu-pre":
-            d_fresh: Array = d_drive + _times(_with_slope("relu", state)[1] * d_state, self.W_h)
+        if self.activation in APPLIED_BEFORE:
+            slope = _with_slope(APPLIED_BEFORE[self.activation], state)[1]
+            d_fresh: Array = d_drive + _times(slope * d_state, self.W_h)
         else:
             slope = _with_slope(self.activation, drive + _times(state, self.W_h))[1]
             d_fresh = slope * (d_drive + _times(d_state, self.W_h))
         return d_fresh if self.leak is None else d_state + self.leak * (d_fresh - d_state)
 
+    def _rate(self, h: Array) -> Array:
+        return FUNCTIONS[APPLIED_BEFORE.get(self.activation, "linear")](h)
+
     def _functions(self) -> list[str]:
-        return [*FUNCTIONS, "relu-pre"]
+        return [*FUNCTIONS, *APPLIED_BEFORE]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,7 +203,7 @@ class GruCell(Cell):
         split = 2 * self.hidden_size
         b_h = np.zeros(len(self.b)) if self.b_h is None else self.b_h
         opening = drive[..., :split] + state @ self.W_h[:split].T + b_h[:split]
-        r, z = np.split(FUNCTIONS[self.gate_activation](opening), 2, axis=-1)
+        r, z = _pieces(FUNCTIONS[self.gate_activation](opening), 2)
         if self.reset_after:
             carried = r * (state @ self.W_h[split:].T + b_h[split:])
         else:
@@ -175,8 +219,8 @@ class GruCell(Cell):
         d_given = d_drive + np.zeros(len(self.b))
         opening = drive[..., :split] + _times(state, W_gates) + b_h[:split]
         gates, slopes = _with_slope(self.gate_activation, opening)
-        r, z = np.split(gates, 2, axis=-1)
-        d_r, d_z = np.split(slopes * (d_given[..., :split] + _times(d_state, W_gates)), 2, axis=-1)
+        r, z = _pieces(gates, 2)
+        d_r, d_z = _pieces(slopes * (d_given[..., :split] + _times(d_state, W_gates)), 2)
         if self.reset_after:
             total = _times(state, W_n) + b_h[split:]
             carried, d_carried = r * total, d_r * total + r * _times(d_state, W_n)
@@ -198,25 +242,26 @@ class LstmCell(Cell):
 
     kind = "LSTM"
     gates = 4
-
-    @property
-    def state_size(self) -> int:
-        return 2 * self.hidden_size
+    parts = ("h", "c")
 
     def advance(self, state: Array, drive: Array) -> Array:
-        h, c = np.split(state, 2, axis=-1)
-        i, f, g, o = np.split(drive + h @ self.W_h.T, 4, axis=-1)
+        h, c = _pieces(state, 2)
+        i, f, g, o = _pieces(drive + h @ self.W_h.T, 4)
         gate, squash = FUNCTIONS[self.gate_activation], FUNCTIONS[self.activation]
         c = gate(f) * c + gate(i) * squash(g)
         return np.concatenate([gate(o) * squash(c), c], axis=-1)
 
     def _push(self, state: Array, drive: Array, d_state: Array, d_drive: Array | float) -> Array:
-        (h, c), (d_h, d_c) = np.split(state, 2, axis=-1), np.split(d_state, 2, axis=-1)
+        (h, c), (d_h, d_c) = _pieces(state, 2), _pieces(d_state, 2)
         names = [self.gate_activation] * 2 + [self.activation, self.gate_activation]
-        totals = np.split(drive + _times(h, self.W_h), 4, axis=-1)
-        d_totals = np.split(d_drive + _times(d_h, self.W_h), 4, axis=-1)
+        totals = _pieces(drive + _times(h, self.W_h), 4)
+        d_totals = _pieces(d_drive + _times(d_h, self.W_h), 4)
         (i, f, g, o), slopes = zip(*map(_with_slope, names, totals), strict=True)
         d_i, d_f, d_g, d_o = map(np.multiply, slopes, d_totals)
         d_c = d_f * c + f * d_c + d_i * g + i * d_g
         squashed, slope = _with_slope(self.activation, f * c + i * g)
         return np.concatenate([d_o * squashed + o * slope * d_c, d_c], axis=-1)
+
+
+#: Our own layers, by the names under which they are saved. A subclass is none of these.
+CELLS: dict[str, type[Cell]] = {cell.kind: cell for cell in (ElmanCell, GruCell, LstmCell)}

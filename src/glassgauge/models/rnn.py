@@ -1,6 +1,7 @@
 """A one-layer recurrent network."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, get_args
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from glassgauge.core.checks import one_of
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Floats
+from glassgauge.models.cells import ElmanCell
 from glassgauge.models.delay import DelayTask
 from glassgauge.models.weights import frozen_weights, require_shapes
 
@@ -85,11 +87,11 @@ class Rnn:
 
     def step(self, state: Floats, inputs: Floats) -> Floats:
         """The next states (..., hidden) from states (..., hidden) and inputs (..., inputs)."""
-        carried = np.maximum(state, 0) if self.activation == "relu-pre" else state
-        drive: Floats = inputs @ self.W_x.T + carried @ self.W_h.T + self.b_h
-        if self.activation == "tanh":
-            return np.tanh(drive)
-        return np.maximum(drive, 0) if self.activation == "relu" else drive
+        return self._cell.step(state, inputs)
+
+    @cached_property
+    def _cell(self) -> ElmanCell:
+        return ElmanCell(self.W_h, self.W_x, self.b_h, self.activation)
 
     def read(self, states: Floats) -> Floats:
         """The outputs (..., outputs) for states (..., hidden)."""

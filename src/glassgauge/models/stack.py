@@ -8,17 +8,20 @@ import numpy as np
 from glassgauge.core.checks import one_of, whole_number
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
-from glassgauge.models.cells import FUNCTIONS, Cell, ElmanCell, LstmCell
+from glassgauge.models.cells import APPLIED_BEFORE, FUNCTIONS, Cell, ElmanCell
 from glassgauge.models.rnn import ACTIVATIONS, Rnn
 from glassgauge.models.weights import frozen_weights, require_shapes
+
+HEAD_READS = ("state", "rate")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RecurrentStack:
-    """Its state is that of all its layers, end to end, and starts at 0.
+    """Its state is that of all its layers, end to end, and starts where they do.
 
     Instruments study one part of it: the output `h` or cell state `c` of the layer `studied`.
-    Inputs are always numbers. `embed` turns tokens into them.
+    Inputs are always numbers. `embed` turns tokens into them. `head_reads` is the top layer's
+    `state`, or with `relu-pre` and `tanh-pre` perhaps its `rate`.
 
     >>> stack = RecurrentStack.of(Rnn(W_h=[[0.5]], W_x=[1]))
     >>> stack.states(np.ones((1, 3, 1))).ravel().tolist()
@@ -32,6 +35,7 @@ class RecurrentStack:
     readout: str = "linear"
     studied: int = -1
     state: str = "h"
+    head_reads: str = "state"
 
     def __post_init__(self) -> None:
         depth = len(self.layers)
@@ -54,22 +58,23 @@ class RecurrentStack:
         for name, value in {**weights, "studied": studied}.items():
             object.__setattr__(self, name, value)
         one_of("readout", self.readout, list(FUNCTIONS))
-        if one_of("state", self.state, ("h", "c")) == "c" and not isinstance(self.layer, LstmCell):
+        one_of("head_reads", self.head_reads, HEAD_READS)
+        if one_of("state", self.state, ("h", "c")) not in self.layer.parts:
             raise InputError(f"--state c needs an LSTM, and this is a {self.layer.kind} layer.")
 
     @classmethod
     def of(cls, model: "Rnn | RecurrentStack") -> "RecurrentStack":
         if isinstance(model, RecurrentStack):
             return model
-        layer = ElmanCell(model.W_h, model.W_x, model.b_h, model.activation)
         W_y, b_y = (model.W_y, model.b_y) if model.output_size else (None, None)
-        return cls((layer,), None, W_y, b_y, model.readout)
+        return cls((model._cell,), None, W_y, b_y, model.readout)
 
     def simplest(self) -> "Rnn | RecurrentStack":
         """The same network as an `Rnn` if it is one, so that it gets what is exact for those."""
         layer = self.layer
         alone = len(self.layers) == 1 and self.embedding is None
-        if not (alone and isinstance(layer, ElmanCell) and self.readout in ("linear", "relu")):
+        plain_head = self.readout in ("linear", "relu") and not self._reads_rate
+        if not (alone and plain_head and type(layer) is ElmanCell) or self.initial_state.any():
             return self
         leak = np.ones(layer.hidden_size) if layer.leak is None else layer.leak
         if layer.activation not in (ACTIVATIONS if (leak == 1).all() else ("linear",)):
@@ -105,6 +110,16 @@ class RecurrentStack:
         return sum(layer.state_size for layer in self.layers)
 
     @property
+    def initial_state(self) -> Floats:
+        """The whole state (state,) before the first input."""
+        return np.concatenate(
+            [
+                np.zeros(layer.state_size) if layer.initial_state is None else layer.initial_state
+                for layer in self.layers
+            ]
+        )
+
+    @property
     def output_size(self) -> int:
         return 0 if self.W_y is None else len(self.W_y)
 
@@ -137,7 +152,7 @@ class RecurrentStack:
 
     def observe(self, state: Floats) -> Floats:
         """The studied part (..., hidden) of whole states."""
-        start = self._starts[self.studied] + self.hidden_size * (self.state == "c")
+        start = self._starts[self.studied] + self.hidden_size * self.layer.parts.index(self.state)
         return state[..., start : start + self.hidden_size]
 
     def read(self, state: Floats) -> Floats:
@@ -145,12 +160,14 @@ class RecurrentStack:
         if self.W_y is None:
             return state[..., :0]
         top = state[..., self._starts[-1] : self._starts[-1] + self.layers[-1].hidden_size]
+        if self._reads_rate:
+            top = self.layers[-1]._rate(top)
         return FUNCTIONS[self.readout](top @ self.W_y.T + (0 if self.b_y is None else self.b_y))
 
     def whole_states(self, inputs: Floats) -> Floats:
         """(sequences, time, state) for inputs (sequences, time, inputs)."""
         states = np.empty((*inputs.shape[:2], self.state_size))
-        state: Floats = np.zeros((len(inputs), self.state_size))
+        state: Floats = np.tile(self.initial_state, (len(inputs), 1))
         for t in range(inputs.shape[1]):
             states[:, t] = state = self.step(state, inputs[:, t])
         return states
@@ -161,6 +178,12 @@ class RecurrentStack:
 
     def outputs(self, inputs: Floats) -> Floats:
         return self.read(self.whole_states(inputs))
+
+    @property
+    def _reads_rate(self) -> bool:
+        """Whether there is a head, and it sees something other than the state."""
+        has_rate = getattr(self.layers[-1], "activation", None) in APPLIED_BEFORE
+        return has_rate and self.head_reads == "rate" and self.W_y is not None
 
     @property
     def _starts(self) -> list[int]:

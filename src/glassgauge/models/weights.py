@@ -37,6 +37,14 @@ def narrowed(weights: Floats) -> Array:
     return narrow if np.array_equal(narrow, weights) else weights.copy()
 
 
+def redrawn(weights: Floats, rng: np.random.Generator, gates: int = 1) -> Floats:
+    """Random weights of the same shape, in which each gate keeps its own scale."""
+    blocks = np.split(weights, gates)
+    drawn = np.concatenate([rng.normal(0, np.sqrt(np.mean(w**2)), w.shape) for w in blocks])
+    # Gated layers were trained in float32, and their twins are no more precise.
+    return drawn if gates == 1 else drawn.astype(np.float32).astype(np.float64)
+
+
 def require_shapes(
     weights: Mapping[str, Floats], expected: Mapping[str, tuple[int, ...]], because: str
 ) -> None:

@@ -10,12 +10,11 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from glassgauge.core import Result
-from glassgauge.core.allowance import raised_limits
 from glassgauge.core.checks import switch, whole_number
-from glassgauge.core.limits import MAX_SEED
+from glassgauge.core.limits import MAX_SEED, raised_limits
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import PathLike
-from glassgauge.workflows.presented import PresentedResult, check_destination
+from glassgauge.workflows.command_result import CommandResult, check_destination
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,13 @@ class Job:
         inputs: dict[str, Any] | None = None,
         warnings: Iterable[str] = (),
         model: object = None,
-        parts: dict[str, PresentedResult] | None = None,
-    ) -> PresentedResult:
+        parts: dict[str, CommandResult] | None = None,
+    ) -> CommandResult:
         """Stamp the result with the command's settings and timing, and write it if asked to."""
         run = {"seconds": time.perf_counter() - self.started, "threads": self.threads}
         # These tell `load_result` which of the files beside result.json belong to it.
         stored = {"made_model": model is not None, "parts": list(parts or {})}
-        presented = PresentedResult.of(
+        finished = CommandResult.of(
             result,
             command=self.command,
             inputs=(inputs or {}) | result.inputs | {"seed": self.seed},
@@ -50,8 +49,8 @@ class Job:
             parts=parts or {},
         )
         if self.out is not None:
-            presented.save(self.out, force=self.force)
-        return presented
+            finished.save(self.out, force=self.force)
+        return finished
 
 
 @contextmanager

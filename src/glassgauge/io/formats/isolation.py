@@ -15,8 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from glassgauge.core.allowance import MAX_UNPACKED_BYTES, limit_factor, raised_limits
 from glassgauge.core.errors import InputError
+from glassgauge.core.limits import MAX_UNPACKED_BYTES, limit_factor, raised_limits
 from glassgauge.core.process import WorkerDiedError, WorkerProcess, WorkerStartError
 
 #: A read may take this long, and a second more for each megabyte.

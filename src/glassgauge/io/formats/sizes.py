@@ -5,8 +5,8 @@ import zipfile
 from collections.abc import Iterable
 from typing import Any
 
-from glassgauge.core.allowance import MAX_UNITS, MAX_UNPACKED_BYTES, require_within
 from glassgauge.core.errors import InputError
+from glassgauge.core.limits import MAX_UNITS, MAX_UNPACKED_BYTES, require_within
 from glassgauge.core.typing import Array
 
 DEEPEST_NESTING = 16

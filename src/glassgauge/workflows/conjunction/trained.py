@@ -9,8 +9,8 @@ from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.typing import Progress
 from glassgauge.io.checkpoint import source_name
-from glassgauge.workflows.byte_scores import TRACKED
-from glassgauge.workflows.train_bytes import train_bytes
+from glassgauge.workflows.train.byte_scores import TRACKED
+from glassgauge.workflows.train.bytes import train_bytes
 
 _OPTIMISER_RUNS = {
     "sgd": {"optimizer": "sgd"},

@@ -12,16 +12,16 @@ from glassgauge.core.checks import one_of, real_number, whole_number
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Floats, Progress
+from glassgauge.data.tokens import Tokens
 from glassgauge.factors import gaussian_model
-from glassgauge.factors.protocol import ORIGINAL_LENGTH
+from glassgauge.factors.settings import ORIGINAL_LENGTH
 from glassgauge.io.checkpoint import source_name
-from glassgauge.io.text import read_corpus
+from glassgauge.io.data.text import read_corpus
 from glassgauge.models import Rnn
-from glassgauge.models.tokens import Tokens
 from glassgauge.training.byte_recipe import BYTE_VALUES, MAX_HIDDEN
-from glassgauge.workflows.byte_scores import quick_map
 from glassgauge.workflows.conjunction.grid import over_grid
 from glassgauge.workflows.conjunction.theory import WIDTHS
+from glassgauge.workflows.train.byte_scores import quick_map
 
 SCALES = (0.01, 0.03, 0.1, 0.2, 0.3, 1.0, 3.3)
 LIMIT = 100_000

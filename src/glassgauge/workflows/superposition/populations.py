@@ -9,15 +9,15 @@ from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import number_list
 from glassgauge.core.measure import Kind, stacked
 from glassgauge.core.typing import Progress
-from glassgauge.memory.delay_loss import best_known_loss
-from glassgauge.memory.features import projected, readout_plane
-from glassgauge.memory.sparse_limit import (
+from glassgauge.memory.delay.loss import best_known_loss
+from glassgauge.memory.delay.sparse_limit import (
     describe_lone_inputs,
     lone_input_features,
 )
+from glassgauge.memory.features import projected, readout_plane
 from glassgauge.models import DelayTask, SparseInput
 from glassgauge.training import AdamW, DelayNetworks, train_delay_population
-from glassgauge.workflows.ranking import rank_runs
+from glassgauge.workflows.train.ranking import rank_runs
 
 _SWEEP = tuple(n / 100 for n in (*range(0, 60, 10), *range(60, 90, 2), 90, 95, 99))
 # A feature leaks if it reaches the output with more than this share of the target's strength.

@@ -9,10 +9,10 @@ import numpy as np
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import number_list, whole_number
 from glassgauge.core.typing import Floats, Progress
-from glassgauge.memory.delay_loss import best_known_loss
+from glassgauge.memory.delay.loss import best_known_loss
 from glassgauge.models import DelayTask, SparseInput
 from glassgauge.training import AdamW, DelayNetworks, train_delay_population
-from glassgauge.workflows.ranking import rank_runs
+from glassgauge.workflows.train.ranking import rank_runs
 
 _CLEAR_MARGIN = 3  # Standard errors.
 

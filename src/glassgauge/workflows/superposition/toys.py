@@ -10,12 +10,12 @@ from glassgauge.core.checks import number_list
 from glassgauge.core.measure import stacked
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Progress
-from glassgauge.memory.toy import describe_toy
-from glassgauge.memory.two_features import two_feature_boundary
+from glassgauge.memory.spatial.toy import describe_toy
+from glassgauge.memory.spatial.two_features import two_feature_boundary
 from glassgauge.models.toy import ToyModel, ToyTask
 from glassgauge.training import AdamW
 from glassgauge.training.toy import ToyNetworks
-from glassgauge.workflows.train_toy import best_of_each_task, trained_and_scored
+from glassgauge.workflows.train.toy import best_of_each_task, trained_and_scored
 
 # A weight below this counts as a dropped feature.
 _DROPPED = 0.25

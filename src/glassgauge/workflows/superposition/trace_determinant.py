@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.typing import Progress
-from glassgauge.memory.eigenvalues import radii_and_angles
-from glassgauge.memory.landscape import landscape_arrays, mean_terms, plane_grid
-from glassgauge.memory.population_loss import responses
+from glassgauge.memory.delay.population_loss import responses
+from glassgauge.memory.linear.eigenvalues import radii_and_angles
 from glassgauge.memory.requirements import require_room
+from glassgauge.memory.two_unit.landscape import landscape_arrays, mean_terms, plane_grid
 from glassgauge.models import DelayTask
 from glassgauge.training import AdamW, DelayNetworks
 from glassgauge.training.fixed_spectrum import fixed_spectrum_family, free_weights

@@ -1,0 +1,1 @@
+"""Sequences of numbers or tokens, and their folds."""

@@ -1,0 +1,57 @@
+"""A series of numbers, in one sequence or many."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassgauge.core.errors import InputError
+from glassgauge.core.typing import Array, Floats
+from glassgauge.data.sequences import Sequences
+
+_LARGEST_VALUE = 1e100  # Sums of squares must not overflow.
+
+
+@dataclass(frozen=True, eq=False)
+class Series(Sequences):
+    """`names` are those of the inputs, where the data gives any."""
+
+    values: Floats  # (positions, features)
+    starts: Array = field(default_factory=lambda: np.zeros(1, np.int64))
+    names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, source: "Series | ArrayLike") -> "Series":
+        """Numbers of shape (time,), (time, features) or (trials, time, features).
+
+        >>> Series.of(np.zeros((2, 5, 3))).starts.tolist()
+        [0, 5]
+        """
+        if isinstance(source, Series):
+            return source
+        trials = np.ascontiguousarray(as_trials(np.asarray(source)), np.float64)
+        usable = np.abs(trials) < _LARGEST_VALUE
+        if not usable.all():
+            trial, row, column = np.unravel_index(np.argmin(usable), usable.shape)
+            where = f"trial {trial}, " * (len(trials) > 1) + f"row {row}, column {column}"
+            raise InputError(
+                f"It holds {trials[trial, row, column]} at {where}, counting from 0. "
+                "Fill in or remove the values that are missing or out of range."
+            )
+        values = trials.reshape(-1, trials.shape[2])
+        return cls(values, np.arange(0, len(values), trials.shape[1]))
+
+    def first(self, count: int | None) -> "Series":
+        if count is None or count >= len(self):
+            return self
+        return Series(self.values[:count], self.starts[self.starts < count], self.names)
+
+
+def as_trials(array: Array) -> Array:
+    """A view of shape (trials, time, features)."""
+    if array.dtype.kind not in "fiub" or array.ndim not in (1, 2, 3) or not array.size:
+        raise InputError(
+            "A series must be real numbers, of shape (time,), (time, features) or (trials, time, "
+            f"features), but this is {array.dtype} of shape {array.shape}."
+        )
+    return array[None, :, None] if array.ndim == 1 else array[None] if array.ndim == 2 else array

@@ -1,0 +1,1 @@
+"""How a state moves: what can be found from its step alone."""

@@ -1,0 +1,56 @@
+"""The largest Lyapunov exponent of a driven network."""
+
+import numpy as np
+
+from glassgauge.core import Measure, Result
+from glassgauge.core.typing import Floats
+from glassgauge.data.folds import mean_and_error
+from glassgauge.data.sequences import Sequences
+from glassgauge.sources.dynamics import Dynamics
+
+#: So many stretches of the data, of so many steps. The first third of each is not counted.
+STRETCHES, STEPS = 16, 900
+_MOST_PASSES, _STILL_GROWING = 8, 1.15
+
+
+@np.errstate(all="ignore")
+def follow_perturbations(
+    dynamics: Dynamics, data: Sequences, rng: np.random.Generator
+) -> tuple[Result, Floats]:
+    """The mean log growth of a small nudge at each step, and the whole states arrived at.
+
+    The nudge is carried across the ends of sequences, where the state itself starts afresh.
+    """
+    positions = len(data)
+    stretches = int(np.clip(positions // STEPS, 2, STRETCHES))
+    steps = min(STEPS, positions // stretches)
+    begins = np.arange(stretches) * (positions // stretches)
+    state = np.tile(dynamics.initial_state, (stretches, 1))
+    nudge = rng.standard_normal(state.shape)
+    resets = data.depth[begins + np.arange(steps)[:, None]] == 0
+    resets[0] &= resets[1:].any(axis=0)  # An unbroken stretch goes on from where it ended.
+    growth, warnings = np.empty((steps, stretches)), []
+    # A slow network is still leaving its start after one pass, which would pass for chaos.
+    for _ in range(_MOST_PASSES):
+        size_before = np.linalg.norm(state - dynamics.initial_state)
+        for t in range(steps):
+            if t == steps // 3 and not size_before:
+                size_before = np.linalg.norm(state - dynamics.initial_state)
+            inputs = dynamics.inputs_at(data, begins + t)
+            state[resets[t]] = dynamics.initial_state
+            unit = nudge / np.linalg.norm(nudge, axis=1, keepdims=True)
+            nudge, state = dynamics.tangent(state, inputs, unit), dynamics.step(state, inputs)
+            growth[t] = np.log(np.linalg.norm(nudge, axis=1))
+            erased = np.isneginf(growth[t])
+            nudge[erased] = rng.standard_normal((erased.sum(), dynamics.state_size))
+        size = np.linalg.norm(state - dynamics.initial_state)
+        if resets.any() or not size > _STILL_GROWING * size_before:
+            break
+    else:
+        warnings.append("The state was still growing, so lyapunov_exponent is that of a transient.")
+    rates = growth[steps // 3 :].mean(axis=0)
+    if np.isneginf(rates).any():
+        warnings.append("lyapunov_exponent is null, for −∞: the network erases a nudge completely.")
+    exponent, error = mean_and_error(rates)
+    measures = {"lyapunov_exponent": Measure(exponent, "estimate", error)}
+    return Result("memory", measures, warnings=warnings), state

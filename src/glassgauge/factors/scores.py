@@ -1,0 +1,160 @@
+"""What a run over a text shows of the network itself: its loss, and a tanh layer's saturation."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from glassgauge.core import InputError, Measure
+from glassgauge.core.typing import Array, Floats
+from glassgauge.data.tokens import Tokens
+from glassgauge.factors.sample import FOLDS
+from glassgauge.factors.tanh_layer import SATURATED, dominance, positions_to_inspect, tanh_layer_of
+from glassgauge.models import RecurrentStack, Rnn
+from glassgauge.sources.base import Source
+from glassgauge.sources.cells import site_name, token_drive
+from glassgauge.sources.recording import Recorder, Recording
+
+# Squares of larger values, summed over a long text, would no longer be safe in float32's range.
+_LARGEST_STATE = 1e30
+_NUMBERS_AT_A_TIME = 2**20
+
+
+class UnstableError(InputError):
+    """The network's state grew without bound."""
+
+
+class _TextMean:
+    """A mean along the text. Neighbours are correlated, so its error comes from whole folds."""
+
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._sums, self._counts = np.zeros((2, FOLDS))
+
+    def add(self, positions: Array, values: Floats) -> None:
+        folds = positions * FOLDS // self._length
+        self._sums += np.bincount(folds, values, FOLDS)
+        self._counts += np.bincount(folds, minlength=FOLDS)
+
+    def measure(self) -> Measure:
+        total = self._counts.sum()
+        if not total:
+            return Measure(None, "estimate")
+        mean = self._sums.sum() / total
+        spread = (self._sums - mean * self._counts) / total
+        return Measure(mean, "estimate", math.sqrt(FOLDS * spread.var(ddof=1)))
+
+
+def record_states(
+    source: Source,
+    tokens: Tokens,
+    beside: Sequence[Recorder] = (),
+    report: Callable[[int, int], None] | None = None,
+) -> Recording:
+    """The studied site in float32, from a run that also serves the recorders `beside` it."""
+    states = Recorder(tokens, source.site, np.float32)
+    source.run(tokens, [states, *beside], report=report)
+    recording = states.finish()
+    for span in _spans(recording.states):
+        _require_bounded(recording.states[span], span.start)
+    return recording
+
+
+def record_and_score(
+    source: Source,
+    tokens: Tokens,
+    *,
+    washout: int = 0,
+    beside: Sequence[Recorder] = (),
+    report: Callable[[int, int], None] | None = None,
+) -> tuple[Recording, dict[str, Measure]]:
+    """`record_states`, with the bits a token and, for a tanh layer, the saturation."""
+    layer, bits = tanh_layer_of(source), _bits_recorder(source, tokens)
+    stack = RecurrentStack.of(source.network) if layer and source.network else None
+    below = None
+    if stack and stack.studied:
+        below = Recorder(tokens, site_name(stack.studied - 1), np.float32)
+    recording = record_states(source, tokens, [*beside, *filter(None, (bits, below))], report)
+    measures = {"bits_per_token": Measure(None, "estimate")}
+    if bits:
+        measures["bits_per_token"] = _mean_bits(bits.finish().states, tokens)
+    if layer and stack:
+        fed = below.finish().states if below else None
+
+        def input_drive(span: slice) -> Floats:
+            return token_drive(stack, tokens.ids[span]) if fed is None else fed[span] @ layer.W_x.T
+
+        start = stack.layer.initial_state
+        measures |= _saturation(layer, recording.states, input_drive, start, tokens, washout)
+    return recording, measures
+
+
+def _bits_recorder(source: Source, tokens: Tokens) -> Recorder | None:
+    """It keeps the cost of the token after each place, where there is a score for each token."""
+    site = source.output_site
+    if site is None or source.output_size != source.intake.vocabulary_size:
+        return None
+    if site in source.foreseeing:
+        return None
+
+    def bits(places: Array, scores: Array) -> Array:
+        scores = np.asarray(scores, np.float64)
+        if source.network is None and scores.min() >= 0 and np.allclose(scores.sum(1), 1, 1e-2):
+            scores = np.log(scores.clip(1e-45))  # The network has applied its own softmax.
+        following = tokens.ids[np.minimum(places + 1, len(tokens) - 1)]
+        scores = scores - scores.max(axis=1, keepdims=True)
+        nats = np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(places)), following]
+        return np.asarray(nats[:, None] / math.log(2))
+
+    return Recorder(tokens, site, summary=bits)
+
+
+def _mean_bits(bits: Floats, tokens: Tokens) -> Measure:
+    mean, lasts = _TextMean(len(tokens)), tokens.starts + tokens.lengths - 1
+    for span in _spans(bits):
+        _require_bounded(bits[span], span.start)
+        places = np.arange(span.start, span.stop)
+        followed = places[~np.isin(places, lasts)]
+        mean.add(followed, bits[followed, 0])
+    return mean.measure()
+
+
+def _saturation(
+    layer: Rnn,
+    states: Array,
+    input_drive: Callable[[slice], Floats],
+    start: Floats | None,
+    tokens: Tokens,
+    washout: int,
+) -> dict[str, Measure]:
+    names = ("margin", "saturated_share", "dominant_share", "dominant_sign_share")
+    means = {name: _TextMean(len(tokens)) for name in names}
+    inspected = positions_to_inspect(tokens, layer.hidden_size)
+    for span in _spans(states):
+        places = np.arange(span.start, span.stop)
+        age = places - tokens.starts[np.searchsorted(tokens.starts, places, side="right") - 1]
+        before, given = states[places - 1].astype(np.float64), input_drive(span)
+        before[age == 0] = 0 if start is None else start
+        drive, kept = given + layer.b_h + before @ layer.W_h.T, age >= washout
+        means["margin"].add(places[kept], np.abs(drive).mean(axis=1)[kept])
+        saturated = (np.abs(states[span]) >= SATURATED).mean(axis=1)
+        means["saturated_share"].add(places[kept], saturated[kept])
+        rows = np.flatnonzero(kept & np.isin(places, inspected))
+        shares = dominance(layer.W_h, before[rows], given[rows], drive[rows])
+        means["dominant_share"].add(places[rows], shares[:, 0])
+        means["dominant_sign_share"].add(places[rows], shares[:, 1])
+    return {name: mean.measure() for name, mean in means.items()}
+
+
+def _spans(values: Array) -> list[slice]:
+    step = max(_NUMBERS_AT_A_TIME // values.shape[1], 1)
+    return [slice(at, min(at + step, len(values))) for at in range(0, len(values), step)]
+
+
+def _require_bounded(values: Array, first: int) -> None:
+    bounded = (np.abs(values) < _LARGEST_STATE).all(axis=1)
+    if not bounded.all():
+        raise UnstableError(
+            f"The network's state blows up by position {first + np.argmin(bounded):,}. "
+            "Check --activation, or split the text into shorter sequences with --separator."
+        )

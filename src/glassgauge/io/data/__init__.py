@@ -1,0 +1,1 @@
+"""A user's data files: arrays, tables, texts and vocabularies."""

@@ -1,0 +1,1 @@
+"""Modular-addition networks, under each of their known names."""

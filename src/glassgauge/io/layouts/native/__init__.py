@@ -1,0 +1,1 @@
+"""Our own files, and the layouts that are plain named arrays."""

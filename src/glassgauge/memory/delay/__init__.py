@@ -1,0 +1,1 @@
+"""The loss on the delay task: exact, sampled, or in the sparse limit."""

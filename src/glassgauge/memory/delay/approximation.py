@@ -1,0 +1,62 @@
+"""How far the sparse approximation is from the exact loss, over random networks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.checks import number_list, whole_number
+from glassgauge.core.seeds import generator
+from glassgauge.core.threads import thread_map
+from glassgauge.core.typing import Floats
+from glassgauge.memory.delay.relu_readout import relu_loss_per_step
+from glassgauge.memory.delay.sparse_limit import sparse_loss_per_step
+from glassgauge.memory.features import orbit
+from glassgauge.memory.linear.eigenvalues import radii_and_angles
+from glassgauge.models import DelayTask, SparseInput
+
+
+def approximation_error(
+    *,
+    delay: int = 5,
+    length: int = 25,
+    radii: Sequence[float] = (0.5, 0.75, 0.9, 0.95, 0.99),
+    sparsities: Sequence[float] = (0.0, 0.5, 0.9, 0.99, 0.999),
+    hidden: int = 2,
+    models: int = 500,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Result:
+    """The mean relative error of the sparse approximation, by sparsity, ρ and step.
+
+    Weights are uniform in ±1/√hidden, with W_h then scaled to each ρ. Only the steps after the
+    delay count: before it the exact loss can be 0.
+    """
+    radii = number_list("radii", radii, above=0)
+    tasks = [
+        DelayTask(delay, length, SparseInput(s)) for s in number_list("sparsities", sparsities)
+    ]
+    count, hidden = whole_number("models", models, 2), whole_number("hidden", hidden, 1)
+    rng = generator(seed, "approximation error")
+    shapes = ((count, hidden, hidden), (count, hidden, 1), (count, 1, 1, hidden))
+    W_h, W_x, W_y = (rng.uniform(-1, 1, shape) / np.sqrt(hidden) for shape in shapes)
+    W_h /= radii_and_angles(W_h)[0][:, None, None]
+    responses = np.array([W_y @ orbit(radius * W_h, W_x, length) for radius in radii])
+    offsets = np.zeros(responses.shape[:-1])
+
+    def relative_errors(task: DelayTask) -> Floats:
+        exact = relu_loss_per_step(responses, offsets, task, relative=1e-5)[0][..., delay:]
+        return np.abs(sparse_loss_per_step(responses, offsets, task)[..., delay:] / exact - 1)
+
+    errors = np.array(thread_map(relative_errors, tasks, threads))  # (sparsity, ρ, network, step)
+    by_network = errors.mean(axis=-1)
+    spread = by_network.std(axis=-1, ddof=1) / np.sqrt(count)
+    axes = ("sparsity", "radius")
+    measures = {
+        "sparsities": Measure(list(sparsities), "exact", dims=("sparsity",)),
+        "radii": Measure(radii, "exact", dims=("radius",)),
+        "relative_error": Measure(by_network.mean(axis=-1), "estimate", spread, axes),
+    }
+    arrays = {"relative_error_per_step": LabelledArray(errors.mean(2), (*axes, "step"), "estimate")}
+    settings = {"delay": delay, "length": length, "hidden": hidden, "models": count, "seed": seed}
+    return Result("approximation error", measures, settings, arrays)

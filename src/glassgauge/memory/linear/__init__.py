@@ -1,0 +1,1 @@
+"""Formulas for a linear recurrence: its spectrum, memory window and capacity."""

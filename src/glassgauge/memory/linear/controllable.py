@@ -1,0 +1,122 @@
+"""The part of a linear network's state that its inputs can reach."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from glassgauge.core.typing import Array, Floats
+from glassgauge.memory.linear.exact_rank import connected_units, exact_rank, precise_basis
+
+#: A coupling this much weaker than the weights around it counts as absent.
+TOLERANCE = 1e-10
+
+
+@dataclass(frozen=True)
+class ControllablePart:
+    """The recurrence and input weights on the reachable subspace."""
+
+    W_h: Floats
+    W_x: Floats
+    #: What a user should know about how the rank was decided.
+    caveats: tuple[str, ...] = ()
+    #: False where only the subspace's dimension is known, and not the subspace itself.
+    accurate: bool = True
+
+
+def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
+    """Reduce to block staircase form, and drop what no input reaches.
+
+    The numerical rank of the Krylov matrix can't decide this: it is 73 for a 100-unit Gaussian
+    reservoir. Nor can the exact rank alone, since rounding makes a rotated network's full.
+    """
+    connected = connected_units(W_h, W_x)
+    W_h, W_x = W_h[np.ix_(connected, connected)], W_x[connected]
+    if not connected.size:
+        return ControllablePart(W_h, W_x)
+    # Rescaling units changes no capacity, and keeps their scales from hiding a coupling.
+    with np.errstate(invalid="ignore"):
+        W_h, (scales, _) = scipy.linalg.matrix_balance(W_h, permute=False, separate=True)
+    W_x = W_x / scales[:, None]
+    basis, weakest_link = _staircase(W_h, W_x)
+    hidden_modes = _unreached_modes(W_h, W_x, basis)
+    if hidden_modes.size:
+        basis = basis @ scipy.linalg.null_space(hidden_modes.T, rcond=1e-6)
+        inner, weakest_link = _staircase(basis.T @ W_h @ basis, basis.T @ W_x)
+        basis = basis @ inner
+
+    found, true_rank, caveats, accurate = basis.shape[1], exact_rank(W_h, W_x), [], True
+    if true_rank < len(W_h) and found != true_rank:
+        precise = precise_basis(W_h, W_x, true_rank)
+        basis = basis[:, :true_rank] if precise is None else precise
+        accurate = precise is not None
+    elif found < true_rank:
+        caveats.append(
+            f"{true_rank - found} more dimensions are reached only through couplings under "
+            f"{TOLERANCE:g}. They were taken for rounding error, and left out of the capacity."
+        )
+    elif weakest_link < 1e4 * TOLERANCE:
+        caveats.append(
+            f"Part of the state is reached only through a coupling of {weakest_link:.1g}, which "
+            "may be rounding error in the weights. --noise gives a capacity that ignores it."
+        )
+    if not accurate:
+        caveats.append(
+            f"The inputs reach exactly {true_rank} dimensions, but in a network this large "
+            "rounding hides which, so the capacity without noise is approximate. Try --noise."
+        )
+    if basis.shape[1] < len(W_h):
+        # Only then: the given basis may be triangular, which keeps repeated eigenvalues exact.
+        W_h, W_x = basis.T @ W_h @ basis, basis.T @ W_x
+    return ControllablePart(W_h, W_x, tuple(caveats), accurate)
+
+
+def _staircase(W_h: Floats, W_x: Floats) -> tuple[Floats, float]:
+    """An orthonormal basis of the reachable states, by block Arnoldi, and its weakest step."""
+    size = len(W_h)
+    step = W_h / (np.linalg.norm(W_h, 2) or 1.0)
+    # Each input on its own scale: capacity does not depend on how strong an input is.
+    strengths = np.abs(W_x).max(axis=0)
+    block = W_x / np.where(strengths > 0, strengths, 1)
+    basis, rank, weakest = np.empty((size, size), order="F"), 0, 1.0
+    while rank < size:
+        for _ in range(2):  # Once leaves rounding error along the earlier directions.
+            block = block - basis[:, :rank] @ (basis[:, :rank].T @ block)
+        directions, links, _ = np.linalg.svd(block, full_matrices=False)
+        found = min(int(np.sum(links > TOLERANCE)), size - rank)
+        if not found:
+            break
+        basis[:, rank : rank + found] = directions[:, :found]
+        rank, weakest = rank + found, min(weakest, float(links[found - 1]))
+        block = step @ directions[:, :found]
+    return basis[:, :rank], weakest
+
+
+def _unreached_modes(W_h: Floats, W_x: Floats, basis: Floats) -> Floats:
+    """Columns, in `basis`, that span the left eigenvectors on which every input cancels.
+
+    Arnoldi alone misses these in a larger network, because each of its steps amplifies the
+    rounding error that leaks into them. The test asks for cancellation and not mere smallness,
+    since the far end of a long chain is reached only faintly, but is reached.
+    """
+    reduced = basis.T @ W_h @ basis
+    if not reduced.size:
+        return np.empty((0, 0))
+    scale = np.linalg.norm(reduced, 2)
+    values, vectors = np.linalg.eig(reduced.T)
+    modes: list[Array] = []
+    for index, value in enumerate(values):
+        repeats = np.abs(values - value) <= TOLERANCE * scale
+        if repeats.argmax() != index:
+            continue
+        space = scipy.linalg.orth(vectors[:, repeats], rcond=1e-6)
+        # Of the combinations in a repeated eigenvalue's space, those least driven by the inputs.
+        mixtures = np.linalg.svd(W_x.T @ (basis @ space))[2].conj()
+        for mode in mixtures @ space.T:
+            full = basis @ mode
+            cancels = np.abs(full @ W_x) <= TOLERANCE * (np.abs(full) @ np.abs(W_x))
+            touches = (np.abs(full) @ np.abs(W_x)).any()
+            residual = np.linalg.norm(mode @ reduced - value * mode)
+            if cancels.all() and touches and residual <= TOLERANCE * scale:
+                modes += [mode.real, mode.imag]
+    return np.array(modes).T

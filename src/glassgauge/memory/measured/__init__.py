@@ -1,0 +1,1 @@
+"""Memory measured from recorded states, for any source."""

@@ -1,0 +1,77 @@
+"""Capacity by polynomial degree, after Dambre, Verstraeten, Schrauwen and Massar (2012).
+
+Products of orthonormal polynomials of independent inputs are themselves orthonormal, so their
+capacities add up, to at most the number of units.
+"""
+
+from collections import Counter
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from glassgauge.core import Measure, Result
+from glassgauge.core.typing import Array, Floats
+from glassgauge.data.folds import mean_and_error
+from glassgauge.memory.measured.held_out import Columns, target_scores
+from glassgauge.memory.measured.lagged import LaggedStates
+
+#: For each degree, how many of the latest inputs its products draw on: about 800 products each.
+_VARIABLES = {2: 40, 3: 16}
+_POSITIONS = 2**15
+_FALSE_ALARMS = 0.01  # The chance that any product counts by luck.
+
+
+def capacity_by_degree(lagged: LaggedStates, white: Columns, linear: Floats) -> Result:
+    """`linear` is each fold's capacity of degree 1. The inputs must be independent."""
+    from scipy.special import stdtrit  # Here, since it is slow to load.
+
+    width = lagged.width
+    if width > min(_VARIABLES.values()):
+        note = f"capacity_per_degree is left out: {width} inputs have too many products to try."
+        return Result("memory", {}, warnings=[note])
+    lagged = lagged.thinned(max(_POSITIONS, 100 * lagged.states.shape[1]))
+    polynomials = np.stack([_orthonormal(signal) for signal in lagged.signals.T], axis=1)
+    totals, windows = [linear], [lagged.lags]
+    for degree, variables in _VARIABLES.items():
+        lags = min(variables // width, lagged.lags)
+        scores = target_scores(lagged, white, _products(polynomials, lags, degree))
+        mean, error = mean_and_error(scores)
+        threshold = stdtrit(len(scores) - 1, 1 - _FALSE_ALARMS / len(mean))
+        totals.append(scores[:, mean > threshold * error].sum(axis=1))
+        windows.append(lags)
+    capacity, errors = mean_and_error(np.column_stack(totals))
+    measures = {"capacity_per_degree": Measure(capacity, "estimate", errors, ("degree",))}
+    # A product of three inputs is rarely non-zero where each of them is mostly the same value.
+    signal = lagged.signals[:, 0]
+    rare = lagged.positions * np.mean(signal != np.median(signal)) ** 3 < 100
+    note = "The inputs are too sparse to show most products, so capacity_per_degree is too low."
+    return Result("memory", measures, inputs={"degree_lags": windows}, warnings=[note] * int(rare))
+
+
+def _orthonormal(signal: Floats) -> Floats:
+    """(positions, degree) under the signal's own distribution: Legendre's, if it is uniform.
+
+    A degree that the signal has too few values for is 0.
+    """
+    powers = np.vander(signal / (signal.std() or 1.0), max(_VARIABLES) + 1, increasing=True)
+    basis, triangle = np.linalg.qr(powers)
+    exists = np.abs(triangle.diagonal()) > 1e-8 * np.linalg.norm(powers, axis=0)
+    return np.asarray(basis * exists * np.sqrt(len(signal)))
+
+
+def _products(polynomials: Floats, lags: int, degree: int) -> Columns:
+    """Every product of that total degree, from polynomials (positions, signal, degree)."""
+    _, width, orders = polynomials.shape
+    choices = combinations_with_replacement(range(lags * width), degree)
+    factors = [[v * orders + power for v, power in Counter(choice).items()] for choice in choices]
+    # Row 0 is a polynomial of degree 0, so it pads a product without changing it.
+    rows = np.array([[*found, *[0] * (degree - len(found))] for found in factors]).T
+
+    def products(places: Array) -> Floats:
+        recent = polynomials[places[:, None] - np.arange(lags)].reshape(len(places), -1).T.copy()
+        product = recent[rows[0]]
+        for row in rows[1:]:
+            product *= recent[row]
+        return np.asarray(product.T)
+
+    return products

@@ -1,0 +1,199 @@
+"""Memory on a user's own sequences, beside what the present input alone says about the past."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from glassgauge.core import InputError, LabelledArray, Result
+from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.limits import MAX_LAG, MAX_LENGTH
+from glassgauge.core.result import combined
+from glassgauge.core.seeds import generator
+from glassgauge.core.typing import Array, Floats
+from glassgauge.data.folds import shares_by_fold
+from glassgauge.data.sequences import Sequences
+from glassgauge.data.series import Series
+from glassgauge.data.tokens import Tokens
+from glassgauge.memory.measured import curve
+from glassgauge.memory.measured.held_out import (
+    POSITIONS_PER_DIRECTION,
+    lag_scores,
+    reach_of,
+    whitened,
+)
+from glassgauge.memory.measured.lagged import LaggedStates
+from glassgauge.memory.measured.regression import USUAL_COLUMNS, joint_fit
+from glassgauge.memory.measured.settling import settling_steps
+from glassgauge.memory.measured.signals import Present, require_varying, signals_of
+from glassgauge.memory.requirements import require_room
+from glassgauge.models import RecurrentStack, Rnn
+from glassgauge.models.delay import DEFAULT_LENGTH
+from glassgauge.sources.base import Noise, Source
+from glassgauge.sources.cells import source_of
+from glassgauge.sources.recording import Recording
+
+_FOLDS = 10
+_FEWEST_POSITIONS = 100
+_WELL_FED = 50  # Positions for each unit, at which a held-out R² is low by at most about 0.02.
+
+
+def memory_on_data(
+    model: Rnn | RecurrentStack,
+    data: Series | Tokens | ArrayLike,
+    *,
+    washout: int | None = None,
+    noise: float = 0.0,
+    max_lag: int | None = None,
+    length: int = DEFAULT_LENGTH,
+    seed: int = 0,
+) -> Result:
+    """The held-out memory curve and `length` feature vectors, on the given sequences.
+
+    An array is numbers: (time,), (time, features) or (trials, time, features). `washout` drops
+    the first steps of each sequence: by default none for several, and for one the longest lag
+    or the time that the state takes to settle.
+
+    >>> line = Rnn(W_h=np.eye(3, k=-1), W_x=[1, 0, 0])
+    >>> series = np.random.default_rng(0).standard_normal(2000)
+    >>> round(memory_on_data(line, series).value("capacity_total"), 3)
+    3.0
+    """
+    source = source_of(model)
+    sequences = data if isinstance(data, Tokens) else Series.of(data)
+    recording = record_on_data(source, sequences, washout=washout, noise=noise, seed=seed)
+    return memory_of_recording(source, recording, washout=washout, max_lag=max_lag, length=length)
+
+
+def record_on_data(
+    source: Source, data: Sequences, *, washout: int | None, noise: float, seed: int
+) -> Recording:
+    """The studied site, once the data is known to be of use. `noise` is relative to the inputs."""
+    noise = real_number("noise", noise, least=0)
+    source.intake.require(data)
+    _supported_lags(data.depth, _checked_washout(washout) or 0, source.units)
+    require_varying(data)
+    added = None
+    if noise:
+        signals = signals_of(Recording(np.zeros((len(data), 0)), data, source.received(data)))
+        spread = np.sqrt(np.mean(signals.values**2))
+        added = Noise(noise * spread, generator(seed, "noise on data"))
+    return source.record(data, [source.site], noise=added)[source.site]
+
+
+def memory_of_recording(
+    source: Source, recording: Recording, *, washout: int | None, max_lag: int | None, length: int
+) -> Result:
+    """`memory_on_data`, for states that are already there."""
+    length = whole_number("length", length, 1, MAX_LENGTH)
+    asked = 1 if max_lag is None else whole_number("max_lag", max_lag, 0, MAX_LAG) + 1
+    washout, data, states = _checked_washout(washout), recording.data, recording.states
+    supported = _supported_lags(data.depth, washout or 0, source.units)
+    signals = signals_of(recording)
+    width = signals.values.shape[1]
+    wanted = curve.lag_range(source.units, width, max(length, asked))
+    lags, most = (min(count, supported) for count in wanted)
+    require_room(max(_FOLDS * source.units, 2**11) * most * width, "Measuring memory", "--max-lag")
+    if not max(states.max(), -states.min()) < 1e100:
+        return curve.exploded()
+    # A slow network's climb from 0 would swamp what the inputs do to its state.
+    settles = washout is None and len(data.starts) == 1
+    settling = settling_steps(source, recording) if settles else 0
+    while True:
+        dropped = max(lags - 1, settling or 0) if settles else washout or 0
+        lagged = LaggedStates.of(
+            recording, signals.values, lags=lags, washout=dropped, folds=_FOLDS
+        )
+        scores = lag_scores(lagged, whitened(lagged, states.__getitem__))
+        reach = reach_of(scores)
+        if reach <= curve.FADED * lags or lags == most:
+            break
+        lags = min(2 * lags, most)
+
+    shown = min(max(reach, length) if max_lag is None else asked, lags)
+    baseline = lag_scores(lagged, whitened(lagged, Present(data, signals)))
+    fitted = min(max(reach, length), lags, _most_fitted_lags(lagged, length))
+    warnings = _cautions(lagged, reach, supported, asked)
+    if settling is None:
+        warnings.append(
+            "The state had not forgotten its start within the steps tried: the network is slow for "
+            "this much data, chaotic, or has several resting states. If it is slow, the curve may "
+            "be far too low. Raise --washout to check."
+        )
+    if fitted < min(length, lags):
+        warnings.append(f"There is room for feature vectors up to lag {fitted - 1} only.")
+    settings = {
+        "memory_washout": dropped,
+        "memory_positions": lagged.positions,
+        "memory_sequences": len(data.starts),
+    }
+    return combined(
+        "memory",
+        curve.describe_fit(source, lagged, signals, joint_fit(lagged, fitted), length=length),
+        curve.describe_curve(scores, reach, shown),
+        _describe_baseline(curve.above_chance(scores, reach), baseline, shown),
+        Result("memory", {}, inputs=settings, warnings=warnings),
+    )
+
+
+def _checked_washout(washout: int | None) -> int | None:
+    return None if washout is None else whole_number("washout", washout, 0, MAX_LAG)
+
+
+def _supported_lags(depth: Array, washout: int, hidden: int) -> int:
+    """As many as leave each fold most of its steps, and each lag enough to fit a read-out."""
+    kept = np.sort(depth[depth >= washout])
+    if len(kept) < _FEWEST_POSITIONS:
+        after, remedy = (" after the washout", ", or lower --washout") if washout else ("", "")
+        raise InputError(
+            f"It has {len(kept)} steps{after}, and measuring memory needs at least "
+            f"{_FEWEST_POSITIONS}. Give more data{remedy}."
+        )
+    needed = max(3 * min(hidden, len(kept) // POSITIONS_PER_DIRECTION), _FEWEST_POSITIONS // 2)
+    return int(min(kept[-needed] + 1, len(kept) // (3 * _FOLDS)))
+
+
+def _most_fitted_lags(lagged: LaggedStates, length: int) -> int:
+    columns = USUAL_COLUMNS * (2 if length * lagged.width > USUAL_COLUMNS else 1)
+    return max(min(columns, lagged.positions // POSITIONS_PER_DIRECTION) // lagged.width, 1)
+
+
+def _describe_baseline(counted: Floats, baseline: Floats, shown: int) -> Result:
+    """Both are (fold, lag, signal). Lag 0 is the present itself, and is left out of the totals."""
+    past, given = counted[:, 1:], baseline[:, 1 : counted.shape[1]]
+    given = given * (given.mean(axis=0) > 0)
+    # What the present gives away, as far as the state holds it too.
+    overlap = np.where(given.mean(axis=0) < past.mean(axis=0), given, past)
+    overlap = overlap * (past.mean(axis=0) > 0)
+    held, predictable = past.sum(axis=(1, 2)), overlap.sum(axis=(1, 2))
+    measures = {
+        "baseline_per_lag": curve.estimate(baseline[:, :shown].sum(axis=2), ("lag",), least=0),
+        "capacity_beyond_baseline": curve.estimate(held - predictable, least=0),
+    }
+    if held.mean() > 0:
+        whole = np.where(predictable.mean() > held.mean(), predictable, held)
+        measures["baseline_share"] = curve.estimate(shares_by_fold(predictable, whole))
+    arrays = {}
+    if baseline.shape[2] > 1:
+        curves = np.maximum(baseline[:, :shown].mean(axis=0), 0)
+        arrays["baseline_curves"] = LabelledArray(curves, ("capacity_lag", "input"), "estimate")
+    return Result("memory", measures, arrays=arrays)
+
+
+def _cautions(lagged: LaggedStates, reach: int, supported: int, asked: int) -> list[str]:
+    warnings, last = [], lagged.lags - 1
+    if asked > supported:
+        warnings.append(f"The data is too short for --max-lag {asked - 1}: it stops at {last}.")
+    if reach > curve.FADED * lagged.lags:
+        remedy = "Longer sequences would" if last + 1 == supported else "Raise --max-lag to"
+        warnings.append(
+            f"Memory had not faded by lag {last}, the last one measured, and capacity_total stops "
+            f"there. {remedy} show more."
+        )
+    positions, hidden = lagged.positions, lagged.states.shape[1]
+    if positions < _WELL_FED * hidden:
+        directions = positions // POSITIONS_PER_DIRECTION
+        cut = f", which use only {directions} leading directions," * (directions < hidden)
+        warnings.append(
+            f"{positions:,} scored steps are few for {hidden} units, so the read-outs{cut} fall "
+            f"short and the curve is too low. About {_WELL_FED * hidden:,} would do."
+        )
+    return warnings

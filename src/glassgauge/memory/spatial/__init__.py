@@ -1,0 +1,1 @@
+"""Spatial superposition, in the feed-forward toy models."""

@@ -1,0 +1,137 @@
+"""The report of `memory`."""
+
+from functools import partial
+
+from glassgauge import plots
+from glassgauge.core import Result
+from glassgauge.plots.style import MOST_INPUTS
+from glassgauge.report.page import Page, Panel, Section, rows
+from glassgauge.report.pages import measured
+from glassgauge.report.pages import memory_text as text
+
+_HEADLINE = (
+    "loss",
+    "capacity_total",
+    "capacity_beyond_baseline",
+    "memory_window",
+    "spectral_radius",
+    "k_theta_degrees",
+    "state_explained_linearly",
+    "lyapunov_exponent",
+)
+
+
+def page(result: Result) -> Page:
+    sections = [_geometry(result), _loss(result), _capacity(result)]
+    if "baseline_per_lag" in result.measures:  # On a user's data, the curve is the main thing.
+        sections.reverse()
+    sections.append(measured.dynamics_section(result))
+    return Page(
+        title=f"The memory of {result.inputs.get('model') or result.inputs['activations']}",
+        finding=text.finding(result),
+        headline=rows(result, text.MEANINGS, *_HEADLINE),
+        sections=[section for section in sections if section.rows],
+        warnings=result.warnings,
+        settings=result.inputs,
+    )
+
+
+def feature_panels(result: Result) -> list[Panel]:
+    """The features and the impulse response, for any result that has them."""
+    if "feature_plane" not in result.arrays:
+        return []
+    kind = result.arrays["feature_plane"].kind
+    has_readout = "impulse_response" in result.arrays
+    reading = "Each point is the direction wₛ that the input s steps back takes in the state."
+    if "input_components" in result.inputs:
+        reading += " The inputs here are the leading components of what the network receives."
+    if has_readout:
+        reading += " The arrow is the read-out, so a point's height is its effect on the output."
+    if has_readout and result.inputs["delay"] is not None:
+        reading += " Ideally the star is at height 1 and the rest at 0"
+        reading += ", or in the shade, which the ReLU hides." if _relu(result) else "."
+    if result.inputs["hidden"] > 2:
+        share = result.value("feature_plane_share")
+        reading += f" This plane holds {share:.0%} of the features' squared length."
+    if (inputs := result.arrays["feature_plane"].values.shape[1]) > MOST_INPUTS:
+        reading += f" Only the first {MOST_INPUTS} of {inputs} inputs are drawn."
+    panels = [Panel(f"Feature vectors ({kind})", reading, partial(plots.plot_features, result))]
+    if has_readout:
+        reading = "How much of the input s steps back reaches the output"
+        reading += ", before its ReLU." if _relu(result) else "."
+        if result.inputs["delay"] is not None:
+            reading += " Whatever reaches it from a lag other than the target's is interference."
+        draw = partial(plots.plot_impulse_response, result)
+        panels.append(Panel(f"Impulse response ({kind})", reading, draw))
+    if "forgetting_lag" in result.measures and result.inputs["hidden"] == 2:
+        reading = (
+            "A lone input on the neurons' own axes. The ReLU leaves the green quadrant alone, and "
+            "erases whatever reaches the red one. The dashes are the read-out."
+        )
+        draw = partial(plots.plot_privileged_basis, result)
+        panels.append(Panel("The privileged basis (exact)", reading, draw))
+    return panels
+
+
+def _relu(result: Result) -> bool:
+    return bool(result.inputs["readout"] == "relu")
+
+
+def _geometry(result: Result) -> Section:
+    return Section(
+        "How the past is laid out",
+        panels=[*feature_panels(result), *measured.overlap_panels(result)],
+        rows=rows(result, text.GEOMETRY),
+    )
+
+
+def loss_panels(result: Result) -> list[Panel]:
+    if result.value("loss") is None:
+        return []
+    panels = []
+    if all(result.value(name) is not None for name in ("loss_task", "loss_composition")):
+        reading = (
+            "Each bar starts where the last one ended, and they add up to the loss. The dot is an "
+            "independent check, from running the network."
+        )
+        panels.append(Panel("Loss terms (exact)", reading, partial(plots.plot_loss_terms, result)))
+    reading = (
+        f"The target is 0 up to step {result.inputs['delay']}. After that the loss settles, "
+        "if old features fade."
+    )
+    title = f"Loss along the sequence ({result.measures['loss'].kind})"
+    return [*panels, Panel(title, reading, partial(plots.plot_loss_per_step, result))]
+
+
+def _loss(result: Result) -> Section:
+    return Section(
+        "What the crowding costs", panels=loss_panels(result), rows=rows(result, text.LOSS)
+    )
+
+
+def capacity_panels(result: Result) -> list[Panel]:
+    reading = "Each dot is a mode of W_h. Near the circle it fades slowly; its angle is its turn."
+    if result.inputs["activation"] != "linear":
+        reading = "These describe W_h alone. The activation changes the network's own dynamics."
+    panels = measured.degree_panels(result)
+    if "eigenvalues_real" in result.measures or "eigenvalues_real" in result.arrays:
+        draw = partial(plots.plot_eigenvalues, result)
+        panels.append(Panel("Eigenvalues (exact)", reading, draw))
+    if result.value("capacity_per_lag") is not None:
+        title = f"Memory curve ({result.measures['capacity_per_lag'].kind})"
+        reading = (
+            "How well the best linear read-out could recover the input s steps back: 1 is "
+            "perfectly. The area is the capacity"
+        )
+        if "baseline_per_lag" in result.measures:
+            reading += ". Correlated inputs give the dashed part for free: only the rest is memory."
+        else:
+            reading += ", which can't exceed the number of units."
+        panels.insert(0, Panel(title, reading, partial(plots.plot_capacity, result)))
+    return panels
+
+
+def _capacity(result: Result) -> Section:
+    return Section(
+        "How much it remembers", panels=capacity_panels(result), rows=rows(result, text.CAPACITY)
+    )

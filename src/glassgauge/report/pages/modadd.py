@@ -1,0 +1,160 @@
+"""The report of `modadd`."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from glassgauge import plots
+from glassgauge.core import Result
+from glassgauge.plots.modadd_neurons import boxes, integrated_frequencies
+from glassgauge.report.page import Page, Panel, Section, Widget, rows
+from glassgauge.report.pages import modadd_text as text
+
+_HEADLINE = ("algorithm", "accuracy", "min_margin", "certified_accuracy", "certified_margin")
+_WITH_INTEGRAL = ("abs_error", "quadrature_bound")
+_WITHOUT_INTEGRAL = ("distance_irrelevance", "gradient_symmetricity")
+
+
+def page(result: Result) -> Page:
+    extra = _WITH_INTEGRAL if result.value("integral_applies") else _WITHOUT_INTEGRAL
+    listed = ("frequencies",) if "certified_accuracy" in result.measures else ()
+    sections = [part(result) for part in (integral, _certificate, _algorithm, _neurons, _edits)]
+    return Page(
+        title=f"Modular addition in {result.inputs['model']}",
+        finding=text.finding(result),
+        headline=rows(result, text.MEANINGS, *_HEADLINE, *listed, *extra),
+        sections=[section for section in sections if section.rows],
+        warnings=result.warnings,
+        settings=result.inputs,
+    )
+
+
+def integral(result: Result) -> Section:
+    title = "The MLP as an integrator"
+    if not result.value("integral_applies"):
+        reasons = " and ".join(result.value("integral_obstacles"))
+        words = f"This explanation does not fit the network, since {reasons}."
+        return Section(title, words, rows=rows(result, text.INTEGRAL))
+    words = (
+        "With s = πk(x + y)/p and t = 2πkz/p, the neurons of frequency k add up to "
+        "∫ ReLU(cos(s + φ))·cos(t + 2φ) dφ = (2/3)·cos(2πk(x + y − z)/p), which peaks at the right "
+        "answer. The errors and bounds here are for neurons reduced to one wave each, as shares of "
+        "the integral's peak, in the order of the frequencies."
+    )
+    widget = Widget(
+        "One rectangle for each neuron",
+        "A rectangle's width is its neuron's weight, and its height is the neuron's term for this "
+        "input and logit. Where the explanation is good, their total area stays near that under "
+        "the curve as you move the sliders.",
+        "modadd_integral",
+        partial(_widget_data, result),
+    )
+    panels = [
+        Panel(
+            "The picture at x + y = z = 0",
+            "The same for the first frequency, as a figure that prints.",
+            partial(plots.plot_integral, result),
+        ),
+        Panel(
+            "Bounds beside true errors",
+            "Each bound must be at least as tall as the green bar beside it. Closer is better.",
+            partial(plots.plot_error_bounds, result),
+        ),
+    ]
+    return Section(title, words, panels, rows(result, text.INTEGRAL), [widget])
+
+
+def _widget_data(result: Result) -> dict[str, Any]:
+    groups = [
+        {"frequency": k} | {name: np.round(v, 6) for name, v in boxes(result, k).items()}
+        for k in integrated_frequencies(result)
+    ]
+    return {"modulus": result.value("modulus"), "groups": groups}
+
+
+def _certificate(result: Result) -> Section:
+    words = (
+        "This holds for the real weights, with their biases, harmonics and skip connection. It "
+        "takes each pair's margin on K frequencies, less the most that the rest could take away, "
+        "and never sees the enumerated logits."
+    )
+    panels = [
+        Panel(
+            "Cost against certified accuracy (bound)",
+            "Each dot adds one frequency. Higher and further left is a better explanation.",
+            partial(plots.plot_certificate, result),
+        ),
+        Panel(
+            "Margins",
+            "A pair is proved right where its certified margin is above 0.",
+            partial(plots.plot_margins, result),
+        ),
+    ]
+    return Section("The certificate", words, panels, rows(result, text.CERTIFICATE))
+
+
+def _algorithm(result: Result) -> Section:
+    kind = result.measures["accuracy"].kind
+    panels = [
+        Panel(
+            f"Logits against the two forms ({kind})",
+            "A form that explains the logits puts its dots on the line. A pizza's biases and "
+            "harmonics can bend its logits to the clock form.",
+            partial(plots.plot_logit_forms, result),
+        ),
+        Panel(
+            f"Dependence on x − y ({kind})",
+            "For the three strongest frequencies. A pure pizza loses one where x and y lie "
+            "opposite on its circle, and a clock does not.",
+            partial(plots.plot_distance_dependence, result),
+        ),
+        Panel(
+            "The Fourier spectrum (exact)",
+            "A network that has found a rule puts nearly all its power in a few frequencies.",
+            partial(plots.plot_fourier_spectrum, result),
+        ),
+        Panel(
+            "The spectrum by neuron (exact)",
+            "Each row is a neuron. One dark cell in a row means one frequency.",
+            partial(plots.plot_neuron_spectrum, result),
+        ),
+    ]
+    words = "The tests and their thresholds are those of Zhong et al., The Clock and the Pizza."
+    return Section("Clock or pizza", words, panels, rows(result, text.ALGORITHM))
+
+
+def _neurons(result: Result) -> Section:
+    words = (
+        "The integral rests on three claims: each neuron has one frequency, its output phase ψ is "
+        "twice its input phase φ, and the phases are spread evenly. Means are weighted by each "
+        "neuron's input amplitude times its output amplitude."
+    )
+    panel = Panel(
+        "Output phase against input phase (exact)",
+        "Each dot is a neuron. The claim puts the dots on the lines.",
+        partial(plots.plot_phases, result),
+    )
+    spread = Panel(
+        "The spread of the phases (exact)",
+        "Each step is a neuron. Even phases follow the diagonal, and a cluster makes a cliff.",
+        partial(plots.plot_phase_spread, result),
+    )
+    return Section("The neurons", words, [panel, spread], rows(result, text.NEURONS))
+
+
+def _edits(result: Result) -> Section:
+    panel = Panel(
+        f"Accuracy after each edit ({result.measures['accuracy'].kind})",
+        "A short red bar marks a frequency that the network can't do without, and a tall blue bar "
+        "one that is enough alone.",
+        partial(plots.plot_interventions, result),
+    )
+    margins = Panel(
+        "The least margin after each edit (exact)",
+        "A bar above 0 means that every pair is still right, and by at least this much.",
+        partial(plots.plot_intervention_margins, result),
+    )
+    panels = [panel, margins] if "min_margin_alone" in result.measures else [panel]
+    panels = panels if result.value("frequencies") else []
+    return Section("Interventions", "", panels, rows(result, text.INTERVENTIONS))

@@ -1,0 +1,171 @@
+"""Our own networks as a source."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from glassgauge.core.errors import InputError
+from glassgauge.core.typing import Array, Floats
+from glassgauge.data.sequences import Sequences
+from glassgauge.models import RecurrentStack, Rnn
+from glassgauge.models.cells import CELLS
+from glassgauge.models.weights import redrawn
+from glassgauge.sources.base import OUTPUT, Intake, Source
+from glassgauge.sources.dynamics import Dynamics
+from glassgauge.sources.stepping import SteppedSource
+
+#: The methods through which a subclass could make a network compute something else.
+_FORWARD_PASS = ("advance", "scan", "step", "embed", "observe", "read")
+_WHOLE_RUN = ("whole_states", "states", "outputs")
+
+
+def source_of(model: Rnn | RecurrentStack | Source) -> Source:
+    return model if isinstance(model, Source) else CellSource(model)
+
+
+def site_name(layer: int, state: str = "h") -> str:
+    return f"layer{layer}" + ("" if state == "h" else f":{state}")
+
+
+def overridden_methods(part: object) -> list[str]:
+    """The steps of the forward pass that a subclass of one of our layers or networks replaces."""
+    ours = next((k for k in (*CELLS.values(), Rnn, RecurrentStack) if isinstance(part, k)), None)
+    names = (*_FORWARD_PASS, *_WHOLE_RUN)
+    return [n for n in names if getattr(type(part), n, None) is not getattr(ours, n, None)]
+
+
+def is_subclassed(model: Rnn | RecurrentStack) -> bool:
+    """Whether a user's own code takes part in its forward pass."""
+    return any(map(overridden_methods, (model, *getattr(model, "layers", ()))))
+
+
+class StackDynamics(Dynamics):
+    """A layer that a user wrote is stepped by its own code, and differentiated by differences."""
+
+    def __init__(self, stack: RecurrentStack) -> None:
+        self.stack, self.initial_state = stack, stack.initial_state
+        self.input_size = stack.input_size
+        self.differentiates = not any(map(overridden_methods, stack.layers))
+
+    def step(self, state: Floats, inputs: Floats) -> Floats:
+        return self.stack.step(state, inputs)
+
+    def tangent(self, state: Floats, inputs: Floats, directions: Floats) -> Floats:
+        route = self.stack.tangent if self.differentiates else self.differences
+        return route(state, inputs, directions)
+
+    def embed(self, ids: Array) -> Floats:
+        return self.stack.embed(ids)
+
+    def mean_input(self, data: Sequences) -> Floats:
+        mean, table = super().mean_input(data), self.stack.embedding
+        if table is None or not data.is_tokens:
+            return mean
+        return np.asarray(mean[: len(table)] @ table[: len(mean)])
+
+    def scan(self, state: Floats, data: Sequences, places: Array) -> Floats:
+        """A layer at a time, so that what feeds each is one large product."""
+        if not self.differentiates:
+            return super().scan(state, data, places)
+        below, start = data.values[places.ravel()], 0
+        parts: list[Floats] = []
+        for layer in self.stack.layers:
+            given = token_drive(self.stack, below) if below.ndim == 1 else below @ layer.W_x.T
+            own = state[:, start : start + layer.state_size]
+            parts.append(layer.scan(own, (given + layer.b).reshape(*places.shape, -1)))
+            below = parts[-1].reshape(places.size, -1)[:, : layer.hidden_size]
+            start += layer.state_size
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
+def token_drive(stack: RecurrentStack, ids: Array) -> Floats:
+    """W_x·x in the first layer, without forming one-hot vectors."""
+    W_x, embedding = stack.layers[0].W_x, stack.embedding
+    seen, places = np.unique(ids, return_inverse=True)
+    table: Floats = W_x.T[seen] if embedding is None else embedding[seen] @ W_x.T
+    return table[places]
+
+
+class CellSource(SteppedSource):
+    kind = "network"
+
+    def __init__(self, model: Rnn | RecurrentStack) -> None:
+        if changed := overridden_methods(model):
+            raise InputError(
+                f"{type(model).__name__} has its own {changed[0]}, so its weights don't say what "
+                "it computes. Give its step to glassgauge.from_step, or its whole run to "
+                "glassgauge.from_function."
+            )
+        self.stack = stack = RecurrentStack.of(model)
+        self._parts = {
+            site_name(number, state): (number, state)
+            for number, layer in enumerate(stack.layers)
+            for state in layer.parts
+        }
+        self.sites = {site: stack.layers[n].hidden_size for site, (n, _) in self._parts.items()}
+        self.site = site_name(stack.studied, stack.state)
+        if stack.output_size:
+            self.sites, self.output_site = {**self.sites, OUTPUT: stack.output_size}, OUTPUT
+        self.intake = Intake(stack.input_size, stack.vocabulary_size, stack.embedding is not None)
+        self.dynamics = self.reaching([self.site])
+        self.network = None if is_subclassed(model) else model
+        self.multiply_adds = sum(
+            layer.W_h.size + min(layer.W_x.size, len(layer.W_x) ** 2)
+            for layer in stack.layers[: stack.studied + 1]
+        )
+
+    def studying(self, site: str) -> "CellSource":
+        if site == OUTPUT:
+            raise InputError(f"--site must be one of its layers: {', '.join(self._parts)}.")
+        if site == self.site:
+            return self
+        layer, state = self._parts[site]
+        return CellSource(replace(self.stack, studied=layer, state=state))
+
+    def reaching(self, sites: Sequence[str]) -> Dynamics:
+        if OUTPUT in sites:
+            return StackDynamics(self.stack)
+        top = max(self._parts[site][0] for site in sites)
+        return StackDynamics(replace(self.stack, studied=top, state="h").up_to_studied())
+
+    def observe(self, site: str, states: Floats) -> Array:
+        if site == OUTPUT:
+            return self.stack.read(states)
+        number, state = self._parts[site]
+        layer = self.stack.layers[number]
+        start = sum(below.state_size for below in self.stack.layers[:number])
+        start += layer.hidden_size * layer.parts.index(state)
+        return states[:, start : start + layer.hidden_size]
+
+    def outputs(self, inputs: Floats) -> Floats:
+        return self.stack.outputs(inputs)
+
+    @property
+    def head(self) -> Floats | None:
+        on_top = self.site == site_name(len(self.stack.layers) - 1)
+        return self.stack.W_y if on_top and not self.stack._reads_rate else None
+
+    def received(self, data: Sequences) -> Floats | None:
+        W_x, embedding = self.stack.layers[0].W_x, self.stack.embedding
+        if not data.is_tokens:
+            return self._input_map
+        if embedding is not None:
+            return embedding @ self._input_map
+        return W_x.T if W_x.shape[1] > len(W_x) else self._input_map
+
+    @cached_property
+    def _input_map(self) -> Floats:
+        """It gives the lengths and angles of W_x·x, in fewer numbers."""
+        return np.asarray(np.linalg.qr(self.stack.layers[0].W_x, mode="r")).T
+
+    def untrained(self, rng: np.random.Generator) -> "CellSource":
+        stack = self.stack
+        layers = tuple(layer.redrawn(rng) for layer in stack.layers)
+        embedding = None if stack.embedding is None else redrawn(stack.embedding, rng)
+        return CellSource(replace(stack, layers=layers, embedding=embedding, W_y=None, b_y=None))
+
+    def to_inputs(self) -> dict[str, Any]:
+        return super().to_inputs() | {"activation": getattr(self.stack.layer, "activation", None)}

@@ -1,0 +1,141 @@
+"""A live Keras model as a source."""
+
+import sys
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from glassgauge.core.typing import Array, Floats
+from glassgauge.models.weights import redrawn
+from glassgauge.sources.base import OUTPUT, Intake
+from glassgauge.sources.live import LiveNetwork, Setting, numbers, tokens
+from glassgauge.sources.probe import Probe, Runner, Trace
+from glassgauge.sources.user_code import calling, named_arrays
+
+_OF_A_HEAD = ("Dense", "TimeDistributed", "Activation", "Softmax", "ReLU", "Dropout")
+_MOST_WIDTHS = 12
+
+
+def is_keras_model(model: object) -> bool:
+    return isinstance(model, getattr(sys.modules.get("keras"), "Model", ()))
+
+
+class KerasModel(LiveNetwork):
+    """Its sites are its layers, by name."""
+
+    kind = "Keras model"
+    remedy = "Wrap its call in a function of the inputs, and give that to glassgauge.from_function."
+
+    def __init__(self, model: Any) -> None:
+        self.readable, self.name, self._model = model, type(model).__name__, model
+        self._layers = dict(_layers_of(model))
+        self.sizes = list(dict.fromkeys(size for w in model.weights for size in w.shape))
+        self.weight_count = sum(int(np.prod(w.shape)) for w in model.weights)
+        shape = list(getattr(model, "input_shape", None) or ())
+        if len(shape) > 1 and isinstance(shape[1], int):
+            self.steps = shape[1]
+        if len(shape) == 3 and isinstance(shape[2], int):
+            self.declared = numbers(shape[2])
+
+    def _tables(self) -> dict[str, Any]:
+        return {n: layer for n, layer in self._layers.items() if hasattr(layer, "embeddings")}
+
+    def guesses(self, setting: Setting) -> list[Intake]:
+        if self.declared.input_size:
+            return [self.declared]
+        rows = sorted(layer.input_dim for layer in self._tables().values())[:1]
+        return [*map(tokens, rows), *map(numbers, [*self.sizes[:_MOST_WIDTHS], 1])]
+
+    def runners(self, intake: Intake) -> Iterable[Runner]:
+        return [_Run(self._model, self._layers)]
+
+    def usual_site(self, found: Probe) -> str:
+        layers = [site for site in found.values if site in self._layers]
+        deeper = [site for site in layers if type(self._layers[site]).__name__ not in _OF_A_HEAD]
+        return (deeper or list(found.values))[-1]
+
+    def embedding(self, found: Probe) -> Floats | None:
+        for name, layer in self._tables().items():
+            table = np.asarray(layer.get_weights()[0], np.float64)
+            looked_up = found.values.get(name, np.zeros(0))
+            if len(table) > found.inputs.max() and np.array_equal(looked_up, table[found.inputs]):
+                return table
+        return None
+
+    def untrained(self, run: Runner, rng: np.random.Generator) -> Runner | None:
+        """Gains keep their values: drawn around 0, they would break it."""
+        drawn = [
+            (weights, redrawn(np.asarray(weights.numpy(), np.float64), rng))
+            for weights in self._model.trainable_weights
+            if len(weights.shape) > 1 or "bias" in weights.name
+        ]
+        return replace(run, weights=drawn) if drawn and isinstance(run, _Run) else None
+
+
+def _layers_of(model: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for layer in model.layers:
+        name = prefix + (f"{OUTPUT}_layer" if layer.name == OUTPUT else layer.name)
+        if is_keras_model(layer):
+            yield from _layers_of(layer, f"{name}.")
+        yield name, layer
+
+
+@dataclass(frozen=True)
+class _Run:
+    model: Any
+    layers: Mapping[str, Any]
+    #: Variables, each with the values that stand in for its own.
+    weights: list[tuple[Any, Floats]] = field(default_factory=list)
+
+    def __call__(self, inputs: Array, sites: Collection[str] | None, seed: int) -> Trace:
+        trace: dict[str, list[Array]] = {}
+
+        def keep(name: str, value: Any) -> None:
+            for site, array in named_arrays(name, value).items():
+                if array.dtype.kind == "f" and (sites is None or site in sites):
+                    trace.setdefault(site, []).append(array)
+
+        with ExitStack() as changes:
+            # A stateful layer would carry its state from one batch into the next.
+            stateful = (layer for layer in self.layers.values() if getattr(layer, "stateful", 0))
+            for variable in (state for layer in stateful for state in layer.states or ()):
+                changes.callback(variable.assign, variable.numpy().copy())
+            for variable, values in self.weights:
+                changes.callback(variable.assign, variable.numpy().copy())
+                variable.assign(values.astype(variable.dtype))
+            for name, layer in self.layers.items():
+                if sites is None or name in {site.partition(":")[0] for site in sites}:
+                    changes.enter_context(
+                        _watched(layer, lambda value, name=name: keep(name, value))
+                    )
+            if torch := sys.modules.get("torch"):
+                changes.enter_context(torch.no_grad())
+            given = inputs.astype(np.float32 if inputs.dtype.kind == "f" else np.int32)
+            with calling(type(self.model).__name__, f"on inputs of shape {inputs.shape}"):
+                keep(OUTPUT, self.model(_as_tensor(given), training=False))
+        return trace
+
+
+def _as_tensor(array: Array) -> Any:
+    return sys.modules["keras"].ops.convert_to_tensor(array)
+
+
+@contextmanager
+def _watched(layer: Any, keep: Any) -> Iterator[None]:
+    """Keras has no hooks, so the layer's `call` is wrapped for the time being."""
+    own, original = vars(layer).get("call"), layer.call
+
+    def call(*arguments: Any, **named: Any) -> Any:
+        keep(returned := original(*arguments, **named))
+        return returned
+
+    vars(layer)["call"] = call
+    try:
+        yield
+    finally:
+        del vars(layer)["call"]
+        if own is not None:
+            vars(layer)["call"] = own

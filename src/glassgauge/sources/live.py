@@ -1,0 +1,308 @@
+"""Networks that only their own code can run: how to call one, and the source that it makes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from glassgauge.core.errors import InputError, listing
+from glassgauge.core.typing import Array, Floats
+from glassgauge.data.sequences import Sequences
+from glassgauge.sources.base import (
+    OUTPUT,
+    Batch,
+    Intake,
+    Noise,
+    SiteNames,
+    Source,
+    chosen_site,
+    matching_sites,
+)
+from glassgauge.sources.probe import Probe, Runner, probe
+from glassgauge.sources.user_code import require_no_nan
+
+_NUMBERS_IN_A_BATCH = 2**23
+# Sizes that few layers have, so that an axis can be told by its length.
+_TRIAL_SEQUENCES, _TRIAL_STEPS = (3, 5, 7, 13), (11, 17, 19, 23)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is known of a network's use when it is made into a source."""
+
+    site: SiteNames | None = None
+    seed: int = 0
+    #: Reads the start of the user's data for a network with that intake. None without data.
+    example: Callable[[Intake], Sequences] | None = None
+    #: What its weights suggest that it takes.
+    likely: Intake | None = None
+
+
+class CannotRunError(InputError):
+    """No way of calling a network's code worked."""
+
+
+class UserNetwork(ABC):
+    """What `from_module`, `from_function` and `from_step` return. Nothing is run until needed."""
+
+    name: str
+    #: A live model whose weights could be read in its place.
+    readable: object = None
+    #: Whether the user has said how to run it or what to hook, so that no reading may stand in.
+    is_adapted = False
+    #: A mere container of weights has none.
+    has_forward = True
+
+    @abstractmethod
+    def source(self, setting: Setting) -> Source: ...
+
+    def __repr__(self) -> str:
+        return f"<network {self.name}>"
+
+
+_Found: TypeAlias = tuple[Intake, Probe]
+
+
+class LiveNetwork(UserNetwork):
+    """Code that takes whole sequences."""
+
+    kind: str
+    #: What the user has said that it takes.
+    declared = Intake()
+    #: The sites on offer, where the user has narrowed them.
+    offered: SiteNames | None = None
+    #: The one length of sequence that it takes, if it says.
+    steps: int | None = None
+    #: The lengths of its weights' axes.
+    sizes: Sequence[int] = ()
+    weight_count = 0
+    rounding = float(np.finfo(np.float32).eps)
+    #: How to put right a network that can't be called.
+    remedy: str
+
+    @abstractmethod
+    def runners(self, intake: Intake) -> Iterable[Runner]:
+        """The ways to call it, the likeliest first."""
+
+    @abstractmethod
+    def guesses(self, setting: Setting) -> list[Intake]:
+        """What it might take, the likeliest first."""
+
+    @abstractmethod
+    def usual_site(self, found: Probe) -> str:
+        """The site that holds its state."""
+
+    def embedding(self, found: Probe) -> Floats | None:
+        """The table in which it looked up the tokens of the trial."""
+        return None
+
+    def untrained(self, run: Runner, rng: np.random.Generator) -> Runner | None:
+        return None
+
+    def source(self, setting: Setting) -> "LiveSource":
+        try:
+            intake, found = self._by_guessing(setting)
+        except InputError as error:
+            if setting.example is None or not self.has_forward:
+                raise CannotRunError(str(error)) from error.__cause__
+            data = setting.example(self.declared)
+            try:
+                intake, found = self._on_example(data)
+            except InputError as second:
+                raise CannotRunError(str(second)) from second.__cause__
+        return LiveSource(self, intake, found, setting)
+
+    def _by_guessing(self, setting: Setting) -> _Found:
+        rng, errors = np.random.default_rng(0), []
+        guesses = list(dict.fromkeys(self.guesses(setting)))
+        for intake in guesses:
+            try:
+                found = self._best_way(
+                    intake, *_trial(_any_inputs(intake, rng), self._shape(), rng)
+                )
+            except InputError as error:
+                errors.append(error)
+                continue
+            if not intake.needs_tokens and intake not in (self.declared, setting.likely):
+                self._require_one_width(intake, found, guesses)
+            return intake, found
+        unknown = f"It is not known what {self.name} takes. Give data, or its input_size."
+        raise errors[0] if errors else InputError(unknown)
+
+    def _require_one_width(self, intake: Intake, found: Probe, guesses: list[Intake]) -> None:
+        """Broadcasting lets some networks run on inputs that they were never meant for."""
+        widths = {guess.input_size for guess in guesses if not guess.needs_tokens}
+        for width in sorted(filter(None, widths - {intake.input_size})):
+            try:
+                found.run(np.ones((*found.inputs.shape[:2], width)), (), 0)
+            except InputError:
+                continue
+            raise InputError(
+                f"{self.name} runs on {intake.input_size} numbers a step and on {width}, so it is "
+                "not known which it takes. Give --data, or set its attribute input_size."
+            )
+
+    def _on_example(self, data: Sequences) -> _Found:
+        rng, size = np.random.default_rng(0), self.declared.input_size
+        rows = np.unique(data.values, axis=0)
+        if len(rows) < 2:
+            raise InputError("The start of the data is constant. Give data that varies.")
+        choices = [(numbers(rows.shape[-1]), rows)]
+        if data.is_tokens:
+            choices = [(tokens(size), rows), *([(numbers(size), np.eye(size))] if size else [])]
+        errors = []
+        for steps in (None, int(data.lengths[0])):  # It may take no other length than its data's.
+            for intake, pool in choices:
+                try:
+                    return intake, self._best_way(intake, *_trial(pool, self._shape(steps), rng))
+                except InputError as error:
+                    errors.append(error)
+        raise errors[0]
+
+    def _shape(self, steps: int | None = None) -> tuple[int, int]:
+        def rare(choices: tuple[int, ...]) -> int:
+            return min(choices, key=lambda size: size in (*self.sizes, steps, self.steps))
+
+        return rare(_TRIAL_SEQUENCES), self.steps or steps or rare(_TRIAL_STEPS)
+
+    def _best_way(self, intake: Intake, inputs: Array, others: Array) -> Probe:
+        """A way that shows memory wins: a cell will often run on a whole sequence, without any."""
+        sound, errors, mixed = [], [], False
+        for run in self.runners(intake):
+            try:
+                found = probe(run, inputs, others)
+            except InputError as error:
+                errors.append(error)
+                continue
+            mixed |= found.mixes
+            if not found.mixes and found.remembers:
+                return found
+            sound += [found] * (not found.mixes)
+        if sound:
+            return max(sound, key=lambda found: len(found.layouts))
+        if mixed:
+            raise InputError(
+                f"What {self.name} gives for one sequence depends on the others in its batch. It "
+                f"may expect time on the first axis. {self.remedy}"
+            )
+        raise InputError(f"{errors[0]} {self.remedy}") from errors[0].__cause__
+
+
+def numbers(size: int) -> Intake:
+    return Intake(size, size)
+
+
+def tokens(size: int | None) -> Intake:
+    return Intake(None, size, needs_tokens=True)
+
+
+def _any_inputs(intake: Intake, rng: np.random.Generator) -> Array:
+    if intake.needs_tokens:
+        return np.arange(intake.vocabulary_size or 2)
+    return rng.random((64, intake.input_size or 1))
+
+
+def _trial(pool: Array, shape: tuple[int, int], rng: np.random.Generator) -> tuple[Array, Array]:
+    """Two batches of rows from the pool, which differ at each place."""
+    picks = rng.integers(len(pool), size=shape)
+    return pool[picks], pool[(picks + rng.integers(1, max(len(pool), 2), shape)) % len(pool)]
+
+
+class LiveSource(Source):
+    """Sequences go in whole, and only with others of their own length, so none is ever padded."""
+
+    def __init__(self, live: LiveNetwork, intake: Intake, found: Probe, setting: Setting) -> None:
+        self.live, self.probe, self.kind, self.seed = live, found, live.kind, setting.seed
+        self._table = live.embedding(found) if intake.needs_tokens else None
+        self.intake = intake if self._table is None else tokens(len(self._table))
+        self.sites = {site: values.shape[2] for site, values in found.values.items()}
+        self.foreseeing = found.foreseeing
+        warnings: list[str] = []
+        #: Whether the user chose the site.
+        self.chosen = bool(setting.site or live.offered)
+        if setting.site is not None:
+            named = matching_sites(live.offered, self.sites) if live.offered else self.sites
+            self.site, warnings = chosen_site(setting.site, {s: self.sites[s] for s in named})
+        elif live.offered is not None:
+            self.site, warnings = chosen_site(live.offered, self.sites)
+        else:
+            self.site = live.usual_site(found) if self.sites else ""
+        if OUTPUT in self.sites and not np.array_equal(
+            found.values[OUTPUT], found.values[live.usual_site(found)]
+        ):
+            self.output_site = OUTPUT
+        if found.noisy:
+            self.deterministic = False
+            warnings.append(
+                f"{live.name} gives other values each time that it is run, so --seed does not fix "
+                "the result, and its axes and its blindness to the future could not be confirmed."
+            )
+        elif self.sees_future:
+            warnings.append(
+                f"The site {self.site} sees the future: later inputs change its values."
+            )
+        self.warnings = warnings
+        self.multiply_adds = max(live.weight_count, 1)
+
+    def require_site(self) -> None:
+        if not self.site:
+            raise InputError(
+                f"No part of {self.live.name} gives a value at each step. Have it return its "
+                "states, of shape (sequences, time, units)."
+            )
+
+    def other_sites(self) -> str:
+        return listing(site for site in self.sites if site != self.site and ":" not in site)
+
+    def received(self, data: Sequences) -> Floats | None:
+        return self._table if data.is_tokens else None
+
+    def untrained(self, rng: np.random.Generator) -> "LiveSource | None":
+        if (run := self.live.untrained(self.probe.run, rng)) is None:
+            return None
+        twin = copy(self)
+        twin.probe = replace(self.probe, run=run)
+        return twin
+
+    def batches(
+        self, data: Sequences, sites: Sequence[str], noise: Noise | None
+    ) -> Iterator[Batch]:
+        widest, lengths = max(*self.sites.values(), self.intake.input_size or 1), data.lengths
+        for length in np.unique(lengths):
+            starts = data.starts[lengths == length]
+            together = max(_NUMBERS_IN_A_BATCH // (length * widest), 1)
+            for first in range(0, len(starts), together):
+                places = starts[first : first + together, None] + np.arange(length)
+                values = self._run(data.values[places], sites, self.seed + int(places[0, 0]))
+                yield places.ravel(), values
+
+    def _run(self, inputs: Array, sites: Sequence[str], seed: int) -> dict[str, Array]:
+        sequences, steps = inputs.shape[:2]
+        if inputs.ndim == 2 and not self.intake.needs_tokens:
+            inputs = (inputs[..., None] == np.arange(self.intake.input_size or 0)).astype(float)
+        # Code that squeezes its arrays loses the axis of a lone sequence.
+        given = inputs if sequences > 1 else np.concatenate([inputs, inputs])
+        try:
+            trace = self.probe.run(given, sites, seed)
+        except InputError as error:
+            if steps <= self.probe.inputs.shape[1]:
+                raise
+            raise InputError(
+                f"{error} It did run on {self.probe.inputs.shape[1]} steps. If it can't take "
+                f"{steps:,}, give --data in shorter sequences."
+            ) from error.__cause__
+        found = {}
+        for site in sites:
+            values = self.probe.arranged(trace, site, given)
+            if values is None or values.shape[2] != self.sites[site]:
+                calls = trace.get(site, [])
+                raise InputError(
+                    f"{self.live.name} gave {site} the shape {calls[0].shape if calls else None} "
+                    f"for inputs of shape {given.shape}, and not {self.sites[site]} units a step."
+                )
+            require_no_nan(self.live.name, values)
+            found[site] = values[:sequences].reshape(sequences * steps, -1)
+        return found

@@ -1,0 +1,111 @@
+"""Results that can show and store themselves."""
+
+import os
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from glassgauge.core import InputError, Result
+from glassgauge.core.atomic import write_files
+from glassgauge.core.typing import PathLike
+from glassgauge.io.models import load_model, model_bytes
+from glassgauge.io.results import ARRAYS_FILE, RESULT_FILE, read_result, result_files
+from glassgauge.report.page import Page
+
+REPORT_FILE = "report.html"
+MODEL_FILE = "model.safetensors"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class CommandResult(Result):
+    """What the commands return: a `Result` with its report.
+
+    `model` is the network that a training command made. `parts` are the results that this one
+    gathers, each of which is stored in a subfolder of its name.
+    """
+
+    model: Any = None
+    parts: dict[str, "CommandResult"] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, result: Result, **changes: Any) -> "CommandResult":
+        return cls(**{item.name: getattr(result, item.name) for item in fields(result)} | changes)
+
+    def page(self) -> Page:
+        from glassgauge.report.pages import page_of
+
+        return page_of(self)
+
+    def to_html(self) -> str:
+        """The report, as one offline HTML file."""
+        from glassgauge.report.html import document
+
+        return document(self.page())
+
+    def _repr_html_(self) -> str:
+        from glassgauge.report.html import fragment
+
+        return fragment(self.page())
+
+    def save(self, out: PathLike, *, force: bool = False) -> None:
+        """Write the report, the measures, the arrays and any trained model to a folder."""
+        folder = Path(out).expanduser()
+        self._check_free(folder, force)
+        contents = self._files(folder)
+        try:
+            for path in contents:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            write_files(contents)
+        except OSError as error:
+            raise OSError(
+                error.errno, f"The result can't be written to {folder}: {error.strerror}"
+            ) from error
+
+    def _check_free(self, folder: Path, force: bool) -> None:
+        check_destination(folder, force=force, writes_model=self.model is not None)
+        for name, part in self.parts.items():
+            part._check_free(folder / name, force)
+
+    def _files(self, folder: Path) -> dict[Path, bytes]:
+        contents: dict[Path, bytes] = {}
+        for name, part in self.parts.items():
+            contents |= part._files(folder / name)
+        if self.model is not None:
+            contents[folder / MODEL_FILE] = model_bytes(self.model)
+        contents[folder / REPORT_FILE] = self.to_html().encode()
+        return contents | {folder / name: content for name, content in result_files(self).items()}
+
+
+def check_destination(folder: Path, *, force: bool, writes_model: bool) -> None:
+    """Refuse a folder that can't be written, or that holds an earlier result."""
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is not a folder. Give --out another path.")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise InputError(f"{nearest} can't be written to. Give --out another path.")
+        for name in (RESULT_FILE, REPORT_FILE, ARRAYS_FILE, *[MODEL_FILE] * writes_model):
+            if (folder / name).is_dir():
+                raise InputError(f"{folder / name} is a folder. Give --out another path.")
+            if (folder / name).exists() and not force:
+                raise InputError(
+                    f"{folder} already holds a result ({name}). "
+                    "Give --out another folder, or add --force to replace it."
+                )
+    except OSError as error:
+        raise InputError(f"{folder} can't be used for --out: {error.strerror}.") from error
+
+
+def load_result(folder: PathLike) -> CommandResult:
+    """The result that `--out` or `save` wrote to a folder, with its arrays and model."""
+    path = Path(folder).expanduser()
+    path = path.parent if path.name == RESULT_FILE else path
+    result = read_result(path)
+    names = result.run.get("parts", [])
+    if not all(isinstance(name, str) and name.isidentifier() for name in names):
+        raise InputError(f"{path / RESULT_FILE}: It names a part outside its own folder.")
+    return CommandResult.of(
+        result,
+        model=load_model(path / MODEL_FILE) if result.run.get("made_model") else None,
+        parts={name: load_result(path / name) for name in names},
+    )

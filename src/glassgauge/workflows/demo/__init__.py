@@ -1,0 +1,1 @@
+"""`glassgauge demo`, and the models that it ships with."""

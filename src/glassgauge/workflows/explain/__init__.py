@@ -1,0 +1,1 @@
+"""The commands that run instruments on a user's model."""

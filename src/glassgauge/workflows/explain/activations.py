@@ -1,0 +1,81 @@
+"""`--activations`: recorded states, matched row by row to the data that gave them."""
+
+from dataclasses import replace
+
+from glassgauge.core import InputError
+from glassgauge.core.errors import listing
+from glassgauge.core.limits import MAX_POSITIONS, require_within
+from glassgauge.core.typing import Array
+from glassgauge.io.checkpoint import source_name
+from glassgauge.io.data.arrays import is_array, read_data
+from glassgauge.io.data.series import read_series
+from glassgauge.io.files import blaming
+from glassgauge.sources.arrays import ArraySource, length_mismatch, require_sequence_first
+from glassgauge.sources.base import Intake
+from glassgauge.workflows.explain.options import NetworkOptions
+from glassgauge.workflows.explain.sequences import Excerpt, GivenData
+
+_ARRAY_NAMES = ("activations", "states", "rates")
+
+
+def require_one_subject(model: object, activations: object, options: NetworkOptions) -> None:
+    if (model is None) == (activations is None):
+        raise InputError("Give either a MODEL or --activations, and not both.")
+    if activations is not None and (flags := options.given()):
+        raise InputError(f"Options on the network need a MODEL. Leave out {listing(flags)}.")
+
+
+def read_activations(activations: object, data: GivenData) -> tuple[Array, list[str]]:
+    """An array, or a table with a row for each step and a column for each unit."""
+    if not data.is_given:
+        raise InputError("--activations needs --data: the inputs that those states answer to.")
+    with blaming(source_name(activations)):
+        if is_array(activations):
+            values, warnings = read_data(activations, _ARRAY_NAMES)
+            return values.swapaxes(
+                0, 1
+            ) if data.time_first and values.ndim == 3 else values, warnings
+    table, warnings = read_series(activations, inputs=None, limit=MAX_POSITIONS)
+    return table.values, warnings
+
+
+def beside_tokens(
+    values: Array, name: str, data: GivenData, count: int | None
+) -> tuple[ArraySource, Excerpt]:
+    """Activations may cover the whole text or the part used, with rows for separators or not."""
+    whole = data.corpus(None)
+    used = whole.first(count)
+    with blaming(name):
+        require_sequence_first(values, whole.tokens)
+        source = ArraySource(values)
+        for covered in (whole, used):
+            if len(source.values) in (covered.length, len(covered.tokens)):
+                source.rows = used.kept if len(source.values) == covered.length else None
+                return source, data.of_corpus(whole, count)
+        raise length_mismatch(source.values, whole.tokens, whole.length)
+
+
+def beside_data(
+    values: Array, name: str, data: GivenData, count: int
+) -> tuple[ArraySource, Excerpt]:
+    """For numbers or tokens. The activations' shape shows what the data's axes mean."""
+    rows, given = len(ArraySource(values).values), data.array
+    require_within("The number of positions", rows, MAX_POSITIONS)
+    # Whole numbers with a row for each step are inputs, and with an entry for each they are ids.
+    has_columns = given is not None and given.ndim == 2 and len(given) == rows != given.size
+    if not (data.is_series(Intake()) or has_columns):
+        return beside_tokens(values, name, data, count)
+    if given is not None and given.ndim == 2 and values.ndim == 3 and given.size == rows:
+        data = GivenData(replace(data.options, data=given[..., None]), shown_as=data.name)
+    series, warnings = data.series(None, MAX_POSITIONS)
+    with blaming(name):
+        require_sequence_first(values, series)
+        source = ArraySource(values)
+        if rows not in (len(series), min(count, len(series))):
+            raise length_mismatch(source.values, series, len(series))
+        if values.ndim == 3 and len(values) > 1 and values.shape[1] != series.lengths[0]:
+            raise InputError(
+                f"The activations have trials of {values.shape[1]:,} steps, and the data of "
+                f"{series.lengths[0]:,}. Save the data as (trials, time, inputs)."
+            )
+    return source, data.of_series(series, count, warnings)

@@ -1,0 +1,119 @@
+"""`glassgauge explain`."""
+
+from functools import partial
+
+from glassgauge.core import InputError, Result
+from glassgauge.core.errors import listing
+from glassgauge.core.options import expanding
+from glassgauge.core.result import combined
+from glassgauge.core.typing import PathLike, Progress
+from glassgauge.factors.settings import MapSettings
+from glassgauge.io.files import blaming
+from glassgauge.io.models import RECURRENT, Family, family_of
+from glassgauge.memory import describe_toy
+from glassgauge.models import RecurrentStack, Rnn, ToyModel
+from glassgauge.sources.base import Intake
+from glassgauge.sources.recording import Recorder
+from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.explain.factors import factors_of
+from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.memory import memory_of, usual_positions
+from glassgauge.workflows.explain.modadd import modadd_of
+from glassgauge.workflows.explain.networks import Network, open_network
+from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.sequences import GivenData
+from glassgauge.workflows.job import Job, running
+
+
+@expanding()
+def explain(
+    model: object,
+    *,
+    data: DataOptions,
+    network: NetworkOptions,
+    raise_limits: float = 1.0,
+    seed: int = 0,
+    threads: int | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> CommandResult:
+    """Recognise a model, and run the instruments that apply to it with their defaults.
+
+    `model` is anything that `explain_memory` or `explain_modadd` takes. With `data`, a recurrent
+    network's memory is measured on that, and if it is tokens rather than numbers the network also
+    gets its factor map, from the same run. The other options are those of `explain_factors` and
+    `explain_memory`.
+
+    >>> explain({"W_h": [[0.5]], "W_x": [1.0]}).value("memory_window")
+    7
+    """
+    with running(
+        "explain", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+    ) as job:
+        given, subject = GivenData(data), GivenModel.of(model, network.code)
+        family = _family(subject, given, network)
+        is_toy = family.model_class is ToyModel
+        stray = set(data.given() + network.given()) - {"--code", *["--activation"] * (not is_toy)}
+        if family is RECURRENT:
+            opened = open_network(subject, network, given, job.seed)
+            results = _of_recurrent(opened, given, job, progress)
+        elif stray:
+            raise InputError(
+                f"{subject.name}: It is not a recurrent network. "
+                f"Leave out {listing(sorted(stray))}."
+            )
+        elif is_toy:
+            checkpoint = subject.checkpoint
+            with blaming(subject.name):
+                toy = family.build(checkpoint)
+            results = {"toy": describe_toy(toy.model, seed=job.seed)}
+            results["toy"].warnings.extend(toy.warnings)
+        else:
+            options = {"activation": network.activation}
+            results = {"modadd": modadd_of(subject, job, progress, options=options)}
+        inputs = subject.to_inputs() | {"instruments": list(results)}
+        # The first instrument's digest of the tokens stands: memory may read fewer of them.
+        first = next(iter(results.values())).inputs
+        return job.finish(combined("explain", *results.values(), inputs=first), inputs=inputs)
+
+
+def _family(subject: GivenModel, data: GivenData, network: NetworkOptions) -> Family:
+    """Code whose weights are of no other family is taken to run on sequences."""
+    is_code = subject.runnable is not None
+    if isinstance(subject.model, Rnn | RecurrentStack) or subject.runnable is subject.model:
+        return RECURRENT
+    if is_code and (data.is_given or network.site is not None):
+        return RECURRENT
+    try:
+        checkpoint = subject.checkpoint
+        with blaming(subject.name):
+            return family_of(checkpoint, mapped=network.map is not None)
+    except InputError:
+        if is_code:
+            return RECURRENT
+        raise
+
+
+def _of_recurrent(
+    network: Network, data: GivenData, job: Job, progress: Progress | None
+) -> dict[str, Result]:
+    source, memory = network.source, partial(memory_of, network, data, job, progress)
+    # Only an array's shape can make numbers of what would otherwise be tokens.
+    intake = source.intake if data.is_given and data.array is not None else Intake()
+    if not data.is_given or data.is_series(intake):
+        return {"memory": memory()}
+    corpus = data.corpus(data.limit)
+    start = data.of_corpus(corpus, data.limit or usual_positions(source))
+    # Memory needs float64, which would double the size of a long text's states.
+    precise = Recorder(start.sequences, source.site)
+    protocol = MapSettings.of("heldout", 2, None, data.options.washout)
+    whole = data.of_corpus(corpus, None)
+    # The factor map leads, so that a caution about its controls opens the summary.
+    factors = factors_of(network, data, whole, job, progress, protocol=protocol, beside=[precise])
+    recording = precise.finish(source.received(start.sequences))
+    try:
+        return {"factors": factors, "memory": memory(excerpt=start, recording=recording)}
+    except InputError as error:
+        factors.warnings.append(f"The memory instrument was left out. {error}")
+        return {"factors": factors}

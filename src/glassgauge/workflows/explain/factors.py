@@ -1,0 +1,151 @@
+"""`glassgauge factors`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+from glassgauge.core import InputError, Result
+from glassgauge.core.checks import switch
+from glassgauge.core.limits import MAX_POSITIONS, require_within
+from glassgauge.core.options import expanding
+from glassgauge.core.typing import PathLike, Progress
+from glassgauge.data.tokens import Tokens
+from glassgauge.factors.activations import map_activations
+from glassgauge.factors.analysis import map_source
+from glassgauge.factors.settings import ORIGINAL_LENGTH, MapSettings, Offsets
+from glassgauge.factors.tables import Workers
+from glassgauge.io.checkpoint import source_name
+from glassgauge.io.files import blaming
+from glassgauge.io.layouts.reading import assumed
+from glassgauge.sources.recording import Recorder
+from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.explain.activations import (
+    beside_tokens,
+    read_activations,
+    require_one_subject,
+)
+from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.networks import Network, open_network
+from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.sequences import Excerpt, GivenData
+from glassgauge.workflows.job import Job, running
+
+# Logits are never rectified, so there is nothing to assume about the read-out.
+_READOUT_ASSUMED = assumed("readout", "linear")
+
+
+@expanding(without=("columns", "readout"), required=("data",))
+def explain_factors(
+    model: object = None,
+    *,
+    activations: object = None,
+    offsets: Offsets | None = None,
+    order: int = 2,
+    protocol: str = "heldout",
+    controls: bool = True,
+    data: DataOptions,
+    network: NetworkOptions,
+    raise_limits: float = 1.0,
+    seed: int = 0,
+    threads: int | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> CommandResult:
+    """Which past tokens each unit depends on, beside controls that show what chance would give.
+
+    Give either `model`, as for `explain_memory`, or `activations` (a file or an array, positions by
+    units). `data` is a path, bytes, or an array of token ids. `map` gives the file's own names for
+    the weights, and `check` is a .npz file or a dict of `inputs` with the `outputs` or `states`
+    that the network must reproduce.
+
+    >>> import numpy as np
+    >>> delay_line = {"W_h": np.eye(3, k=-1), "W_x": np.eye(3)[:, :1] * [1, 2, 3, 4]}
+    >>> ids = np.random.default_rng(0).integers(0, 4, 1000)
+    >>> explain_factors(delay_line, data=ids, order=1).value("offsets")
+    [[0], [1], [2]]
+    """
+    with running(
+        "factors", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+    ) as job:
+        require_one_subject(model, activations, network)
+        chosen = MapSettings.of(protocol, order, offsets, data.washout)
+        controls, given = switch("controls", controls), GivenData(data)
+        if not given.is_given:
+            raise InputError("A factor map needs --data: a text, or token ids.")
+        if activations is not None:
+            work = Workers(job.threads, progress)
+            return job.finish(_of_activations(activations, given, chosen, work, controls))
+        subject = GivenModel.of(model, network.code)
+        opened, length = open_network(subject, network, given, job.seed), _length(given, chosen)
+        # Without --limit, one token more than is used shows whether the protocol cut the text.
+        excerpt = given.of_corpus(given.corpus(given.limit or (length and length + 1)), length)
+        result = factors_of(
+            opened, given, excerpt, job, progress, protocol=chosen, controls=controls
+        )
+        return job.finish(result, inputs=subject.to_inputs())
+
+
+def factors_of(
+    network: Network,
+    data: GivenData,
+    excerpt: Excerpt,
+    job: Job,
+    progress: Progress | None,
+    *,
+    protocol: MapSettings,
+    controls: bool = True,
+    beside: Sequence[Recorder] = (),
+) -> Result:
+    """Run the instrument on a network. That run also serves the recorders `beside` it."""
+    tokens, work = _tokens(excerpt), Workers(job.threads, progress)
+    with blaming(data.name):
+        require_within("The number of positions", len(tokens), MAX_POSITIONS)
+        result = map_source(
+            network.source, tokens, protocol, work, controls=controls, seed=job.seed, beside=beside
+        )
+    warnings = [warning for warning in network.warnings if warning != _READOUT_ASSUMED]
+    return _described(result, data, protocol, excerpt, network.inputs, warnings)
+
+
+def _of_activations(
+    activations: object, data: GivenData, protocol: MapSettings, work: Workers, controls: bool
+) -> Result:
+    name, (values, warnings) = source_name(activations), read_activations(activations, data)
+    source, excerpt = beside_tokens(values, name, data, _length(data, protocol))
+    tokens, rows = _tokens(excerpt), source.rows
+    with blaming(data.name):
+        protocol.fitted(tokens)
+    # They are mapped where they lie, since a copy could be larger than memory.
+    used = source.values[: len(tokens) if rows is None else rows[-1] + 1]
+    with blaming(name):
+        result = map_activations(used, tokens, protocol, work, controls=controls, rows=rows)
+    return _described(result, data, protocol, excerpt, {"activations": name}, warnings)
+
+
+def _tokens(excerpt: Excerpt) -> Tokens:
+    return cast(Tokens, excerpt.sequences)
+
+
+def _length(data: GivenData, protocol: MapSettings) -> int | None:
+    return ORIGINAL_LENGTH if data.limit is None and protocol.in_sample else data.limit
+
+
+def _described(
+    result: Result,
+    data: GivenData,
+    protocol: MapSettings,
+    excerpt: Excerpt,
+    inputs: dict[str, Any],
+    warnings: list[str],
+) -> Result:
+    cut = (
+        f"The original protocol reads the first {ORIGINAL_LENGTH:,} tokens only. "
+        "Set --limit to change that."
+    )
+    notes = [cut] * (data.limit is None and excerpt.is_cut)
+    return replace(
+        result,
+        inputs=excerpt.inputs | {"limit": _length(data, protocol)} | result.inputs | inputs,
+        warnings=[*warnings, *notes, *excerpt.warnings, *result.warnings],
+    )

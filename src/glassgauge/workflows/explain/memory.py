@@ -1,0 +1,182 @@
+"""`glassgauge memory`."""
+
+from dataclasses import replace
+from typing import Any
+
+from glassgauge import memory
+from glassgauge.core import InputError, Result
+from glassgauge.core.checks import flag, real_number, whole_number
+from glassgauge.core.limits import MAX_LENGTH, MAX_SAMPLES
+from glassgauge.core.options import expanding
+from glassgauge.core.typing import PathLike, Progress
+from glassgauge.data.tokens import Tokens
+from glassgauge.io.checkpoint import source_name
+from glassgauge.io.files import blaming
+from glassgauge.memory.analysis import analyse_on_data
+from glassgauge.memory.measured.curve import affordable_positions
+from glassgauge.models import DelayTask, Rnn, SparseInput
+from glassgauge.models.delay import DEFAULT_LENGTH, Importance, checked_importance
+from glassgauge.sources.arrays import ArraySource
+from glassgauge.sources.base import Source
+from glassgauge.sources.recording import Recording
+from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.explain.activations import (
+    beside_data,
+    read_activations,
+    require_one_subject,
+)
+from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.networks import Network, open_network
+from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.sequences import Excerpt, GivenData
+from glassgauge.workflows.job import Job, running
+
+_USUAL_POSITIONS = 2**18
+
+
+@expanding()
+def explain_memory(
+    model: object = None,
+    *,
+    activations: object = None,
+    noise: float = 0.0,
+    max_lag: int | None = None,
+    samples: int | None = None,
+    delay: int | None = None,
+    sparsity: float | None = None,
+    length: int | None = None,
+    distribution: str | None = None,
+    persistence: float | None = None,
+    importance: Importance | None = None,
+    data: DataOptions,
+    network: NetworkOptions,
+    raise_limits: float = 1.0,
+    seed: int = 0,
+    threads: int | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> CommandResult:
+    """What an RNN remembers, how that lies in its state, and its loss on the delay task.
+
+    `model` is a path, a live torch or Keras model, a dict of arrays, one of our own models, or what
+    `from_module`, `from_function` or `from_step` returns. A task option left at None comes from the
+    task that the model records. Failing that there is no delay, and inputs are dense, independent
+    and uniform, over 25 steps.
+
+    With `data`, a path, bytes or an array of numbers or token ids, memory is measured on that. In
+    place of a model, `activations` are states that were recorded on that data, (positions, units)
+    or (trials, time, units), in an array or a file.
+
+    >>> line = {"W_h": [[0, 0], [1, 0]], "W_x": [1, 0], "W_y": [0, 1]}
+    >>> explain_memory(line, delay=1).measures["loss"]
+    Measure(value=0.0, kind='exact', error=None, dims=())
+    """
+    with running(
+        "memory", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+    ) as job:
+        noise = real_number("noise", noise, least=0)
+        if samples is not None:
+            whole_number("samples", samples, 2, MAX_SAMPLES)
+        task = {
+            "delay": delay,
+            "length": length,
+            "sparsity": sparsity,
+            "distribution": distribution,
+            "persistence": persistence,
+            "importance": importance,
+        }
+        task = {key: value for key, value in task.items() if value is not None}
+        require_one_subject(model, activations, network)
+        given = GivenData(data)
+        for option, value in (task | {"length": None, "samples": samples}).items():
+            if given.is_given and value is not None:
+                raise InputError(
+                    f"{flag(option)} describes random inputs, which --data replaces. Leave one out."
+                )
+        settings: dict[str, Any] = {"task": task, "noise": noise, "max_lag": max_lag}
+        if activations is not None:
+            name, (values, warnings) = (
+                source_name(activations),
+                read_activations(activations, given),
+            )
+            with blaming(name):
+                count = given.limit or usual_positions(ArraySource(values))
+            source, excerpt = beside_data(values, name, given, count)
+            recorded = Network(source, {"activations": name}, warnings)
+            return job.finish(
+                memory_of(recorded, given, job, progress, excerpt=excerpt, **settings)
+            )
+        subject = GivenModel.of(model, network.code)
+        opened = open_network(subject, network, given, job.seed)
+        result = memory_of(opened, given, job, progress, samples=samples, **settings)
+        return job.finish(result, inputs=subject.to_inputs())
+
+
+def usual_positions(source: Source) -> int:
+    """How much of the data memory is measured on, without --limit."""
+    return max(min(affordable_positions(source), _USUAL_POSITIONS), 20 * source.units)
+
+
+def memory_of(
+    network: Network,
+    data: GivenData,
+    job: Job,
+    progress: Progress | None,
+    *,
+    excerpt: Excerpt | None = None,
+    recording: Recording | None = None,
+    task: dict[str, Any] | None = None,
+    noise: float = 0.0,
+    max_lag: int | None = None,
+    samples: int | None = None,
+) -> Result:
+    """Run the instrument, with the options in `task` over the task that the network records.
+
+    `excerpt` is the data, and `recording` the states on it, where those are already at hand.
+    """
+    source, given = network.source, task or {}
+    settings: dict[str, Any] = {"noise": noise, "max_lag": max_lag}
+    common: dict[str, Any] = settings | {"seed": job.seed, "progress": progress}
+    warnings = list(network.warnings)
+    if not data.is_given:
+        result = _on_random_inputs(source, given, samples=samples, **common)
+    else:
+        count, length = data.limit or usual_positions(source), given.get("length", DEFAULT_LENGTH)
+        excerpt = excerpt or data.first(source.intake, count)
+        sequences, washout = excerpt.sequences, data.options.washout
+        with blaming(data.name):
+            result = analyse_on_data(
+                source, sequences, recording=recording, washout=washout, length=length, **common
+            )
+        settings |= excerpt.inputs | {"length": length}
+        warnings += excerpt.warnings
+        if isinstance(sequences, Tokens) and source.intake.vocabulary_size:
+            warnings += sequences.vocabulary_warnings(source.intake.vocabulary_size)
+        if excerpt.is_cut and data.limit is None:
+            warnings.append(
+                f"Memory was measured on the first {count:,} steps. Set --limit for more."
+            )
+    return replace(
+        result,
+        inputs=result.inputs | settings | network.inputs,
+        warnings=[*warnings, *result.warnings],
+    )
+
+
+def _on_random_inputs(source: Source, given: dict[str, Any], **common: Any) -> Result:
+    model = source.network
+    chosen = (model.task.to_options() if isinstance(model, Rnn) and model.task else {}) | given
+    options: dict[str, Any] = DelayTask(delay=0).to_options() | {"delay": None} | chosen
+    checked_importance(options["importance"])
+    described = {key: options[key] for key in ("sparsity", "distribution", "persistence")}
+    result = memory.analyse(
+        source,
+        None if options["delay"] is None else DelayTask.from_options(**options),
+        inputs=SparseInput(**described) if described.keys() & chosen.keys() else None,
+        length=whole_number("length", options["length"], 1, MAX_LENGTH),
+        **common,
+    )
+    if result.inputs.get("driven_by") == "random tokens":
+        options = {"length": options["length"]}
+    return replace(result, inputs=options | result.inputs)

@@ -1,0 +1,179 @@
+"""From a model and a user's options to the source of states that instruments study."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from glassgauge.core.checks import one_of
+from glassgauge.core.errors import InputError, listing
+from glassgauge.io import rnn
+from glassgauge.io.checkpoint import source_name
+from glassgauge.io.files import blaming
+from glassgauge.io.layouts.key_map import NONE, parse_map
+from glassgauge.io.layouts.reading import Reading
+from glassgauge.models import RecurrentStack, Rnn
+from glassgauge.models.cells import ELMAN_ACTIVATIONS
+from glassgauge.models.rnn import READOUTS
+from glassgauge.sources.agreement import confirmed_reading
+from glassgauge.sources.base import Source, chosen_site
+from glassgauge.sources.cells import CellSource, is_subclassed
+from glassgauge.sources.live import CannotRunError, LiveSource, Setting, UserNetwork
+from glassgauge.workflows.explain.check import check_network
+from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.options import OF_WEIGHTS, NetworkOptions
+from glassgauge.workflows.explain.sequences import GivenData
+
+#: A reading's doubts about the wiring, which the model's own forward pass lays to rest.
+_DOUBT = re.compile("[Aa]ssumed|with --check")
+
+
+@dataclass(frozen=True)
+class Network:
+    """A source, with what a result records of how it was come by."""
+
+    source: Source
+    inputs: dict[str, Any]
+    warnings: list[str]
+
+
+def open_network(
+    given: GivenModel, options: NetworkOptions, data: GivenData, seed: int = 0
+) -> Network:
+    """The network, once it has passed the user's check. That check settles the data's axes."""
+    if options.activation is not None:
+        one_of("activation", options.activation, ELMAN_ACTIVATIONS)
+    if options.readout is not None:
+        one_of("readout", options.readout, READOUTS)
+    one_of("state", options.state, ("h", "c"))
+    if options.site is not None and (clash := options.given("layer", "state")):
+        raise InputError(f"--site and {clash[0]} both choose what to study. Leave one out.")
+    if given.runnable is None:
+        source, warnings = _of_weights(given, _read(given, options), options)
+    else:
+        setting = Setting(options.site, seed, data.example if data.is_given else None)
+        source, warnings = _of_code(given, given.runnable, options, setting)
+    if options.check is not None:
+        with blaming(source_name(options.check)):
+            checked = check_network(source, options.check, given.name, data.options.time_first)
+        warnings += checked.notes + data.follow(checked.time_first, checked.steps)
+    inputs = {
+        "layer": options.layer,
+        "state": options.state,
+        "map": dict(parse_map(options.map)) or None,
+        "check": None if options.check is None else source_name(options.check),
+    }
+    return Network(source, inputs, warnings)
+
+
+def _read(given: GivenModel, options: NetworkOptions) -> Reading[Rnn | RecurrentStack]:
+    model = given.model
+    if isinstance(model, Rnn | RecurrentStack) and is_subclassed(model):
+        # Its weights alone would give the parent class.
+        _refuse(given, options.given(*set(OF_WEIGHTS) - {"layer", "state"}), "has code of its own")
+        if isinstance(model, RecurrentStack) and options.given("layer", "state"):
+            studied = model.studied if options.layer is None else options.layer
+            model = replace(model, studied=studied, state=options.state)
+        return Reading(model)
+    checkpoint = given.checkpoint
+    with blaming(given.name):
+        return rnn.build(checkpoint, **{name: getattr(options, name) for name in OF_WEIGHTS})
+
+
+def _of_weights(
+    given: GivenModel, reading: Reading[Rnn | RecurrentStack], options: NetworkOptions
+) -> tuple[Source, list[str]]:
+    with blaming(given.name):
+        source, warnings = CellSource(reading.model), list(reading.warnings)
+        if options.site is not None:
+            site, notes = chosen_site(options.site, source.sites)
+            return source.studying(site), warnings + notes
+    studied, depth = source.stack.studied, len(source.stack.layers)
+    if options.layer is None and depth > 1:
+        which = "the last" if studied == depth - 1 else f"layer {studied}"
+        warnings.append(
+            f"The model has {depth} layers; studied {which}. Set --layer from 0 to {depth - 1}."
+        )
+    return source, warnings
+
+
+def _of_code(
+    given: GivenModel, code: UserNetwork, options: NetworkOptions, setting: Setting
+) -> tuple[Source, list[str]]:
+    """Our reading of its weights where that does what its code does, and otherwise its code."""
+    reading = refusal = None
+    if code.readable is not None:
+        try:
+            reading = _read(given, options)
+            setting = replace(setting, likely=CellSource(reading.model).intake)
+        except InputError as error:
+            refusal = error
+    key_map = parse_map(options.map)
+    if reading and options.site is None and ("layers" in key_map or NONE in key_map.values()):
+        note = "As --map asks, a part of the model was studied on its own inputs, from its weights."
+        return _of_weights(given, Reading(reading.model, [note, *reading.warnings]), options)
+    try:
+        with blaming(given.name):
+            source = code.source(setting)
+    except CannotRunError as error:
+        if reading is None or code.is_adapted:
+            raise refusal if refusal and not code.has_forward else error from error.__cause__
+        note = (
+            "The model could not be run, so this is a reading of its weights alone, which may be "
+            f"another network. {str(error).removeprefix(f'{given.name}: ')}"
+        )
+        return _of_weights(given, Reading(reading.model, [note, *reading.warnings]), options)
+    if not isinstance(source, LiveSource):
+        _refuse(given, options.given(*OF_WEIGHTS), "is run by its own code")
+        return source, list(source.warnings)
+    if reading and not source.chosen and (confirmed := _confirmed(given, source, reading, options)):
+        return _of_weights(given, confirmed, options)
+    if refusal and options.given(*OF_WEIGHTS) and not source.chosen:
+        raise refusal
+    with blaming(given.name):
+        source.require_site()
+    sites = f" Choose with --site among: {listing(source.sites, most=24)}."
+    _refuse(given, options.given(*OF_WEIGHTS), "is run by its own code", sites)
+    if code.readable is None or source.chosen:
+        return source, list(source.warnings)
+    cause = "Our reading of its weights does not reproduce" if reading else "No known layout gives"
+    note = (
+        f"{cause} its forward pass, so the {source.kind} itself was run and recorded, in eval "
+        f"mode, at the site {source.site}."
+    )
+    others = source.other_sites()
+    return source, [note + f" --site chooses another: {others}." * bool(others), *source.warnings]
+
+
+def _confirmed(
+    given: GivenModel,
+    source: LiveSource,
+    reading: Reading[Rnn | RecurrentStack],
+    options: NetworkOptions,
+) -> Reading[Rnn | RecurrentStack] | None:
+    """The reading, as far as it reproduces the model, or as the user has changed one that does."""
+    stack = RecurrentStack.of(reading.model)
+    confirmed = confirmed_reading(source, stack)
+    if confirmed is None and options.activation is not None:
+        with suppress(InputError):
+            plain = _read(given, replace(options, activation=None)).model
+            return reading if confirmed_reading(source, RecurrentStack.of(plain)) else None
+    if confirmed is None:
+        return None
+    if options.readout is not None:
+        return reading
+    warnings = [warning for warning in reading.warnings if not _DOUBT.search(warning)]
+    if stack.output_size and not confirmed.output_size:
+        warnings.append(
+            "Its outputs are not one linear layer on the top state, so the recurrent layers, whose "
+            "states do match its own, were analysed without a head."
+        )
+    return Reading(confirmed.simplest(), warnings)
+
+
+def _refuse(given: GivenModel, flags: list[str], because: str, remedy: str = "") -> None:
+    if flags:
+        raise InputError(
+            f"{given.name}: It {because}, so {listing(flags)} can't be applied to it. Leave that "
+            f"out.{remedy}"
+        )

@@ -1,0 +1,89 @@
+"""The options of `explain`, `memory` and `factors`. A field here is a keyword and a flag of each.
+
+The command line imports this to print its help, so it must load nothing heavy.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from glassgauge.core.options import Options, option
+
+
+@dataclass(frozen=True, eq=False)
+class DataOptions(Options):
+    """A file, bytes or an array, and how to read it."""
+
+    title = "Reading the data"
+
+    data: object = option(
+        "A text; token ids or numbers in .npy or .npz; or numbers in CSV or TSV.",
+        metavar="FILE",
+        otherwise=False,
+    )
+    columns: str | int | Sequence[str | int] | None = option(
+        "The columns of a series that are the inputs, by name or by number from 0.",
+        metavar="LIST",
+        otherwise="all but a time or index",
+    )
+    vocab: object = option(
+        "Each token's id: JSON, or one token a line.", metavar="FILE", otherwise="bytes"
+    )
+    separator: str | bytes | int | None = option(
+        r"Split tokens into sequences here: ' ', '\n', or a token id.", metavar="TEXT"
+    )
+    time_first: bool | None = option(
+        "Arrays are (time, trials, ...), in --data, --activations and --check alike.",
+        typed=bool | None,
+        otherwise="trials first, unless --check shows otherwise",
+    )
+    limit: int | None = option(
+        "Use only the first N positions.",
+        typed=int | None,
+        metavar="N",
+        otherwise="all for a factor map, some seconds' worth for memory",
+    )
+    washout: int | None = option(
+        "Leave out the first N positions of each sequence.",
+        typed=int | None,
+        metavar="N",
+        otherwise="the longest lag or offset for one sequence, 0 for several",
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkOptions(Options):
+    """How to get at a network, and which part of it to study."""
+
+    title = "Reading the network"
+
+    code: str | None = option(
+        "Run your own function on MODEL's path, and study the network that it returns.",
+        metavar="FILE.py:NAME",
+    )
+    site: str | Sequence[str] | None = option(
+        "The submodule, or other site, to study. It may hold wildcards.",
+        typed=list[str] | None,
+        metavar="NAME",
+        otherwise="the last recurrent state",
+    )
+    activation: str | None = option(
+        "The recurrence: linear, tanh, relu, sigmoid, relu-pre or tanh-pre.", otherwise="recorded"
+    )
+    readout: str | None = option("The read-out: linear or relu.", otherwise="recorded")
+    layer: int | None = option(
+        "The layer to study, from 0 or back from -1.", typed=int | None, otherwise="the last"
+    )
+    state: str = option(
+        "h for the layer's output, or c for an LSTM's cell state.", default="h", typed=str
+    )
+    map: str | Mapping[str, str] | None = option(
+        "The file's own names for the weights, as W_h=enc_w_hh,W_x=enc_w_ih.", metavar="PAIRS"
+    )
+    check: object = option(
+        "A .npz of inputs, with your own outputs or states. Stop unless ours match them.",
+        metavar="FILE",
+    )
+
+
+#: The network options that say how to read weights, and so mean nothing for code that is run.
+OF_WEIGHTS = ("activation", "readout", "layer", "state", "map")

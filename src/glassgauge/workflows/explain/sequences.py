@@ -1,0 +1,158 @@
+"""A user's data, read once: numbers or tokens, whichever the network takes."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from glassgauge.core import InputError
+from glassgauge.core.checks import switch, whole_number
+from glassgauge.core.limits import MAX_POSITIONS, require_within
+from glassgauge.core.typing import Array
+from glassgauge.data.sequences import Sequences
+from glassgauge.data.series import Series
+from glassgauge.io.checkpoint import source_name
+from glassgauge.io.data.arrays import LoadedArray, is_array, read_data
+from glassgauge.io.data.series import holds_numbers, read_series
+from glassgauge.io.data.text import Corpus, read_corpus
+from glassgauge.io.data.vocabulary import read_vocabulary
+from glassgauge.io.files import blaming
+from glassgauge.sources.base import Intake
+from glassgauge.workflows.explain.options import DataOptions
+
+_FEWEST_TOKEN_KINDS = 10  # A model with fewer inputs than this can't be reading a text's bytes.
+_EXAMPLE_POSITIONS = 2**13
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The sequences that an instrument uses, with what a result records of them."""
+
+    sequences: Sequences
+    inputs: dict[str, Any]
+    warnings: list[str] = field(default_factory=list)
+    #: Whether the data goes on past them.
+    is_cut: bool = False
+
+
+class GivenData:
+    """It may be absent, and then no option may describe it."""
+
+    def __init__(self, options: DataOptions, shown_as: str | None = None) -> None:
+        self.options, self.name = options, shown_as or source_name(options.data)
+        self.is_given = options.data is not None
+        if not self.is_given and (stray := set(options.given()) - {"--time-first"}):
+            raise InputError(f"{min(stray)} describes a data file. Add --data.")
+        self.limit = None if options.limit is None else whole_number("limit", options.limit, 1)
+        self.time_first = options.time_first is not None and switch(
+            "time_first", options.time_first
+        )
+
+    @cached_property
+    def _content(self) -> object:
+        """An array is loaded once, however often it is looked at. Text is read by the stretch."""
+        given = self.options.data
+        with blaming(self.name):
+            if isinstance(given, Sequences) or not is_array(given):
+                return given
+            return LoadedArray(*read_data(given), shown_as=self.name)
+
+    @property
+    def array(self) -> Array | None:
+        return self._content.values if isinstance(self._content, LoadedArray) else None
+
+    def _trials_first(self, axes: int) -> object:
+        """The data, where an array with so many axes has one for trials."""
+        content = self._content
+        if self.time_first and isinstance(content, LoadedArray) and content.values.ndim == axes:
+            return replace(content, values=content.values.swapaxes(0, 1))
+        return content
+
+    def follow(self, time_first: bool | None, steps: int) -> list[str]:
+        """Take the order of axes in which a check of so many steps has passed."""
+        if not (time_first and self.is_given and self.options.time_first is None):
+            return []
+        if self.array is None or self.array.ndim < (2 if self.array.dtype.kind in "iu" else 3):
+            return []
+        if self.array.shape[0] != steps == self.array.shape[1]:
+            raise InputError(
+                f"--check has time first, with {steps} steps, but {self.name} has the shape "
+                f"{self.array.shape}. Save both in one order. If time is first, set --time-first."
+            )
+        self.time_first = True
+        return [
+            f"--check has time first, so {self.name} was read that way too, as by --time-first."
+        ]
+
+    def is_series(self, intake: Intake) -> bool:
+        """The options decide, or else the network, or else the data."""
+        options, numbers = self.options, holds_numbers(self._content)
+        as_table, as_text = options.columns is not None, bool(options.given("vocab", "separator"))
+        if as_table and as_text:
+            raise InputError(
+                "--columns is for numbers, --vocab and --separator for tokens. Drop one."
+            )
+        if intake.needs_tokens and (as_table or (numbers and not as_text)):
+            raise InputError(
+                f"{self.name}: It was taken for a series of numbers, and the network reads tokens. "
+                "Give a text in a .txt file, or integer ids in .npy, without --columns."
+            )
+        if as_text or intake.needs_tokens:
+            return False
+        if numbers or as_table or intake.input_size == 1:
+            return True
+        if intake.input_size is None:
+            return False
+        if self.array is None:
+            return intake.input_size < _FEWEST_TOKEN_KINDS
+        # Whole numbers with a column for each input are counts or indicators, and not ids.
+        return self.array.shape[1:] == (intake.input_size,)
+
+    def example(self, intake: Intake) -> Sequences:
+        """Enough to try a network's code on."""
+        return self.first(intake, _EXAMPLE_POSITIONS).sequences
+
+    def first(self, intake: Intake, count: int) -> Excerpt:
+        require_within("The number of positions", count, MAX_POSITIONS)
+        # One step more than is used shows whether the data was cut.
+        asked = count + (self.limit is None)
+        if not self.is_series(intake):
+            return self.of_corpus(self.corpus(asked), count)
+        series, warnings = self.series(intake.input_size, asked)
+        return self.of_series(series, count, warnings)
+
+    def series(self, inputs: int | None, most: int) -> tuple[Series, list[str]]:
+        return read_series(
+            self._trials_first(3), inputs=inputs, limit=most, columns=self.options.columns
+        )
+
+    def corpus(self, most: int | None) -> Corpus:
+        options = self.options
+        vocabulary = None if options.vocab is None else read_vocabulary(options.vocab)
+        return read_corpus(
+            self._trials_first(2), vocabulary=vocabulary, separator=options.separator, limit=most
+        )
+
+    def of_series(self, series: Series, count: int | None, warnings: list[str]) -> Excerpt:
+        used = series.first(count)
+        inputs = self._inputs() | {"series_sha256": _digest(used.values)}
+        return Excerpt(used, inputs, warnings, len(series) > len(used))
+
+    def of_corpus(self, corpus: Corpus, count: int | None) -> Excerpt:
+        used, vocab, separator = corpus.first(count), self.options.vocab, self.options.separator
+        inputs = self._inputs() | {
+            "tokens_sha256": _digest(used.tokens.ids),
+            "token_kind": used.tokens.kind,
+            "vocab": None if vocab is None else source_name(vocab),
+            "separator": repr(separator) if isinstance(separator, bytes) else separator,
+        }
+        return Excerpt(used.tokens, inputs, corpus.warnings, corpus.length > used.length)
+
+    def _inputs(self) -> dict[str, Any]:
+        return {"data": self.name, "limit": self.limit, "time_first": self.time_first}
+
+
+def _digest(values: Array) -> str:
+    return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()

@@ -1,0 +1,1 @@
+"""`glassgauge sweep`: from a spec to a table over its grid."""

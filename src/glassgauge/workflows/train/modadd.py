@@ -1,0 +1,135 @@
+"""`glassgauge train modadd`."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glassgauge.core import InputError, LabelledArray, Measure, Result
+from glassgauge.core.checks import whole_number
+from glassgauge.core.typing import PathLike, Progress
+from glassgauge.io.models import save_model
+from glassgauge.training.modadd_settings import MAX_EPOCHS, ModaddSettings
+from glassgauge.training.torch_support import torch_device
+from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.job import Job, running
+from glassgauge.workflows.train.resume import ResumeStore
+
+if TYPE_CHECKING:
+    from glassgauge.training.modadd import ModaddRun
+
+CHECKPOINT_FOLDER = "checkpoints"
+_SECONDS_BETWEEN_SAVES = 5
+_GENERALISED = 0.99
+
+
+def train_modadd(
+    *,
+    modulus: int = 59,
+    train_fraction: float = 0.8,
+    width: int = 128,
+    heads: int = 4,
+    neurons: int = 512,
+    attention: str = "constant",
+    epochs: int = 10_000,
+    lr: float = 1e-3,
+    weight_decay: float = 1.0,
+    checkpoint_every: int = 1_000,
+    device: str = "cpu",
+    seed: int = 0,
+    threads: int | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> CommandResult:
+    """Train a one-layer transformer on (x + y) mod p. The result's `model` is that network.
+
+    With `out`, the model is also saved every `checkpoint_every` epochs (0 for never), and the same
+    call resumes a run that was interrupted.
+    """
+    with running(
+        "train modadd", seed=seed, threads=threads, out=out, force=force, writes_model=True
+    ) as job:
+        settings = ModaddSettings(
+            modulus, width, heads, neurons, attention, epochs, train_fraction, lr, weight_decay
+        )
+        every = whole_number("checkpoint_every", checkpoint_every, 0, MAX_EPOCHS)
+        store = ResumeStore(job, asdict(settings))
+        with torch_device(device, job.threads) as hardware:
+            from glassgauge.training.modadd import DivergedError, ModaddRun
+
+            run = ModaddRun(settings, job.seed, hardware)
+            if (state := store.load()) is not None:
+                run.restore(state)
+            else:
+                _clear_checkpoints(job)
+                store.save(run.state())
+            first_epoch = run.epoch
+            try:
+                _train(run, store, job.out, every, progress)
+                result = _describe(run, first_epoch)
+            except DivergedError:
+                store.clear()  # Taking this run up again would only repeat the failure.
+                raise
+        inputs = asdict(settings) | {"checkpoint_every": every, "device": device}
+        finished = job.finish(result, inputs=inputs, model=run.model())
+        store.clear()
+        return finished
+
+
+def _clear_checkpoints(job: Job) -> None:
+    """Two runs' checkpoints must never lie in one folder, where they would pass for one run."""
+    if job.out is None:
+        return
+    folder = job.out / CHECKPOINT_FOLDER
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give --out another path.")
+    for path in folder.glob("epoch_*.safetensors"):
+        if not job.force:
+            raise InputError(
+                f"{folder} holds the checkpoints of an earlier run. "
+                "Give --out another folder, or add --force to replace them."
+            )
+        path.unlink()
+
+
+def _train(
+    run: "ModaddRun", store: ResumeStore, out: Path | None, every: int, progress: Progress | None
+) -> None:
+    epochs, saved = run.settings.epochs, time.monotonic()
+    while run.epoch < epochs:
+        run.step()
+        if out is not None:
+            due = every > 0 and run.epoch % every == 0
+            if due:
+                name = f"epoch_{run.epoch:0{len(str(epochs))}}.safetensors"
+                (out / CHECKPOINT_FOLDER).mkdir(exist_ok=True)
+                save_model(run.model(), out / CHECKPOINT_FOLDER / name)
+            if due or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                store.save(run.state())
+                saved = time.monotonic()
+        if progress is not None:
+            progress("training", run.epoch, epochs)
+
+
+def _describe(run: "ModaddRun", first_epoch: int) -> Result:
+    curves = run.curves()
+    epochs = curves.pop("epoch").astype(np.int64)
+    arrays = {"recorded_epoch": LabelledArray(epochs, ("record",), "exact")}
+    measures, warnings = {}, []
+    for name, curve in curves.items():
+        if not np.isnan(curve).all():  # With no pair held out there are no test curves.
+            arrays[f"recorded_{name}"] = LabelledArray(curve, ("record",), "exact")
+            measures[name] = Measure(curve[-1], "exact")
+    if "test_accuracy" in measures:
+        reached = epochs[curves["test_accuracy"] >= _GENERALISED]
+        measures["generalised_epoch"] = Measure(reached[0] if reached.size else None, "exact")
+        if curves["test_accuracy"][-1] < _GENERALISED:
+            warnings.append(
+                f"The model is right on under {_GENERALISED:.0%} of the held-out pairs. "
+                "Raise --epochs or --train-fraction."
+            )
+    timing = {"resumed_from_epoch": first_epoch} if first_epoch else {}
+    return Result("train modadd", measures, arrays=arrays, warnings=warnings, run=timing)
