@@ -5,6 +5,7 @@ change to one sequence must leave the others alone, and that does.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import TypeAlias
@@ -33,6 +34,9 @@ class Layout:
 
     def arranged(self, calls: list[Array], sequences: int, steps: int) -> Array | None:
         """(sequences, time, units), or None if the calls are not laid out like this."""
+        if len(calls) > 1 and not (self.once_a_step or self.joint):
+            with suppress(ValueError):  # A long sequence may be taken a stretch at a time.
+                calls = [np.concatenate(calls, axis=self.axes[1])]
         if len(calls) != (steps if self.once_a_step else 1) or len({c.shape for c in calls}) > 1:
             return None
         array = np.stack(calls[::-1] if self.backwards else calls) if self.once_a_step else calls[0]

@@ -26,6 +26,8 @@ from glassgauge.workflows.explain.sequences import GivenData
 
 #: A reading's doubts about the wiring, which the model's own forward pass lays to rest.
 _DOUBT = re.compile("[Aa]ssumed|with --check")
+#: These change what network is read, where the rest only choose a part of it.
+_OF_THE_NETWORK = [name for name in OF_WEIGHTS if name not in ("layer", "state")]
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _read(given: GivenModel, options: NetworkOptions) -> Reading[Rnn | Recurrent
     model = given.model
     if isinstance(model, Rnn | RecurrentStack) and is_subclassed(model):
         # Its weights alone would give the parent class.
-        _refuse(given, options.given(*set(OF_WEIGHTS) - {"layer", "state"}), "has code of its own")
+        _refuse(given, options.given(*_OF_THE_NETWORK), "has code of its own")
         if isinstance(model, RecurrentStack) and options.given("layer", "state"):
             studied = model.studied if options.layer is None else options.layer
             model = replace(model, studied=studied, state=options.state)
@@ -128,7 +130,7 @@ def _of_code(
         return source, list(source.warnings)
     if reading and not source.chosen and (confirmed := _confirmed(given, source, reading, options)):
         return _of_weights(given, confirmed, options)
-    if refusal and options.given(*OF_WEIGHTS) and not source.chosen:
+    if refusal and not source.chosen and _asks_for_a_reading(given, options):
         raise refusal
     with blaming(given.name):
         source.require_site()
@@ -143,6 +145,15 @@ def _of_code(
     )
     others = source.other_sites()
     return source, [note + f" --site chooses another: {others}." * bool(others), *source.warnings]
+
+
+def _asks_for_a_reading(given: GivenModel, options: NetworkOptions) -> bool:
+    """Whether the options are what its reading failed on, so that recording would pass them by."""
+    if options.given(*_OF_THE_NETWORK):
+        return True
+    with suppress(InputError):
+        return bool(_read(given, NetworkOptions()))
+    return False
 
 
 def _confirmed(

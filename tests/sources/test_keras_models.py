@@ -1,0 +1,58 @@
+import os
+
+import numpy as np
+import pytest
+
+from glassgauge import explain_factors
+from source_support import noise, on_data
+
+os.environ["KERAS_BACKEND"] = "torch"
+keras = pytest.importorskip("keras")
+layers = keras.layers
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
+
+X = noise(3, 8, 2)
+IDS = np.random.default_rng(0).integers(0, 5, (60, 8))
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    keras.utils.set_random_seed(0)
+
+
+def run(model, inputs):
+    return keras.ops.convert_to_numpy(model(inputs))
+
+
+@pytest.mark.parametrize("steps", [None, 8])
+@pytest.mark.parametrize("every_step", [True, False])
+def test_a_stock_model_is_confirmed(steps, every_step):
+    gru = layers.GRU(4, return_sequences=every_step)
+    network, _ = on_data(keras.Sequential([keras.Input((steps, 2)), gru, layers.Dense(3)]), X)
+    assert network.source.network.output_size == 3
+    assert not any("could not be run" in warning for warning in network.warnings)
+
+
+def test_a_layer_that_goes_by_a_stock_name_is_run_by_its_own_code():
+    class SimpleRNN(layers.SimpleRNN):
+        def call(self, sequences, initial_state=None):
+            return super().call(3 * sequences)
+
+    model = keras.Sequential([keras.Input((8, 2)), SimpleRNN(4, return_sequences=True)])
+    network, states = on_data(model, X)
+    assert network.source.kind == "Keras model"
+    np.testing.assert_allclose(states, run(model, X), atol=1e-6)
+
+
+def test_a_bidirectional_model_is_recorded_and_left_as_it_was():
+    both = layers.Bidirectional(layers.LSTM(3, return_sequences=True))
+    parts = [keras.Input((8,), dtype="int32"), layers.Embedding(5, 2), both, layers.Dense(5)]
+    model = keras.Sequential(parts)
+    before = run(model, IDS)
+    network, states = on_data(model, IDS)
+    np.testing.assert_allclose(states, run(both, parts[1](IDS)), atol=1e-6)
+    assert network.source.sees_future
+    result = explain_factors(model, data=IDS, offsets="0-1")
+    assert result.value("mean_r2_untrained") not in (None, result.value("mean_r2"))
+    np.testing.assert_array_equal(run(model, IDS), before)
