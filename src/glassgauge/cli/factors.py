@@ -6,10 +6,10 @@ from typer import Option
 
 from glassgauge.cli import network_options, options
 from glassgauge.cli.forwarding import forward, with_flags
-from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.options import NOT_FOR_TOKENS, DataOptions, NetworkOptions
 
 
-@with_flags(without=("columns", "readout"), required=("data",))
+@with_flags(without=NOT_FOR_TOKENS, required=("data",))
 def command(
     model: Annotated[str | None, options.model()] = None,
     *,

@@ -82,6 +82,8 @@ def _where_the_report_is(out: Path | None) -> str:
 def _summarise(result: "CommandResult", closing: str) -> None:
     page, console = result.page(), Console(highlight=False)
     console.print(Text(printable(page.finding), style="bold"))
+    for caution in page.cautions:
+        console.print(Text.assemble(("warning: ", "yellow"), printable(caution)), soft_wrap=True)
     summary = page.summary or _single_numbers(result, page)
     table = Grid(*summary.columns, box=box.SIMPLE_HEAD)
     table.columns[0].no_wrap = page.summary is not None  # Such names are there to be copied.
@@ -90,8 +92,9 @@ def _summarise(result: "CommandResult", closing: str) -> None:
     console.print(table)
     for line in summary.notes:
         console.print(Text(printable(line)), soft_wrap=True)
-    for warning in page.warnings:
-        console.print(Text.assemble(("warning: ", "yellow"), printable(warning)), soft_wrap=True)
+    for level, notes in page.notes.items():
+        for note in notes:
+            console.print(Text(f"{level}: {printable(note)}", style="dim"), soft_wrap=True)
     console.print(Text(printable(closing)), soft_wrap=True)
 
 

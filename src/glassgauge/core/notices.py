@@ -38,3 +38,9 @@ def level_of(warning: str) -> str:
 
 def of_level(warnings: Iterable[str], *levels: str) -> list[str]:
     return [warning for warning in warnings if level_of(warning) in levels]
+
+
+def with_levels(warnings: list[str], levels: list[str] | None) -> list[str]:
+    """Stored warnings as what they were. Without levels, all are cautions."""
+    pairs = zip(warnings, levels or ["caution"] * len(warnings), strict=True)
+    return [LEVELS.get(level, str)(warning) for warning, level in pairs]

@@ -8,6 +8,7 @@ from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from glassgauge.core.measure import Kind, Measure, plain
+from glassgauge.core.notices import Remark, level_of
 from glassgauge.core.typing import Array
 from glassgauge.core.version import __version__
 
@@ -49,7 +50,7 @@ class Result:
 
     def __post_init__(self) -> None:
         unexplained = [
-            f"{name} is null where its value is infinite or undefined in float64."
+            Remark(f"{name} is null where its value is infinite or undefined in float64.")
             for name, measure in self.measures.items()
             if measure.lost_values and not any(name in warning for warning in self.warnings)
         ]
@@ -63,6 +64,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """The content of `result.json`."""
+        levels = [level_of(warning) for warning in self.warnings]
         return {
             "schema": SCHEMA,
             "command": self.command,
@@ -70,7 +72,8 @@ class Result:
             "inputs": self.inputs,
             "measures": {name: measure.to_dict() for name, measure in self.measures.items()},
             "run": self.run,
-            "warnings": self.warnings,
+            "warnings": [str(warning) for warning in self.warnings],
+            **({"warning_levels": levels} if set(levels) - {"caution"} else {}),
         }
 
     def to_json(self) -> str:

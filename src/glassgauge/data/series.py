@@ -9,6 +9,7 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 
+SCALES = ("none", "standard", "minmax")
 _LARGEST_VALUE = 1e100  # Sums of squares must not overflow.
 
 
@@ -45,6 +46,20 @@ class Series(Sequences):
         if count is None or count >= len(self):
             return self
         return Series(self.values[:count], self.starts[self.starts < count], self.names)
+
+    def scaled(self, how: str) -> "Series":
+        """Each input at mean 0 and variance 1 (`standard`), or from 0 to 1 (`minmax`).
+
+        >>> Series.of([[10, 7], [30, 7]]).scaled("standard").values.tolist()
+        [[-1.0, 0.0], [1.0, 0.0]]
+        """
+        if how == "none":
+            return self
+        values = self.values - self.values.min(axis=0)  # First, so that a constant comes out as 0.
+        if how == "standard":
+            values -= values.mean(axis=0)
+        size = values.std(axis=0) if how == "standard" else values.max(axis=0)
+        return Series(values / np.where(size > 0, size, 1), self.starts, self.names)
 
 
 def as_trials(array: Array) -> Array:

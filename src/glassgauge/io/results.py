@@ -7,6 +7,7 @@ from pathlib import Path
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.measure import Measure
+from glassgauge.core.notices import with_levels
 from glassgauge.core.result import SCHEMA, LabelledArray, Result
 from glassgauge.io.files import blaming, readable_file
 
@@ -42,7 +43,7 @@ def _read_json(path: Path) -> Result:
                 command=record["command"],
                 measures={name: Measure(**entry) for name, entry in record["measures"].items()},
                 inputs=record["inputs"],
-                warnings=record["warnings"],
+                warnings=with_levels(record["warnings"], record.get("warning_levels")),
                 run=record["run"],
                 version=record["version"],
             )

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from glassgauge.core.measure import plain
 from glassgauge.core.version import __version__
 from glassgauge.report.page import Page, Panel
-from glassgauge.report.text import measure_text, printable, value_text
+from glassgauge.report.text import count, measure_text, printable, value_text
 
 
 def document(page: Page) -> str:
@@ -54,6 +54,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         widget_data=lambda widget: json.dumps(plain(widget.data()), separators=(",", ":")),
+        count=count,
         image=_image,
         measure_text=measure_text,
         printable=printable,

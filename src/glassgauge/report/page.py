@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from glassgauge.core import Measure, Result
+from glassgauge.core.notices import of_level
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,6 +86,17 @@ class Page:
     settings: Mapping[str, Any] = field(default_factory=dict)
     #: What a terminal shows, where the page's single numbers would not do.
     summary: Table | None = None
+
+    @property
+    def cautions(self) -> list[str]:
+        """The warnings that may change the conclusion. Alarms are in the finding itself."""
+        return of_level(self.warnings, "caution")
+
+    @property
+    def notes(self) -> dict[str, list[str]]:
+        """The quiet warnings, under their headings."""
+        quiet = {level: of_level(self.warnings, level) for level in ("assumption", "remark")}
+        return {level: found for level, found in quiet.items() if found}
 
 
 def rows(result: Result, meanings: Mapping[str, str], *names: str) -> list[Row]:

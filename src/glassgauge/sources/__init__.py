@@ -1,11 +1,11 @@
 """Where states come from. Instruments ask a `Source`, and see weights only to use a formula.
 
-| module     | source                                       | rerun | twin | dynamics | formulas  |
-| ---------- | -------------------------------------------- | ----- | ---- | -------- | --------- |
-| `cells`    | our own networks                             | yes   | yes  | yes      | if linear |
-| `module`   | a torch module, through hooks                | yes   | yes  | no       | no        |
-| `keras`    | a live Keras model                           | yes   | yes  | no       | no        |
-| `step`     | a step function, in NumPy, torch or JAX      | yes   | no   | yes      | no        |
-| `function` | a function from inputs to states             | yes   | no   | no       | no        |
-| `arrays`   | recorded states, of a network or of a brain  | no    | no   | no       | no        |
+| module          | source                                   | rerun | twin | dynamics | formulas  |
+| --------------- | ---------------------------------------- | ----- | ---- | -------- | --------- |
+| `cells`         | our own networks                         | yes   | yes  | yes      | if linear |
+| `live.module`   | a torch module, through hooks            | yes   | yes  | no       | no        |
+| `live.keras`    | a Keras model                            | yes   | yes  | no       | no        |
+| `live.step`     | a step function, in NumPy, torch or JAX  | yes   | no   | yes      | no        |
+| `live.function` | a function from inputs to states         | yes   | no   | no       | no        |
+| `arrays`        | recorded states, of a network or a brain | no    | no   | no       | no        |
 """

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing, suggestion
+from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
@@ -190,4 +191,4 @@ def chosen_site(wanted: SiteNames, sites: Mapping[str, int]) -> tuple[str, list[
     """The one site to study, with a warning where the names pick out several."""
     *others, last = matching_sites(wanted, sites)
     warning = f"Of {len(others) + 1} sites, studied the last, {last}. Set --site for one of: "
-    return last, [f"{warning}{listing(others)}."] * bool(others)
+    return last, [Assumption(f"{warning}{listing(others)}.")] * bool(others)

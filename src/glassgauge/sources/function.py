@@ -8,6 +8,7 @@ import numpy as np
 
 from glassgauge.core.checks import whole_number
 from glassgauge.core.errors import InputError
+from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array
 from glassgauge.sources.base import OUTPUT, Intake
 from glassgauge.sources.live import LiveNetwork, LiveSource, Setting, UserNetwork, numbers, tokens
@@ -51,7 +52,7 @@ class _Function(LiveNetwork):
     def source(self, setting: Setting) -> LiveSource:
         source = super().source(setting)
         if not source.chosen and (others := source.other_sites()):
-            note = f"Studied the site {source.site}. Set --site for one of: {others}."
+            note = Assumption(f"Studied the site {source.site}. Set --site for one of: {others}.")
             source.warnings = [*source.warnings, note]
         return source
 

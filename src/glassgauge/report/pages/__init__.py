@@ -1,8 +1,10 @@
 """What each command's report says. A module for each command, named after it."""
 
+from dataclasses import replace
 from importlib import import_module
 
 from glassgauge.core import InputError, Result
+from glassgauge.core.notices import of_level
 from glassgauge.report.page import Page
 
 _COMMANDS = (
@@ -22,9 +24,14 @@ _COMMANDS = (
 )
 
 
-def page_of(result: Result, command: str | None = None) -> Page:
-    """The result's page, as its own command or the given one presents it."""
-    command = command or result.command
+def page_of(result: Result) -> Page:
+    """The result's page, which opens with any sign that the run was a mistake."""
+    page = page_as(result.command, result)
+    return replace(page, finding=" ".join([*of_level(page.warnings, "alarm"), page.finding]))
+
+
+def page_as(command: str, result: Result) -> Page:
+    """The page that this command makes of the result."""
     if command not in _COMMANDS:
         raise InputError(f"This release has no report for {command!r}. Upgrade glassgauge.")
     page: Page = import_module(f"{__name__}.{command.replace(' ', '_')}").page(result)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from glassgauge.core import Result
 from glassgauge.report.page import Page
-from glassgauge.report.pages import page_of
+from glassgauge.report.pages import page_as
 
 
 def page(result: Result) -> Page:
-    pages = [page_of(result, instrument) for instrument in result.inputs["instruments"]]
+    pages = [page_as(instrument, result) for instrument in result.inputs["instruments"]]
     return replace(
         pages[0],
         title=f"An explanation of {result.inputs['model']}" if len(pages) > 1 else pages[0].title,

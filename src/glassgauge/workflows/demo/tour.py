@@ -50,5 +50,7 @@ def demo(
         }
         measures["certified_accuracy"] = parts["modadd"].measures["certified_accuracy"]
         measures |= {name: parts["factors"].measures[name] for name in _WITH_CONTROLS}
-        warnings = [f"{name}: {text}" for name, part in parts.items() for text in part.warnings]
+        warnings = [
+            type(text)(f"{name}: {text}") for name, part in parts.items() for text in part.warnings
+        ]
         return job.finish(Result("demo", measures, warnings=warnings), parts=parts)

@@ -7,11 +7,13 @@ from typing import Any, cast
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import switch
 from glassgauge.core.limits import MAX_POSITIONS, require_within
+from glassgauge.core.notices import Remark
 from glassgauge.core.options import expanding
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.activations import map_activations
 from glassgauge.factors.analysis import map_source
+from glassgauge.factors.scores import UnstableError
 from glassgauge.factors.settings import ORIGINAL_LENGTH, MapSettings, Offsets
 from glassgauge.factors.tables import Workers
 from glassgauge.io.checkpoint import source_name
@@ -25,8 +27,13 @@ from glassgauge.workflows.explain.activations import (
     require_one_subject,
 )
 from glassgauge.workflows.explain.given import GivenModel
-from glassgauge.workflows.explain.networks import Network, open_network
-from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.networks import (
+    LINEAR_ASSUMED,
+    LINEAR_IN_DOUBT,
+    Network,
+    open_network,
+)
+from glassgauge.workflows.explain.options import NOT_FOR_TOKENS, DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
 from glassgauge.workflows.job import Job, running
 
@@ -34,7 +41,7 @@ from glassgauge.workflows.job import Job, running
 _READOUT_ASSUMED = assumed("readout", "linear")
 
 
-@expanding(without=("columns", "readout"), required=("data",))
+@expanding(without=NOT_FOR_TOKENS, required=("data",))
 def explain_factors(
     model: object = None,
     *,
@@ -99,11 +106,22 @@ def factors_of(
 ) -> Result:
     """Run the instrument on a network. That run also serves the recorders `beside` it."""
     tokens, work = _tokens(excerpt), Workers(job.threads, progress)
-    with blaming(data.name):
-        require_within("The number of positions", len(tokens), MAX_POSITIONS)
-        result = map_source(
-            network.source, tokens, protocol, work, controls=controls, seed=job.seed, beside=beside
-        )
+    try:
+        with blaming(data.name):
+            require_within("The number of positions", len(tokens), MAX_POSITIONS)
+            result = map_source(
+                network.source,
+                tokens,
+                protocol,
+                work,
+                controls=controls,
+                seed=job.seed,
+                beside=beside,
+            )
+    except UnstableError as error:
+        if LINEAR_ASSUMED in network.warnings:
+            raise InputError(f"{LINEAR_IN_DOUBT} {error}") from None
+        raise
     warnings = [warning for warning in network.warnings if warning != _READOUT_ASSUMED]
     return _described(result, data, protocol, excerpt, network.inputs, warnings)
 
@@ -139,7 +157,7 @@ def _described(
     inputs: dict[str, Any],
     warnings: list[str],
 ) -> Result:
-    cut = (
+    cut = Remark(
         f"The original protocol reads the first {ORIGINAL_LENGTH:,} tokens only. "
         "Set --limit to change that."
     )

@@ -7,12 +7,15 @@ from glassgauge import memory
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import flag, real_number, whole_number
 from glassgauge.core.limits import MAX_LENGTH, MAX_SAMPLES
+from glassgauge.core.notices import Remark
 from glassgauge.core.options import expanding
 from glassgauge.core.typing import PathLike, Progress
+from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming
 from glassgauge.memory.analysis import analyse_on_data
+from glassgauge.memory.input_scale import scale_alarms
 from glassgauge.memory.measured.curve import affordable_positions
 from glassgauge.models import DelayTask, Rnn, SparseInput
 from glassgauge.models.delay import DEFAULT_LENGTH, Importance, checked_importance
@@ -26,7 +29,12 @@ from glassgauge.workflows.explain.activations import (
     require_one_subject,
 )
 from glassgauge.workflows.explain.given import GivenModel
-from glassgauge.workflows.explain.networks import Network, open_network
+from glassgauge.workflows.explain.networks import (
+    LINEAR_ASSUMED,
+    LINEAR_IN_DOUBT,
+    Network,
+    open_network,
+)
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
 from glassgauge.workflows.job import Job, running
@@ -153,10 +161,14 @@ def memory_of(
         warnings += excerpt.warnings
         if isinstance(sequences, Tokens) and source.intake.vocabulary_size:
             warnings += sequences.vocabulary_warnings(source.intake.vocabulary_size)
+        if isinstance(sequences, Series):
+            warnings += scale_alarms(source, sequences)
         if excerpt.is_cut and data.limit is None:
             warnings.append(
-                f"Memory was measured on the first {count:,} steps. Set --limit for more."
+                Remark(f"Memory was measured on the first {count:,} steps. Set --limit for more.")
             )
+    if LINEAR_ASSUMED in warnings and result.value("capacity_total") is None:
+        warnings.insert(0, LINEAR_IN_DOUBT)
     return replace(
         result,
         inputs=result.inputs | settings | network.inputs,

@@ -7,11 +7,12 @@ from typing import Any
 
 from glassgauge.core.checks import one_of
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.notices import Alarm, Assumption, Remark
 from glassgauge.io import rnn
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.layouts.key_map import NONE, parse_map
-from glassgauge.io.layouts.reading import Reading
+from glassgauge.io.layouts.reading import Reading, assumed
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.cells import ELMAN_ACTIVATIONS
 from glassgauge.models.rnn import READOUTS
@@ -24,6 +25,11 @@ from glassgauge.workflows.explain.given import GivenModel
 from glassgauge.workflows.explain.options import OF_WEIGHTS, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 
+LINEAR_ASSUMED = assumed("activation", "linear")
+LINEAR_IN_DOUBT = Alarm(
+    "This network may not be linear: that was only assumed, and makes it unstable, so set "
+    "--activation, and --leak for a rate network, before trusting what follows."
+)
 #: A reading's doubts about the wiring, which the model's own forward pass lays to rest.
 _DOUBT = re.compile("[Aa]ssumed|with --check")
 #: These change what network is read, where the rest only choose a part of it.
@@ -93,9 +99,8 @@ def _of_weights(
     studied, depth = source.stack.studied, len(source.stack.layers)
     if options.layer is None and depth > 1:
         which = "the last" if studied == depth - 1 else f"layer {studied}"
-        warnings.append(
-            f"The model has {depth} layers; studied {which}. Set --layer from 0 to {depth - 1}."
-        )
+        note = f"The model has {depth} layers; studied {which}. Set --layer from 0 to {depth - 1}."
+        warnings.append(Assumption(note))
     return source, warnings
 
 
@@ -143,8 +148,8 @@ def _of_code(
         f"{cause} its forward pass, so the {source.kind} itself was run and recorded, in eval "
         f"mode, at the site {source.site}."
     )
-    others = source.other_sites()
-    return source, [note + f" --site chooses another: {others}." * bool(others), *source.warnings]
+    choice = f" --site chooses another: {others}." if (others := source.other_sites()) else ""
+    return source, [Assumption(note + choice), *source.warnings]
 
 
 def _asks_for_a_reading(given: GivenModel, options: NetworkOptions) -> bool:
@@ -176,8 +181,10 @@ def _confirmed(
     warnings = [warning for warning in reading.warnings if not _DOUBT.search(warning)]
     if stack.output_size and not confirmed.output_size:
         warnings.append(
-            "Its outputs are not one linear layer on the top state, so the recurrent layers, whose "
-            "states do match its own, were analysed without a head."
+            Remark(
+                "Its outputs are not one linear layer on the top state, so the recurrent layers, "
+                "whose states do match its own, were analysed without a head."
+            )
         )
     return Reading(confirmed.simplest(), warnings)
 

@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 from glassgauge.core.options import Options, option
 
+#: The options that a factor map has no use for.
+NOT_FOR_TOKENS = ("columns", "scale", "readout")
+
 
 @dataclass(frozen=True, eq=False)
 class DataOptions(Options):
@@ -24,6 +27,11 @@ class DataOptions(Options):
         "The columns of a series that are the inputs, by name or by number from 0.",
         metavar="LIST",
         otherwise="all but a time or index",
+    )
+    scale: str = option(
+        "Scale each input: none, standard (mean 0, variance 1) or minmax (0 to 1).",
+        default="none",
+        typed=str,
     )
     vocab: object = option(
         "Each token's id: JSON, or one token a line.", metavar="FILE", otherwise="bytes"

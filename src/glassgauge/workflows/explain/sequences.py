@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core import InputError
-from glassgauge.core.checks import switch, whole_number
+from glassgauge.core.checks import one_of, switch, whole_number
 from glassgauge.core.limits import MAX_POSITIONS, require_within
 from glassgauge.core.typing import Array
 from glassgauge.data.sequences import Sequences
-from glassgauge.data.series import Series
+from glassgauge.data.series import SCALES, Series
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.arrays import LoadedArray, is_array, read_data
 from glassgauge.io.data.series import holds_numbers, read_series
@@ -45,6 +45,7 @@ class GivenData:
         self.is_given = options.data is not None
         if not self.is_given and (stray := set(options.given()) - {"--time-first"}):
             raise InputError(f"{min(stray)} describes a data file. Add --data.")
+        one_of("scale", options.scale, SCALES)
         self.limit = None if options.limit is None else whole_number("limit", options.limit, 1)
         self.time_first = options.time_first is not None and switch(
             "time_first", options.time_first
@@ -124,12 +125,20 @@ class GivenData:
         return self.of_series(series, count, warnings)
 
     def series(self, inputs: int | None, most: int) -> tuple[Series, list[str]]:
-        return read_series(
-            self._trials_first(3), inputs=inputs, limit=most, columns=self.options.columns
+        options = self.options
+        # The scaling was fitted to all the data, and not to the part that there is time for.
+        series, warnings = read_series(
+            self._trials_first(3),
+            inputs=inputs,
+            limit=most if options.scale == "none" else MAX_POSITIONS,
+            columns=options.columns,
         )
+        return series.scaled(options.scale).first(most), warnings
 
     def corpus(self, most: int | None) -> Corpus:
         options = self.options
+        if options.given("scale"):
+            raise InputError(f"{self.name}: It was read as tokens, and --scale is for numbers.")
         vocabulary = None if options.vocab is None else read_vocabulary(options.vocab)
         return read_corpus(
             self._trials_first(2), vocabulary=vocabulary, separator=options.separator, limit=most
@@ -137,7 +146,10 @@ class GivenData:
 
     def of_series(self, series: Series, count: int | None, warnings: list[str]) -> Excerpt:
         used = series.first(count)
-        inputs = self._inputs() | {"series_sha256": _digest(used.values)}
+        inputs = self._inputs() | {
+            "series_sha256": _digest(used.values),
+            "scale": self.options.scale,
+        }
         return Excerpt(used, inputs, warnings, len(series) > len(used))
 
     def of_corpus(self, corpus: Corpus, count: int | None) -> Excerpt:
