@@ -9,9 +9,9 @@ from glassgauge.core.version import __version__ as __version__
 if TYPE_CHECKING:
     from glassgauge.claims.reproduce import reproduce
     from glassgauge.io import load_model, save_model
-    from glassgauge.sources.function import from_function
-    from glassgauge.sources.module import from_module
-    from glassgauge.sources.step import from_step
+    from glassgauge.sources.live.function import from_function
+    from glassgauge.sources.live.module import from_module
+    from glassgauge.sources.live.step import from_step
     from glassgauge.workflows.command_result import load_result
     from glassgauge.workflows.demo.tour import demo
     from glassgauge.workflows.explain.any_model import explain
@@ -54,9 +54,9 @@ _HOME_OF = {
     "explain_factors": "workflows.explain.factors",
     "explain_memory": "workflows.explain.memory",
     "explain_modadd": "workflows.explain.modadd",
-    "from_function": "sources.function",
-    "from_module": "sources.module",
-    "from_step": "sources.step",
+    "from_function": "sources.live.function",
+    "from_module": "sources.live.module",
+    "from_step": "sources.live.step",
     "load_model": "io",
     "load_result": "workflows.command_result",
     "reproduce": "claims.reproduce",

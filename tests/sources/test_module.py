@@ -11,7 +11,7 @@ from glassgauge import InputError, explain, explain_factors, explain_memory, fro
 from glassgauge.data.series import Series
 from glassgauge.memory import sampled_loss
 from glassgauge.models import DelayTask, Rnn
-from glassgauge.sources import live
+from glassgauge.sources.live import source as live
 from source_support import Leaky, noise, on_data, tensor
 from support import opened, recorded
 

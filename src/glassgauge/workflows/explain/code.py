@@ -9,7 +9,7 @@ from types import ModuleType
 
 from glassgauge.core.errors import InputError, listing, suggestion
 from glassgauge.io.files import blaming, readable_file
-from glassgauge.sources.user_code import calling
+from glassgauge.sources.live.user_code import calling
 
 
 def made_by_code(code: object, path: str) -> tuple[object, str]:

@@ -28,7 +28,6 @@ from glassgauge.workflows.explain.activations import (
 )
 from glassgauge.workflows.explain.given import GivenModel
 from glassgauge.workflows.explain.networks import (
-    LINEAR_ASSUMED,
     LINEAR_IN_DOUBT,
     Network,
     open_network,
@@ -119,7 +118,7 @@ def factors_of(
                 beside=beside,
             )
     except UnstableError as error:
-        if LINEAR_ASSUMED in network.warnings:
+        if network.may_not_be_linear:
             raise InputError(f"{LINEAR_IN_DOUBT} {error}") from None
         raise
     warnings = [warning for warning in network.warnings if warning != _READOUT_ASSUMED]

@@ -10,9 +10,9 @@ from glassgauge.core import InputError
 from glassgauge.io.checkpoint import Checkpoint, source_name
 from glassgauge.io.files import blaming, sha256_of
 from glassgauge.io.models import as_checkpoint
-from glassgauge.sources.keras import KerasModel, is_keras_model
-from glassgauge.sources.live import UserNetwork
-from glassgauge.sources.module import from_module, is_module
+from glassgauge.sources.live.keras import KerasModel, is_keras_model
+from glassgauge.sources.live.module import from_module, is_module
+from glassgauge.sources.live.network import UserNetwork
 from glassgauge.workflows.explain.code import made_by_code
 
 

@@ -30,7 +30,6 @@ from glassgauge.workflows.explain.activations import (
 )
 from glassgauge.workflows.explain.given import GivenModel
 from glassgauge.workflows.explain.networks import (
-    LINEAR_ASSUMED,
     LINEAR_IN_DOUBT,
     Network,
     open_network,
@@ -167,7 +166,8 @@ def memory_of(
             warnings.append(
                 Remark(f"Memory was measured on the first {count:,} steps. Set --limit for more.")
             )
-    if LINEAR_ASSUMED in warnings and result.value("capacity_total") is None:
+    radius = result.value("spectral_radius") or 0
+    if network.may_not_be_linear and (result.value("capacity_total") is None or radius > 1):
         warnings.insert(0, LINEAR_IN_DOUBT)
     return replace(
         result,

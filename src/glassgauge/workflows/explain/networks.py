@@ -16,16 +16,16 @@ from glassgauge.io.layouts.reading import Reading, assumed
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.cells import ELMAN_ACTIVATIONS
 from glassgauge.models.rnn import READOUTS
-from glassgauge.sources.agreement import confirmed_reading
 from glassgauge.sources.base import Source, chosen_site
 from glassgauge.sources.cells import CellSource, is_subclassed
-from glassgauge.sources.live import CannotRunError, LiveSource, Setting, UserNetwork
+from glassgauge.sources.live.agreement import confirmed_reading
+from glassgauge.sources.live.network import CannotRunError, Setting, UserNetwork
+from glassgauge.sources.live.source import LiveSource
 from glassgauge.workflows.explain.check import check_network
 from glassgauge.workflows.explain.given import GivenModel
 from glassgauge.workflows.explain.options import OF_WEIGHTS, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 
-LINEAR_ASSUMED = assumed("activation", "linear")
 LINEAR_IN_DOUBT = Alarm(
     "This network may not be linear: that was only assumed, and makes it unstable, so set "
     "--activation, and --leak for a rate network, before trusting what follows."
@@ -43,6 +43,11 @@ class Network:
     source: Source
     inputs: dict[str, Any]
     warnings: list[str]
+
+    @property
+    def may_not_be_linear(self) -> bool:
+        """Whether it was taken for linear with nothing to show that it is."""
+        return assumed("activation", "linear") in self.warnings and not self.inputs["check"]
 
 
 def open_network(

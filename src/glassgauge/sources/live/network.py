@@ -1,30 +1,23 @@
-"""Networks that only their own code can run: how to call one, and the source that it makes."""
+"""Networks that only their own code can run: what one takes, and how to call it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from glassgauge.core.errors import InputError, listing
+from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.base import (
-    OUTPUT,
-    Batch,
     Intake,
-    Noise,
     SiteNames,
     Source,
-    chosen_site,
-    matching_sites,
 )
-from glassgauge.sources.probe import Probe, Runner, probe
-from glassgauge.sources.user_code import require_no_nan
+from glassgauge.sources.live.probe import Probe, Runner, probe
+from glassgauge.sources.live.source import LiveSource
 
-_NUMBERS_IN_A_BATCH = 2**23
 # Sizes that few layers have, so that an axis can be told by its length.
 _TRIAL_SEQUENCES, _TRIAL_STEPS = (3, 5, 7, 13), (11, 17, 19, 23)
 
@@ -95,14 +88,22 @@ class LiveNetwork(UserNetwork):
     def usual_site(self, found: Probe) -> str:
         """The site that holds its state."""
 
+    def tables(self) -> Iterator[tuple[str, Array]]:
+        """Its embeddings, by their sites."""
+        return iter(())
+
     def embedding(self, found: Probe) -> Floats | None:
         """The table in which it looked up the tokens of the trial."""
+        for site, table in self.tables():
+            looked_up = found.values.get(site, np.zeros(0))
+            if len(table) > found.inputs.max() and np.array_equal(looked_up, table[found.inputs]):
+                return table.astype(np.float64)
         return None
 
     def untrained(self, run: Runner, rng: np.random.Generator) -> Runner | None:
         return None
 
-    def source(self, setting: Setting) -> "LiveSource":
+    def source(self, setting: Setting) -> LiveSource:
         try:
             intake, found = self._by_guessing(setting)
         except InputError as error:
@@ -113,6 +114,8 @@ class LiveNetwork(UserNetwork):
                 intake, found = self._on_example(data)
             except InputError as second:
                 raise CannotRunError(str(second)) from second.__cause__
+        if intake.needs_tokens and (table := self.embedding(found)) is not None:
+            return LiveSource(self, tokens(len(table)), found, setting, table)
         return LiveSource(self, intake, found, setting)
 
     def _by_guessing(self, setting: Setting) -> _Found:
@@ -209,100 +212,3 @@ def _trial(pool: Array, shape: tuple[int, int], rng: np.random.Generator) -> tup
     """Two batches of rows from the pool, which differ at each place."""
     picks = rng.integers(len(pool), size=shape)
     return pool[picks], pool[(picks + rng.integers(1, max(len(pool), 2), shape)) % len(pool)]
-
-
-class LiveSource(Source):
-    """Sequences go in whole, and only with others of their own length, so none is ever padded."""
-
-    def __init__(self, live: LiveNetwork, intake: Intake, found: Probe, setting: Setting) -> None:
-        self.live, self.probe, self.kind, self.seed = live, found, live.kind, setting.seed
-        self._table = live.embedding(found) if intake.needs_tokens else None
-        self.intake = intake if self._table is None else tokens(len(self._table))
-        self.sites = {site: values.shape[2] for site, values in found.values.items()}
-        self.foreseeing = found.foreseeing
-        warnings: list[str] = []
-        #: Whether the user chose the site.
-        self.chosen = bool(setting.site or live.offered)
-        if setting.site is not None:
-            named = matching_sites(live.offered, self.sites) if live.offered else self.sites
-            self.site, warnings = chosen_site(setting.site, {s: self.sites[s] for s in named})
-        elif live.offered is not None:
-            self.site, warnings = chosen_site(live.offered, self.sites)
-        else:
-            self.site = live.usual_site(found) if self.sites else ""
-        if OUTPUT in self.sites and not np.array_equal(
-            found.values[OUTPUT], found.values[live.usual_site(found)]
-        ):
-            self.output_site = OUTPUT
-        if found.noisy:
-            self.deterministic = False
-            warnings.append(
-                f"{live.name} gives other values each time that it is run, so --seed does not fix "
-                "the result, and its axes and its blindness to the future could not be confirmed."
-            )
-        elif self.sees_future:
-            warnings.append(
-                f"The site {self.site} sees the future: later inputs change its values."
-            )
-        self.warnings = warnings
-        self.multiply_adds = max(live.weight_count, 1)
-
-    def require_site(self) -> None:
-        if not self.site:
-            raise InputError(
-                f"No part of {self.live.name} gives a value at each step. Have it return its "
-                "states, of shape (sequences, time, units)."
-            )
-
-    def other_sites(self) -> str:
-        return listing(site for site in self.sites if site != self.site and ":" not in site)
-
-    def received(self, data: Sequences) -> Floats | None:
-        return self._table if data.is_tokens else None
-
-    def untrained(self, rng: np.random.Generator) -> "LiveSource | None":
-        if (run := self.live.untrained(self.probe.run, rng)) is None:
-            return None
-        twin = copy(self)
-        twin.probe = replace(self.probe, run=run)
-        return twin
-
-    def batches(
-        self, data: Sequences, sites: Sequence[str], noise: Noise | None
-    ) -> Iterator[Batch]:
-        widest, lengths = max(*self.sites.values(), self.intake.input_size or 1), data.lengths
-        for length in np.unique(lengths):
-            starts = data.starts[lengths == length]
-            together = max(_NUMBERS_IN_A_BATCH // (length * widest), 1)
-            for first in range(0, len(starts), together):
-                places = starts[first : first + together, None] + np.arange(length)
-                values = self._run(data.values[places], sites, self.seed + int(places[0, 0]))
-                yield places.ravel(), values
-
-    def _run(self, inputs: Array, sites: Sequence[str], seed: int) -> dict[str, Array]:
-        sequences, steps = inputs.shape[:2]
-        if inputs.ndim == 2 and not self.intake.needs_tokens:
-            inputs = (inputs[..., None] == np.arange(self.intake.input_size or 0)).astype(float)
-        # Code that squeezes its arrays loses the axis of a lone sequence.
-        given = inputs if sequences > 1 else np.concatenate([inputs, inputs])
-        try:
-            trace = self.probe.run(given, sites, seed)
-        except InputError as error:
-            if steps <= self.probe.inputs.shape[1]:
-                raise
-            raise InputError(
-                f"{error} It did run on {self.probe.inputs.shape[1]} steps. If it can't take "
-                f"{steps:,}, give --data in shorter sequences."
-            ) from error.__cause__
-        found = {}
-        for site in sites:
-            values = self.probe.arranged(trace, site, given)
-            if values is None or values.shape[2] != self.sites[site]:
-                calls = trace.get(site, [])
-                raise InputError(
-                    f"{self.live.name} gave {site} the shape {calls[0].shape if calls else None} "
-                    f"for inputs of shape {given.shape}, and not {self.sites[site]} units a step."
-                )
-            require_no_nan(self.live.name, values)
-            found[site] = values[:sequences].reshape(sequences * steps, -1)
-        return found

@@ -10,7 +10,7 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.models import RecurrentStack
 from glassgauge.sources.base import OUTPUT
-from glassgauge.sources.live import LiveSource
+from glassgauge.sources.live.source import LiveSource
 
 _LONG_TRIAL = 257
 #: Inputs of these sizes find a threshold, or a clip, that ordinary ones would miss.

@@ -11,9 +11,16 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array
 from glassgauge.sources.base import OUTPUT, Intake
-from glassgauge.sources.live import LiveNetwork, LiveSource, Setting, UserNetwork, numbers, tokens
-from glassgauge.sources.probe import Probe, Runner, Trace
-from glassgauge.sources.user_code import array_forms, calling, name_of, named_arrays, to_numpy
+from glassgauge.sources.live.network import (
+    LiveNetwork,
+    Setting,
+    UserNetwork,
+    numbers,
+    tokens,
+)
+from glassgauge.sources.live.probe import Probe, Runner, Trace
+from glassgauge.sources.live.source import LiveSource
+from glassgauge.sources.live.user_code import array_forms, calling, name_of, named_arrays, to_numpy
 
 _STATES = "states"
 _NOT_STATES = (OUTPUT, "outputs", "logits")

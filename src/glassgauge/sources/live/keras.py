@@ -11,9 +11,9 @@ import numpy as np
 from glassgauge.core.typing import Array, Floats
 from glassgauge.models.weights import redrawn
 from glassgauge.sources.base import OUTPUT, Intake
-from glassgauge.sources.live import LiveNetwork, Setting, numbers, tokens
-from glassgauge.sources.probe import Probe, Runner, Trace
-from glassgauge.sources.user_code import calling, named_arrays
+from glassgauge.sources.live.network import LiveNetwork, Setting, numbers, tokens
+from glassgauge.sources.live.probe import Probe, Runner, Trace
+from glassgauge.sources.live.user_code import calling, named_arrays
 
 _OF_A_HEAD = ("Dense", "TimeDistributed", "Activation", "Softmax", "ReLU", "Dropout")
 _MOST_WIDTHS = 12
@@ -40,13 +40,13 @@ class KerasModel(LiveNetwork):
         if len(shape) == 3 and isinstance(shape[2], int):
             self.declared = numbers(shape[2])
 
-    def _tables(self) -> dict[str, Any]:
+    def _embeddings(self) -> dict[str, Any]:
         return {n: layer for n, layer in self._layers.items() if hasattr(layer, "embeddings")}
 
     def guesses(self, setting: Setting) -> list[Intake]:
         if self.declared.input_size:
             return [self.declared]
-        rows = sorted(layer.input_dim for layer in self._tables().values())[:1]
+        rows = sorted(layer.input_dim for layer in self._embeddings().values())[:1]
         return [*map(tokens, rows), *map(numbers, [*self.sizes[:_MOST_WIDTHS], 1])]
 
     def runners(self, intake: Intake) -> Iterable[Runner]:
@@ -57,13 +57,8 @@ class KerasModel(LiveNetwork):
         deeper = [site for site in layers if type(self._layers[site]).__name__ not in _OF_A_HEAD]
         return (deeper or list(found.values))[-1]
 
-    def embedding(self, found: Probe) -> Floats | None:
-        for name, layer in self._tables().items():
-            table = np.asarray(layer.get_weights()[0], np.float64)
-            looked_up = found.values.get(name, np.zeros(0))
-            if len(table) > found.inputs.max() and np.array_equal(looked_up, table[found.inputs]):
-                return table
-        return None
+    def tables(self) -> Iterator[tuple[str, Array]]:
+        return ((name, layer.get_weights()[0]) for name, layer in self._embeddings().items())
 
     def untrained(self, run: Runner, rng: np.random.Generator) -> Runner | None:
         """Gains keep their values: drawn around 0, they would break it."""

@@ -14,9 +14,8 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.base import OUTPUT, chosen_site
 from glassgauge.sources.dynamics import DOUBLE, Dynamics
-from glassgauge.sources.live import Setting, UserNetwork, numbers
-from glassgauge.sources.stepping import SteppedSource
-from glassgauge.sources.user_code import (
+from glassgauge.sources.live.network import Setting, UserNetwork, numbers
+from glassgauge.sources.live.user_code import (
     array_forms,
     as_tensor,
     calling,
@@ -25,6 +24,7 @@ from glassgauge.sources.user_code import (
     require_no_nan,
     to_numpy,
 )
+from glassgauge.sources.stepping import SteppedSource
 
 _STATE = "state"
 _SINGLE = float(np.finfo(np.float32).eps)

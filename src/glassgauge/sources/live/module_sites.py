@@ -7,7 +7,7 @@ import numpy as np
 
 from glassgauge.core.typing import Array
 from glassgauge.sources.base import OUTPUT
-from glassgauge.sources.probe import Probe
+from glassgauge.sources.live.probe import Probe
 
 #: After a submodule's name: what it is given, and the state that a cell is given at the next step.
 INPUT, CARRIED = ":input", ":state"

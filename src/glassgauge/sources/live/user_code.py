@@ -40,7 +40,7 @@ def calling(name: str, occasion: str) -> Iterator[None]:
 
 def _own_line(error: BaseException) -> str:
     """The deepest place in the traceback that is neither ours nor a library's."""
-    package = Path(__file__).parents[1]
+    package = Path(__file__).parents[2]
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         path = Path(frame.filename)
         is_library = path.is_relative_to(package) or path.is_relative_to(

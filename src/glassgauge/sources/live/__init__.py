@@ -1,0 +1,1 @@
+"""Networks that are run by the user's own code."""
