@@ -43,7 +43,7 @@ def hidden_float32():
 
 def detached():
     inner = leaky(torch, torch.tensor)
-    return lambda h, x: inner(h, x).detach() + 0 * h, torch.zeros(4).double()
+    return lambda h, x: inner(h, x) + 0.005 * (h.detach() - h), torch.zeros(4).double()
 
 
 @pytest.mark.parametrize(
@@ -186,6 +186,17 @@ def test_a_dict_of_states_is_a_choice_of_sites():
     assert explain_factors(from_function(run), site="now", **options).value("offsets") == [[0]] * 3
     with pytest.raises(InputError, match=r"before \(sequences, time, 3\)"):
         explain_factors(from_function(run), site="later", **options)
+
+
+def test_of_several_arrays_the_state_is_studied_and_a_bare_function_is_explained():
+    def run(x):
+        return x.cumsum(1), np.tanh(x.cumsum(1) * [1, 2, 3])
+
+    x = noise(3, 5, 1)
+    for function in (run, lambda x: dict(zip(("y", "r"), run(x), strict=True))):
+        np.testing.assert_allclose(on_data(from_function(function), x)[1], run(x)[1])
+    with pytest.raises(InputError, match="from_function"):
+        explain_memory(run, data=x)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

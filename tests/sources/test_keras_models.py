@@ -56,3 +56,14 @@ def test_a_bidirectional_model_is_recorded_and_left_as_it_was():
     result = explain_factors(model, data=IDS, offsets="0-1")
     assert result.value("mean_r2_untrained") not in (None, result.value("mean_r2"))
     np.testing.assert_array_equal(run(model, IDS), before)
+
+
+@pytest.mark.parametrize("front", [None, "conv"])
+def test_a_layer_that_returns_its_last_step_is_still_the_one_studied(front):
+    before = [layers.Conv1D(3, 2, padding="causal")] if front else []
+    lstm, head = layers.LSTM(4), [layers.Dense(3, "relu"), layers.Dense(1)]
+    model = keras.Sequential([keras.Input((8, 2)), *before, lstm, *head])
+    network, states = on_data(model, X)
+    assert (network.source.dynamics is None) == bool(front)
+    np.testing.assert_allclose(states[:, -1], run(lstm, before[0](X) if front else X), atol=1e-6)
+    assert run(model, X).shape == (3, 1)

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from glassgauge import InputError, explain, explain_factors, explain_memory, from_module
+from glassgauge.core.notices import of_level
 from glassgauge.data.series import Series
 from glassgauge.memory import sampled_loss
 from glassgauge.models import DelayTask, Rnn
@@ -265,9 +266,16 @@ def test_an_odd_signature_is_adapted_with_call(time_first):
     module = Odd()
     adapted = from_module(module, call=lambda m, x: m(x, 2, 1), time_first=time_first)
     assert_recorded(adapted, X, module(tensor(X).transpose(0, 1), 2, 1)["hidden"].transpose(0, 1))
-    assert "could not be run" in opened(module).warnings[0]
-    with pytest.raises(InputError, match="depends on the others in its batch"):
-        opened(from_module(module, call=lambda m, x: m(x, 2, 1), time_first=False))
+
+
+def test_a_reading_that_could_not_be_tried_is_never_exact():
+    module = Odd()
+    result = explain_memory(module, data=noise(20, 30, 2))
+    assert result.page().finding.startswith("The model could not be run")
+    assert result.measures["fixed_point_radius"].kind == "approximation"
+    check = {"inputs": X[0], "states": module.rnn(tensor(X[0]))[0].numpy()}
+    checked = explain_memory(module, data=noise(20, 30, 2), check=check)
+    assert checked.measures["fixed_point_radius"].kind == "exact"
 
 
 def test_a_module_that_takes_one_length_only_is_tried_on_its_data():
@@ -349,6 +357,104 @@ def test_a_recorded_module_has_its_delay_loss_and_passes_its_own_check():
     expected = ((module(tensor(x)).numpy() - task.targets(x)) ** 2).sum(axis=2).mean()
     found = sampled_loss(opened(module).source, task, samples=4000).measures["loss_sampled"]
     assert found.value == pytest.approx(expected, abs=5 * found.error)
+
+
+@pytest.mark.parametrize("how", ["packed", "by hand"])
+def test_a_large_batch_that_is_sorted_by_length_stays_in_order(how):
+    def run(m, x):
+        if how == "packed":
+            lengths = [x.shape[1]] * len(x)
+            return m.rnn(nn.utils.rnn.pack_padded_sequence(x, lengths, True, False))[1]
+        order = torch.arange(len(x)).roll(int(len(x) > 16))
+        return m.rnn(x[order])[0][order.argsort()]
+
+    module, x = Net(run, rnn=nn.GRU(2, 4, batch_first=True)), noise(40, 9, 2)
+    assert_recorded(module, x, module.rnn(tensor(x))[0], site="rnn")
+
+
+def loop(m, x):
+    h, states = torch.zeros(len(x), 6), []
+    for inputs in x.unbind(1):
+        states.append(h := 0.9 * h + 0.1 * torch.tanh(m.rec(h) + m.inp(inputs)))
+    return torch.stack(states, 1)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda m, x: m.fc(loop(m, x)[:, -1]),
+        lambda m, x: ((h := loop(m, x)) @ m.fc.weight.T, h),
+        lambda m, x: (h := loop(m, x), m.fc(h)),
+        lambda m, x: loop(m, x[None])[0] if x.ndim == 2 else 1 / 0,
+    ],
+    ids=["last step", "state second", "state first", "no batch"],
+)
+def test_the_state_of_a_hand_written_loop_is_found(run):
+    module = Net(run, rec=nn.Linear(6, 6), inp=nn.Linear(2, 6), fc=nn.Linear(6, 1))
+    assert_recorded(module, X, loop(module, tensor(X)))
+
+
+def test_a_site_that_is_a_guess_is_a_caution():
+    module = Net(lambda m, x: m.fc(m.inp(x).sum(1)), inp=nn.Linear(2, 6), fc=nn.Linear(6, 1))
+    assert any("is a guess" in warning for warning in of_level(opened(module).warnings, "caution"))
+
+
+def test_a_step_that_returns_two_possible_states_is_refused():
+    class Rates(Optional):
+        def forward(self, x, h=None):
+            return (h := super().forward(x, h)), h.relu()
+
+    class Stepwise(Rates):
+        def forward(self, x, h):
+            return super().forward(x, h)
+
+    with pytest.raises(InputError, match="not known which is its next state"):
+        opened(Stepwise())
+
+
+def test_a_layer_that_runs_on_reversed_time_is_turned_round():
+    parts = {name: nn.GRU(2, 4, batch_first=True) for name in ("ahead", "back")}
+    module = Net(lambda m, x: torch.cat([m.ahead(x)[0], m.back(x.flip(1))[0].flip(1)], 2), **parts)
+    assert assert_recorded(module, X, module(tensor(X))).source.sees_future
+    assert_recorded(module, X, module(tensor(X))[..., 4:], site="back")
+
+
+@pytest.mark.parametrize("block", [2, 3, 5, 6])
+def test_a_look_ahead_within_blocks_is_seen(block):
+    def run(m, x):
+        blocks = torch.arange(x.shape[1]) // block
+        return (blocks[:, None] >= blocks).float() @ m.fc(x)
+
+    assert opened(Net(run, fc=nn.Linear(2, 3))).source.sees_future
+
+
+def test_a_state_kept_from_the_last_batch_is_dropped():
+    def run(m, x):
+        states, m.h = m.rnn(x, m.h)
+        return 2 * states
+
+    module = Net(run, rnn=nn.GRU(2, 4, batch_first=True), h=None)
+    expected = module(tensor(X))
+    network, states = on_data(module, X)
+    np.testing.assert_allclose(2 * states, expected, atol=1e-6)
+    assert not network.is_unconfirmed
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_compiled_module_is_run_and_left_in_its_mode():
+    scripted = torch.jit.script(nn.Sequential(nn.Linear(2, 3), nn.Dropout())).train()
+    assert_recorded(scripted, X, scripted.get_submodule("0")(tensor(X)))
+    assert scripted.training
+
+
+def test_a_twin_has_its_complex_weights_drawn_afresh():
+    weights = nn.Parameter(torch.randn(2, 3, dtype=torch.cfloat))
+    source = opened(Net(lambda m, x: (x.cfloat() @ m.B).cumsum(1), B=weights)).source
+    own, twin = (
+        recorded(s, Series.of(X)) for s in (source, source.untrained(np.random.default_rng(0)))
+    )
+    assert own.shape == twin.shape == (36, 6)
+    assert not np.allclose(own, twin, atol=0.1)
 
 
 def test_a_module_that_raises_is_named():

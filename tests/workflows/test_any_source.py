@@ -104,6 +104,7 @@ def spikes(stimulus):
 @pytest.mark.parametrize("saved", ["npy", "npz", "csv", "trials", "time first"])
 def test_recorded_neurons_remember_what_was_planted(saved, tmp_path):
     stimulus = noise(4000) if saved in ("npy", "npz", "csv") else noise(80, 50)
+    stimulus = np.sign(stimulus).astype(int) if saved == "trials" else stimulus
     counts, flags, path = spikes(stimulus), [], tmp_path / "neurons"
     if saved == "time first":
         stimulus, counts, flags = stimulus.T, counts.swapaxes(0, 1), ["--time-first"]
@@ -130,6 +131,9 @@ def test_recorded_neurons_remember_what_was_planted(saved, tmp_path):
         (noise(50, 40, 4), {}, "Swap their first two axes"),
         (noise(20, 100, 4), {}, "trials of 100 steps, and the data of 50"),
         (np.full((2000, 4), np.nan), {}, "NaN.*unit 0 at row 0"),
+        (noise(40, 4, 50), {}, "time on their last axis"),
+        (noise(40, 50, 4), {"data": noise(2000, 1)}, "and the data of 2,000"),
+        (noise(2000, 4), {"time_first": True}, "order of these rows is not known"),
         (noise(2000, 4), {"layer": 0}, "need a MODEL"),
         (noise(2000, 4), {"data": None}, "--activations needs --data"),
         (None, {}, "either a MODEL or --activations"),

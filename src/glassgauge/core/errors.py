@@ -11,6 +11,10 @@ class InputError(ValueError):
     """
 
 
+class OwnCodeError(InputError):
+    """A user's own code failed. The message names it, so no file is to be blamed."""
+
+
 def listing(items: Iterable[str], most: int = 12) -> str:
     """Join names for a message, cutting a long list short.
 

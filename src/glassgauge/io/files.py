@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from glassgauge.core.errors import InputError, suggestion
+from glassgauge.core.errors import InputError, OwnCodeError, suggestion
 from glassgauge.core.typing import PathLike
 
 
@@ -14,6 +14,8 @@ def blaming(name: object) -> Iterator[None]:
     """Put the name of a file in front of any `InputError` raised while working on it."""
     try:
         yield
+    except OwnCodeError:
+        raise
     except InputError as error:
         error.args = (f"{name}: {error}",)
         raise

@@ -104,8 +104,11 @@ class _Trial:
             return np.maximum.accumulate(np.abs(values).max(axis=2), axis=1)
 
         share = np.clip(100 * self._rounding, _LEAST_TOLERANCE, _MOST_TOLERANCE)
-        size = most_so_far(ours)
-        allowed = share * np.maximum(size, np.median(size[:, 0])) + 30 * most_so_far(ours - shaken)
+        # In half precision a wide margin would be as large as the values themselves.
+        size, spare = most_so_far(ours), 30 if self._rounding < 1e-4 else 4
+        allowed = share * np.maximum(size, np.median(size[:, 0])) + spare * most_so_far(
+            ours - shaken
+        )
         counts = size < 1e30  # Past that, float32 gives out.
         gaps = np.abs(theirs - ours).max(axis=2)
         # Values that hardly move would agree whatever lay behind them.

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core.checks import whole_number
-from glassgauge.core.errors import InputError
-from glassgauge.core.notices import Assumption
+from glassgauge.core.errors import InputError, OwnCodeError
 from glassgauge.core.typing import Array
 from glassgauge.sources.base import OUTPUT, Intake
 from glassgauge.sources.live.network import (
@@ -19,11 +18,11 @@ from glassgauge.sources.live.network import (
     tokens,
 )
 from glassgauge.sources.live.probe import Probe, Runner, Trace
-from glassgauge.sources.live.source import LiveSource
-from glassgauge.sources.live.user_code import array_forms, calling, name_of, named_arrays, to_numpy
+from glassgauge.sources.live.user_code import array_forms, arrays_in, calling, name_of, to_numpy
 
 _STATES = "states"
-_NOT_STATES = (OUTPUT, "outputs", "logits")
+_OF_STATES = (_STATES, "state", "hidden", "h", "rates", "activations")
+_OF_OUTPUTS = (OUTPUT, "outputs", "out", "y", "logits")
 
 
 def from_function(run: Callable[[Any], Any], *, input_size: int | None = None) -> UserNetwork:
@@ -31,7 +30,7 @@ def from_function(run: Callable[[Any], Any], *, input_size: int | None = None) -
 
     `run` takes numbers (sequences, time, inputs), or token ids (sequences, time), as a NumPy array
     or, if it can't take that, as a torch tensor. It returns the states (sequences, time, units), or
-    a dict of such arrays, whose keys are then its sites. Each sequence must start afresh.
+    a dict or tuple of such, whose keys or places are its sites. Each sequence must start afresh.
     `input_size` is the number of inputs, or of kinds of token. It is needed only without data.
 
     >>> from glassgauge import explain_memory
@@ -56,13 +55,6 @@ class _Function(LiveNetwork):
         self._function, self.name = function, name_of(function)
         self.declared = numbers(input_size) if input_size else Intake()
 
-    def source(self, setting: Setting) -> LiveSource:
-        source = super().source(setting)
-        if not source.chosen and (others := source.other_sites()):
-            note = Assumption(f"Studied the site {source.site}. Set --site for one of: {others}.")
-            source.warnings = [*source.warnings, note]
-        return source
-
     def guesses(self, setting: Setting) -> list[Intake]:
         size = self.declared.input_size
         return [numbers(size), tokens(size)] if size and setting.example is None else []
@@ -70,11 +62,15 @@ class _Function(LiveNetwork):
     def runners(self, intake: Intake) -> Iterable[Runner]:
         return (partial(self._run, form) for form in array_forms())
 
-    def usual_site(self, found: Probe) -> str:
-        ranked = sorted(
-            found.values, key=lambda s: (s == _STATES, ":" not in s, s not in _NOT_STATES)
-        )
-        return ranked[-1]
+    def usual_site(self, found: Probe) -> tuple[str, bool]:
+        """By its name, or else by its memory and its width."""
+
+        def rank(site: str) -> tuple[bool, bool, bool, int]:
+            name, width = site.lower(), found.values[site].shape[2]
+            return name in _OF_STATES, name not in _OF_OUTPUTS, site in found.remembering, width
+
+        best = max(reversed(found.values), key=rank)
+        return best, rank(best)[0] or sum(rank(site)[1] for site in found.values) == 1
 
     def _run(
         self, form: Callable[[Array], Any], inputs: Array, sites: Collection[str] | None, seed: int
@@ -89,11 +85,11 @@ class _Function(LiveNetwork):
                     _STATES: np.stack([np.asarray(to_numpy(item), float) for item in returned])
                 }
         else:
-            found = dict(named_arrays(_STATES, returned))
+            found = {path or _STATES: array for path, array in arrays_in(returned)}
         arrays = {site: array for site, array in found.items() if array is not None}
         fitting = {s: [array] for s, array in arrays.items() if array.shape[:2] == inputs.shape[:2]}
         if not fitting or (_STATES in arrays and _STATES not in fitting):
             shapes = ", ".join(str(array.shape) for array in arrays.values())
             what = f"the shape {shapes}" if arrays else f"a {type(returned).__name__}"
-            raise InputError(f"{self.name} returned {what} for inputs of shape {inputs.shape}.")
+            raise OwnCodeError(f"{self.name} returned {what} for inputs of shape {inputs.shape}.")
         return fitting

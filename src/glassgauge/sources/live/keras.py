@@ -1,7 +1,7 @@
 """A live Keras model as a source."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -52,10 +52,16 @@ class KerasModel(LiveNetwork):
     def runners(self, intake: Intake) -> Iterable[Runner]:
         return [_Run(self._model, self._layers)]
 
-    def usual_site(self, found: Probe) -> str:
+    def usual_site(self, found: Probe) -> tuple[str, bool]:
+        """The last layer with any memory that is no part of a head, or else what the head reads."""
         layers = [site for site in found.values if site in self._layers]
         deeper = [site for site in layers if type(self._layers[site]).__name__ not in _OF_A_HEAD]
-        return (deeper or list(found.values))[-1]
+        recurrent = [site for site in layers if _recurrences(self._layers[site])]
+        if own := recurrent or [site for site in deeper if site in found.remembering]:
+            return own[-1], True
+        if layers and (read := f"{layers[-1]}:input") in found.remembering:
+            return read, OUTPUT in found.values
+        return list(found.values)[-1], False
 
     def tables(self) -> Iterator[tuple[str, Array]]:
         return ((name, layer.get_weights()[0]) for name, layer in self._embeddings().items())
@@ -103,9 +109,7 @@ class _Run:
                 variable.assign(values.astype(variable.dtype))
             for name, layer in self.layers.items():
                 if sites is None or name in {site.partition(":")[0] for site in sites}:
-                    changes.enter_context(
-                        _watched(layer, lambda value, name=name: keep(name, value))
-                    )
+                    changes.enter_context(_watched(layer, name, keep))
             if torch := sys.modules.get("torch"):
                 changes.enter_context(torch.no_grad())
             given = inputs.astype(np.float32 if inputs.dtype.kind == "f" else np.int32)
@@ -118,14 +122,26 @@ def _as_tensor(array: Array) -> Any:
     return sys.modules["keras"].ops.convert_to_tensor(array)
 
 
+def _recurrences(layer: Any) -> list[Any]:
+    """A recurrent layer, with the two halves of a bidirectional one. Nothing for any other."""
+    parts = (layer, getattr(layer, "forward_layer", None), getattr(layer, "backward_layer", None))
+    return [part for part in parts if hasattr(part, "return_sequences")]
+
+
 @contextmanager
-def _watched(layer: Any, keep: Any) -> Iterator[None]:
+def _watched(layer: Any, name: str, keep: Callable[[str, Any], None]) -> Iterator[None]:
     """Keras has no hooks, so the layer's `call` is wrapped for the time being."""
     own, original = vars(layer).get("call"), layer.call
+    last_only = [p for p in _recurrences(layer) if not (p.return_sequences or p.stateful)]
 
     def call(*arguments: Any, **named: Any) -> Any:
-        keep(returned := original(*arguments, **named))
-        return returned
+        keep(f"{name}:input", arguments[:1])
+        with ExitStack() as changes:  # It goes through every state, and can be asked for them all.
+            for part in last_only:
+                changes.callback(setattr, part, "return_sequences", False)
+                part.return_sequences = True
+            keep(name, returned := original(*arguments, **named))
+        return original(*arguments, **named) if last_only else returned
 
     vars(layer)["call"] = call
     try:

@@ -3,13 +3,14 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from glassgauge.core.checks import switch
 from glassgauge.core.errors import InputError
-from glassgauge.core.typing import Array, Floats
+from glassgauge.core.typing import Array
 from glassgauge.models.weights import redrawn
 from glassgauge.sources.base import OUTPUT, Intake, SiteNames
 from glassgauge.sources.live.module_hooks import HookedRun, tensors_of
@@ -21,11 +22,12 @@ from glassgauge.sources.live.user_code import as_tensor, named_arrays
 _WIDTHS = ("input_size", "in_features", "in_channels", "embed_dim")
 _MOST_WIDTHS = 12
 #: How a batch (sequences, time, inputs) may have to be turned, and the axis its sequences go to.
-_TURNS: dict[str, tuple[Callable[[Any], Any], int]] = {
+_TURNS: dict[str, tuple[Callable[[Any], Any], int | None]] = {
     "batch first": (lambda x: x, 0),
     "time first": (lambda x: x.transpose(0, 1).contiguous(), 1),
     "channels first": (lambda x: x.transpose(1, 2).contiguous(), 0),
     "no input axis": (lambda x: x.reshape(x.shape[:2]), 0),
+    "no batch axis": (lambda x: x[0], None),
 }
 
 
@@ -74,11 +76,9 @@ class _Module(LiveNetwork):
         self.readable, self.name, self.offered = module, type(module).__name__, sites
         self._module, self._call, self._time_first = module, call, time_first
         self.is_adapted = call is not None or sites is not None
-        self.has_forward = (
-            bool(call)
-            or type(module).forward is not sys.modules["torch"].nn.Module.forward
-            or "forward" in vars(module)
-        )
+        absent = sys.modules["torch"].nn.Module.forward
+        forward = getattr(module, "forward", absent)
+        self.has_forward = bool(call) or getattr(forward, "__func__", forward) is not absent
         tensors = tensors_of(module)
         self.sizes = list(dict.fromkeys(size for tensor in tensors for size in tensor.shape[::-1]))
         tables = {id(part.weight) for part in self._embeddings().values()}
@@ -109,16 +109,21 @@ class _Module(LiveNetwork):
         from glassgauge.sources.live.module_calls import given_call, usual_calls
 
         turns = {None: list(_TURNS), True: ["time first"]}.get(self._time_first)
-        for turn in turns or [name for name in _TURNS if name != "time first"]:
-            if turn == "channels first" and intake.needs_tokens:
-                continue
-            if turn == "no input axis" and intake.input_size != 1:
-                continue
-            arrange, axis = _TURNS[turn]
-            calls = [given_call(self._call)] if self._call else usual_calls(self._module, axis)
-            yield from (HookedRun(self._module, call, arrange) for call in calls)
+        for alone, turn in product(
+            (False, True), turns or [t for t in _TURNS if t != "time first"]
+        ):
+            fits = {
+                "channels first": not intake.needs_tokens,
+                "no input axis": intake.input_size == 1,
+                "no batch axis": alone,
+            }
+            if fits.get(turn, True):
+                arrange, axis = _TURNS[turn]
+                calls = [given_call(self._call)] if self._call else usual_calls(self._module, axis)
+                for call in calls:
+                    yield HookedRun(self._module, call, arrange, one_at_a_time=alone)
 
-    def usual_site(self, found: Probe) -> str:
+    def usual_site(self, found: Probe) -> tuple[str, bool]:
         return state_site(self._module, found)
 
     def tables(self) -> Iterator[tuple[str, Array]]:
@@ -128,9 +133,9 @@ class _Module(LiveNetwork):
     def untrained(self, run: Runner, rng: np.random.Generator) -> Runner | None:
         """Gains and time constants keep their values: drawn around 0, they would break it."""
         drawn = {
-            weights: as_tensor(redrawn(_as_floats(weights), rng), weights.dtype, weights.device)
+            weights: _redrawn(weights, rng)
             for name, weights in self._module.named_parameters()
-            if weights.is_floating_point() and weights.numel()
+            if (weights.is_floating_point() or weights.is_complex()) and weights.numel()
             if _is_drawn(name, weights)
         }
         return replace(run, weights=drawn) if drawn and isinstance(run, HookedRun) else None
@@ -141,5 +146,10 @@ def _is_drawn(name: str, values: Any) -> bool:
     return is_matrix or ("bias" in name and values.ndim > 0)
 
 
-def _as_floats(weights: Any) -> Floats:
-    return np.asarray(weights.detach().cpu().double().numpy())
+def _redrawn(weights: Any, rng: np.random.Generator) -> Any:
+    if weights.is_complex():
+        return sys.modules["torch"].complex(
+            _redrawn(weights.real, rng), _redrawn(weights.imag, rng)
+        )
+    drawn = redrawn(weights.detach().cpu().double().numpy(), rng)
+    return as_tensor(drawn, weights.dtype, weights.device)

@@ -1,5 +1,6 @@
 """The ways in which people's torch modules expect to be called."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from inspect import Parameter, signature
@@ -7,9 +8,12 @@ from typing import Any, TypeAlias
 
 import torch
 
+from glassgauge.sources.live.user_code import UnclearCallError
+
 #: From a module and a batch of whole sequences to whatever it returns.
 Call: TypeAlias = Callable[[Any, Any], Any]
 
+_STATE_NAME = re.compile(r"_?([hcxrv]x?\d?|(h|c)_\w|\w*(hidden|state)s?)")
 _FIRST_STATE_MAKERS = ("init_hidden", "initHidden", "init_state", "initial_state", "zero_state")
 
 
@@ -18,17 +22,32 @@ def given_call(call: Callable[..., Any]) -> Call:
     return (lambda module, x: call(x)) if len(_positional(call)[0]) == 1 else call
 
 
-def usual_calls(module: Any, sequences_axis: int) -> Iterator[Call]:
+def usual_calls(module: Any, sequences_axis: int | None) -> Iterator[Call]:
     """On whole sequences, with a first state if it asks for one, and then a step at a time."""
     required, optional = _positional(module.forward)
     yield lambda module, x: module(x)
-    if len(required) + len(optional) < 2:
+    if any(map(_stored_tensors, module.modules())):
+        yield _afresh
+    if len(required) + len(optional) < 2 or sequences_axis is None:
         return
     if len(required) == 2:
         for first in _first_states(module):
             yield partial(_with_state, first, sequences_axis)
     if sequences_axis == 0 and not isinstance(module, torch.nn.RNNBase):
         yield from (partial(_stepwise, first) for first in _first_states(module))
+
+
+def _stored_tensors(part: Any) -> list[str]:
+    return [name for name, value in vars(part).items() if torch.is_tensor(_leading(value))]
+
+
+def _afresh(module: Any, x: Any) -> Any:
+    """Without the state that it has kept from its last batch, which was of another size."""
+    for part in module.modules():
+        for name in _stored_tensors(part):
+            if _STATE_NAME.fullmatch(name):
+                setattr(part, name, None)
+    return module(x)
 
 
 def _positional(function: Callable[..., Any]) -> tuple[list[str], list[str]]:
@@ -90,11 +109,21 @@ def _stepwise(first: Callable[[int], Any], module: Any, x: Any) -> Any:
         is_state = isinstance(module, torch.nn.LSTMCell) or (
             isinstance(state, tuple | list) and is_pair and torch.is_tensor(returned[1])
         )
+        if is_pair and not is_state and _could_both_be_states(*returned):
+            raise UnclearCallError(
+                "takes one step and returns two arrays of one shape, and it is not known which is "
+                "its next state. glassgauge.from_step takes a step that returns that alone. Or:"
+            )
         output, state = returned if is_pair and not is_state else (_leading(returned), returned)
         outputs.append(output)
         states.append(_leading(state))
     return {"output": torch.stack(outputs, 1), "state": torch.stack(states, 1)}
 
 
+def _could_both_be_states(one: Any, other: Any) -> bool:
+    are_alike = torch.is_tensor(one) and torch.is_tensor(other) and one.shape == other.shape
+    return are_alike and not torch.equal(one, other)
+
+
 def _leading(value: Any) -> Any:
-    return _leading(value[0]) if isinstance(value, tuple | list) else value
+    return _leading(value[0]) if isinstance(value, tuple | list) and value else value

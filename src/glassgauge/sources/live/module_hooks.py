@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
@@ -27,8 +27,20 @@ class HookedRun:
     arrange: Callable[[Any], Any]
     #: Values that stand in for some of its parameters.
     weights: Mapping[Any, Any] = field(default_factory=dict)
+    #: For a module that takes no batch.
+    one_at_a_time: bool = False
 
     def __call__(self, inputs: Array, sites: Collection[str] | None, seed: int) -> Trace:
+        if not self.one_at_a_time:
+            return self._with_states(inputs, sites, seed)
+        each = [self._with_states(one[None], sites, seed + n) for n, one in enumerate(inputs)]
+        stacked = {}
+        for site in each[0]:
+            with suppress(KeyError, ValueError):  # Its shape may depend on the values.
+                stacked[site] = list(map(np.stack, zip(*(t[site] for t in each), strict=True)))
+        return stacked
+
+    def _with_states(self, inputs: Array, sites: Collection[str] | None, seed: int) -> Trace:
         """The state that a cell is handed at one step is the state after the step before."""
         carried = [site for site in sites or () if _is_carried(site)]
         others = None if sites is None else [site for site in sites if site not in carried]
@@ -59,16 +71,26 @@ class HookedRun:
                         trace[site] = trace.pop(site, [])  # To keep the order of the last calls.
                         trace[site].append(array)
 
-        def before(name: str, _: Any, given: tuple[Any, ...], named: dict[str, Any]) -> None:
-            for role, value in zip((INPUT, CARRIED), (*given, *named.values()), strict=False):
-                keep(name + role, value)
+        def before(name: str, part: Any, given: tuple[Any, ...], named: dict[str, Any]) -> None:
+            # A cell's state comes second, and a layer inside a loop is given nothing else.
+            if arguments := (*given, *named.values())[:2]:
+                keep(name + INPUT, arguments[0])
+                keep(
+                    name + CARRIED,
+                    arguments[-1] if len(arguments) > 1 or hasattr(part, "in_features") else None,
+                )
 
         def after(name: str, _: Any, given: Any, returned: Any) -> None:
             keep(name, returned)
 
         torch = sys.modules["torch"]
         like = next((t for t in tensors_of(self.module) if t.is_floating_point()), torch.zeros(0))
-        with _left_as_it_was(self.module), torch.no_grad(), _seeded(seed), ExitStack() as hooks:
+        with (
+            _left_as_it_was(self.module),
+            torch.no_grad(),
+            _seeded(self.module, seed),
+            ExitStack() as hooks,
+        ):
             for weights, values in self.weights.items():
                 weights.data = values
             for name, part in named_parts(self.module).items():
@@ -97,17 +119,22 @@ def tensors_of(module: Any) -> list[Any]:
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
+def _seeded(module: Any, seed: int) -> Iterator[None]:
     """Rate networks add noise even in eval mode. The user's own stream of numbers is kept."""
     torch = sys.modules["torch"]
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed % 2**63)
+    attributes = (value for part in module.modules() for value in vars(part).values())
+    own = {value for value in attributes if isinstance(value, torch.Generator)}
+    with ExitStack() as streams:
+        for generator in {torch.default_generator, *own}:
+            streams.callback(generator.set_state, generator.get_state())
+            generator.manual_seed(seed % 2**63)
         yield
 
 
 @contextmanager
 def _left_as_it_was(module: Any) -> Iterator[None]:
     """Put back whatever a forward pass changes: its mode, a stored state, a log, its weights."""
+    modes = [(part, part.training) for part in module.modules()]
     attributes = [(vars(part), dict(vars(part))) for part in module.modules()]
     containers = [
         (value, copy(value))
@@ -127,6 +154,8 @@ def _left_as_it_was(module: Any) -> Iterator[None]:
         for own, before in (*attributes, *containers):
             own.clear()
             (own.extend if isinstance(own, list) else own.update)(before)
+        for part, training in modes:  # A compiled module keeps this out of its attributes.
+            part.training = training
         for tensor, data, values in contents:
             if values is not None and not data.equal(values):
                 data.copy_(values)

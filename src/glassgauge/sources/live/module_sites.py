@@ -9,7 +9,7 @@ from glassgauge.core.typing import Array
 from glassgauge.sources.base import OUTPUT
 from glassgauge.sources.live.probe import Probe
 
-#: After a submodule's name: what it is given, and the state that a cell is given at the next step.
+#: After a submodule's name: what it is given, and what it is given at the next step as a state.
 INPUT, CARRIED = ":input", ":state"
 
 
@@ -18,36 +18,51 @@ def named_parts(module: Any) -> dict[str, Any]:
     return {name + "_module" * (name == OUTPUT): part for name, part in module.named_modules()}
 
 
-def state_site(module: Any, found: Probe) -> str:
-    """What the last recurrent layer carries; or else what the head reads; or else the output."""
-    nn, values = sys.modules["torch"].nn, found.values
-    parts = named_parts(module)
+def state_site(module: Any, found: Probe) -> tuple[str, bool]:
+    """The site, and whether it is more than a guess.
+
+    It is what the last recurrent layer carries; or else a state that is returned beside the
+    output; or else what the head reads; or else the output.
+    """
+    nn, values, parts = sys.modules["torch"].nn, found.values, named_parts(module)
     ran = [site for site in values if site in parts]
+    handed = [s for s in values if s.endswith(CARRIED) and s not in found.foreseeing]
     if (own := OUTPUT + CARRIED) in values:
-        return own
+        return own, True
     for name in reversed(ran):
-        carried = values.get(name + CARRIED)
         # A cell is handed a state as large as the one that it returns.
-        is_cell = carried is not None and carried.shape == values[name].shape
-        if is_cell and name + CARRIED not in found.foreseeing:
-            return name if np.array_equal(values[name + CARRIED], values[name]) else name + CARRIED
+        carried, is_leaf = name + CARRIED, hasattr(parts[name], "in_features")
+        if carried in handed and not is_leaf and values[carried].shape == values[name].shape:
+            return name if np.array_equal(values[carried], values[name]) else carried, True
         if isinstance(parts[name], nn.RNNBase | nn.RNNCellBase):
-            return _after_recurrent(name, found)
-    weighted = [
-        name for name in ran if next(parts[name].parameters(recurse=False), None) is not None
+            return _after_recurrent(name, found), True
+    weighted = [n for n in ran if next(parts[n].parameters(recurse=False), None) is not None]
+    head = weighted[-1] if weighted and _is_head(parts[weighted[-1]], weighted[-1], found) else None
+    returned = [site for site in values if site.partition(":")[0] == OUTPUT]
+    states = [
+        site
+        for site in returned
+        if site in found.remembering
+        if not (weighted and np.array_equal(values[site], values[weighted[-1]]))
+        if not (head and site == OUTPUT)
     ]
-    if weighted and OUTPUT in values and _is_head(parts[weighted[-1]], weighted[-1], found):
-        return weighted[-1] + INPUT
+    if len(returned) > 1 and states:
+        return max(reversed(states), key=lambda site: values[site].shape[2]), len(states) == 1
+    if head:
+        return head + INPUT, True
     if OUTPUT in values:
-        return OUTPUT
-    returned = [site for site in values if site.startswith(f"{OUTPUT}:")]
-    return (returned[:1] or ran or list(values))[-1]
+        return OUTPUT, values[OUTPUT].shape[2] >= max(array.shape[2] for array in values.values())
+    # The head reads one step only. What a layer is handed each step is then the best there is.
+    fed_back = [site for site in handed if site in found.remembering]
+    return (fed_back or [s for s in values if s in found.remembering] or list(values))[-1], False
 
 
 def _after_recurrent(name: str, found: Probe) -> str:
     """A filter or a residual sum after the layer makes another state. An activation does not."""
     sites, own = list(found.values), found.values[name]
     later = [s for s in sites[sites.index(name) + 1 :] if s == OUTPUT or s.endswith(INPUT)]
+    if later and found.layouts[name].backwards:  # Most likely one half of a hand-made pair.
+        return later[0]
     if later and found.values[later[0]].shape == own.shape:
         return name if _rise_together(own, found.values[later[0]]) else later[0]
     return name

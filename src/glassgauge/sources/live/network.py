@@ -17,6 +17,7 @@ from glassgauge.sources.base import (
 )
 from glassgauge.sources.live.probe import Probe, Runner, probe
 from glassgauge.sources.live.source import LiveSource
+from glassgauge.sources.live.user_code import UnclearCallError
 
 # Sizes that few layers have, so that an axis can be told by its length.
 _TRIAL_SEQUENCES, _TRIAL_STEPS = (3, 5, 7, 13), (11, 17, 19, 23)
@@ -85,8 +86,8 @@ class LiveNetwork(UserNetwork):
         """What it might take, the likeliest first."""
 
     @abstractmethod
-    def usual_site(self, found: Probe) -> str:
-        """The site that holds its state."""
+    def usual_site(self, found: Probe) -> tuple[str, bool]:
+        """The site that holds its state, and whether that is more than a guess."""
 
     def tables(self) -> Iterator[tuple[str, Array]]:
         """Its embeddings, by their sites."""
@@ -105,18 +106,24 @@ class LiveNetwork(UserNetwork):
 
     def source(self, setting: Setting) -> LiveSource:
         try:
-            intake, found = self._by_guessing(setting)
+            intake, found = self._tried(setting)
+        except UnclearCallError as error:
+            raise InputError(f"{self.name} {error} {self.remedy}") from None
+        if intake.needs_tokens and (table := self.embedding(found)) is not None:
+            return LiveSource(self, tokens(len(table)), found, setting, table)
+        return LiveSource(self, intake, found, setting)
+
+    def _tried(self, setting: Setting) -> _Found:
+        try:
+            return self._by_guessing(setting)
         except InputError as error:
             if setting.example is None or not self.has_forward:
                 raise CannotRunError(str(error)) from error.__cause__
             data = setting.example(self.declared)
             try:
-                intake, found = self._on_example(data)
+                return self._on_example(data)
             except InputError as second:
                 raise CannotRunError(str(second)) from second.__cause__
-        if intake.needs_tokens and (table := self.embedding(found)) is not None:
-            return LiveSource(self, tokens(len(table)), found, setting, table)
-        return LiveSource(self, intake, found, setting)
 
     def _by_guessing(self, setting: Setting) -> _Found:
         rng, errors = np.random.default_rng(0), []
@@ -183,7 +190,8 @@ class LiveNetwork(UserNetwork):
             mixed |= found.mixes
             if not found.mixes and found.remembers:
                 return found
-            sound += [found] * (not found.mixes)
+            # One sequence at a time can't mix, so only memory shows that the axes are right.
+            sound += [found] * (not (found.mixes or getattr(run, "one_at_a_time", False)))
         if sound:
             return max(sound, key=lambda found: len(found.layouts))
         if mixed:

@@ -29,7 +29,7 @@ class Layout:
     once_a_step: bool = False
     #: Whether sequences and time share the first axis.
     joint: bool = False
-    #: Whether the calls run from the last step to the first.
+    #: Whether the values run from the last step to the first.
     backwards: bool = False
 
     def arranged(self, calls: list[Array], sequences: int, steps: int) -> Array | None:
@@ -39,7 +39,7 @@ class Layout:
                 calls = [np.concatenate(calls, axis=self.axes[1])]
         if len(calls) != (steps if self.once_a_step else 1) or len({c.shape for c in calls}) > 1:
             return None
-        array = np.stack(calls[::-1] if self.backwards else calls) if self.once_a_step else calls[0]
+        array = np.stack(calls) if self.once_a_step else calls[0]
         if self.joint:
             if array.shape[:1] != (sequences * steps,):
                 return None
@@ -47,7 +47,7 @@ class Layout:
             array = array.reshape(*both, -1)
         if array.ndim <= max(self.axes) or not array.size:
             return None
-        array = np.moveaxis(array, self.axes, (0, 1))
+        array = np.moveaxis(array, self.axes, (0, 1))[:, :: -1 if self.backwards else 1]
         fits = array.shape[:2] == (sequences, steps)
         return array.reshape(sequences, steps, -1) if fits else None
 
@@ -60,13 +60,18 @@ class Probe:
     inputs: Array
     layouts: dict[str, Layout]
     values: dict[str, Array]  # (sequences, time, units)
+    #: The sites that depend on later steps, and those that depend on any other step.
     foreseeing: frozenset[str]
+    remembering: frozenset[str]
     #: Whether the last site's values for one sequence depend on the others.
     mixes: bool
-    #: Whether they depend on other steps.
-    remembers: bool
     #: Whether two runs on the same inputs differ.
     noisy: bool
+
+    @property
+    def remembers(self) -> bool:
+        """Whether the site nearest to the output depends on other steps."""
+        return bool(self.values) and list(self.values)[-1] in self.remembering
 
     def arranged(self, trace: Trace, site: str, inputs: Array) -> Array | None:
         return self.layouts[site].arranged(trace.get(site, []), *inputs.shape[:2])
@@ -75,36 +80,30 @@ class Probe:
 def probe(run: Runner, inputs: Array, others: Array) -> Probe:
     """`others` differs from `inputs` at each place, and is spliced into its first sequence."""
     sequences, steps = inputs.shape[:2]
-    half, late, early = steps // 2, inputs.copy(), inputs.copy()
-    late[0, half:], early[0, 0] = others[0, half:], others[0, 0]
-    traces = [run(given, None, 0) for given in (inputs, inputs, late, early)]
-    layouts, values, foreseeing = {}, {}, set()
-    mixes = remembers = noisy = False
+    # Two neighbouring cuts can't both fall between the blocks of a block-causal network.
+    cuts = (steps // 2, min(steps // 2 + 1, steps - 1))
+    changed = [inputs.copy() for _ in range(3)]
+    for given, span in zip(changed, [slice(1), *(slice(cut, None) for cut in cuts)], strict=True):
+        given[0, span] = others[0, span]
+    traces = [run(given, None, 0) for given in (inputs, inputs, *changed)]
+    layouts, values, foreseeing, remembering = {}, {}, set(), set()
+    mixes = noisy = False
     for site, calls in traces[0].items():
         tried = []
         for layout in _layouts(calls):
             runs = [layout.arranged(trace.get(site, []), sequences, steps) for trace in traces]
             if len(arrays := [array for array in runs if array is not None]) == len(runs):
-                tried.append((layout, arrays[0], *_moved(*arrays)))
-        if not tried:
+                tried.append(_Response.of(layout, arrays, cuts))
+        apart = [response for response in tried if not response.mixes]
+        mixes = not apart if tried else mixes
+        if not apart:
             continue
-        apart = [entry for entry in tried if not entry[3][1:].any() and not entry[4][1:].any()]
-        if mixes := not apart:
-            continue
-        layout, values[site], differs, by_late, by_early = min(
-            apart, key=lambda entry: entry[3][0, :half].any()
-        )
-        if (
-            layout.once_a_step
-            and by_late[0, 0]
-            and np.flatnonzero(by_early[0]).tolist() == [steps - 1]
-        ):
-            layout, values[site] = replace(layout, backwards=True), values[site][:, ::-1]
-        layouts[site], noisy = layout, noisy or differs
-        if by_late[0, :half].any():
-            foreseeing.add(site)
-        remembers = site in foreseeing or bool(by_early[0, 1:].any())
-    return Probe(run, inputs, layouts, values, frozenset(foreseeing), mixes, remembers, noisy)
+        best = min(apart, key=lambda response: response.foresees)
+        layouts[site], values[site], noisy = best.layout, best.values, noisy or best.noisy
+        foreseeing |= {site} if best.foresees else set()
+        remembering |= {site} if best.remembers else set()
+    found = frozenset(foreseeing), frozenset(remembering)
+    return Probe(run, inputs, layouts, values, *found, mixes, noisy)
 
 
 def _layouts(calls: list[Array]) -> Iterator[Layout]:
@@ -115,15 +114,35 @@ def _layouts(calls: list[Array]) -> Iterator[Layout]:
         yield from (Layout(axes, joint=True) for axes in ((0, 1), (1, 0)))
 
 
-@np.errstate(all="ignore")
-def _moved(first: Array, again: Array, late: Array, early: Array) -> tuple[bool, Array, Array]:
-    """Whether a mere repeat moves the values, and where (sequences, time) each change does."""
-    rounding = 30 * np.finfo(first.dtype).eps if first.dtype.kind == "f" else 0
-    first, again, late, early = (
-        np.nan_to_num(v.astype(np.float64)) for v in (first, again, late, early)
-    )
-    # A convolution by Fourier transform spreads its rounding over all steps.
-    least = max(1e-5, min(float(rounding), 1e-2)) * np.abs(first).max()
-    noise = np.abs(again - first).max()
-    by_late, by_early = (np.abs(v - first).max(axis=2) > least + 3 * noise for v in (late, early))
-    return bool(noise > least), by_late, by_early
+@dataclass(frozen=True)
+class _Response:
+    """How a site answers the changes, if it is laid out in one way."""
+
+    layout: Layout
+    values: Array
+    noisy: bool
+    mixes: bool
+    foresees: bool
+    remembers: bool
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, layout: Layout, runs: list[Array], cuts: tuple[int, ...]) -> "_Response":
+        """The runs are: as given, the same again, with step 0 changed, and from each cut on."""
+        values = runs[0]
+        rounding = 30 * np.finfo(values.dtype).eps if values.dtype.kind == "f" else 0
+        first, again, *changed = (np.nan_to_num(run.astype(np.float64)) for run in runs)
+        # A convolution by Fourier transform spreads its rounding over all steps.
+        least = max(1e-5, min(float(rounding), 1e-2)) * np.abs(first).max()
+        noise = np.abs(again - first).max()
+        moved = np.array([np.abs(run - first).max(axis=2) > least + 3 * noise for run in changed])
+        early, *late = moved[:, 0]
+        foresees = any(steps[:cut].any() for steps, cut in zip(late, cuts, strict=True))
+        remembers = foresees or early[1:].any()
+        if late[0][0] and np.flatnonzero(early).tolist() == [len(early) - 1]:
+            layout, values = replace(layout, backwards=True), values[:, ::-1]
+            # Turned round, it sees the future only if it has any memory.
+            foresees = remembers = bool(late[0][::-1][: cuts[0]].any())
+        return cls(
+            layout, values, noise > least, bool(moved[:, 1:].any()), foresees, bool(remembers)
+        )

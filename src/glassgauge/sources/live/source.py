@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glassgauge.core.errors import InputError, listing
+from glassgauge.core.errors import InputError, OwnCodeError, listing
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.base import (
@@ -46,17 +46,24 @@ class LiveSource(Source):
         warnings: list[str] = []
         #: Whether the user chose the site.
         self.chosen = bool(setting.site or live.offered)
+        usual, sure = live.usual_site(found) if self.sites else ("", True)
         if setting.site is not None:
             named = matching_sites(live.offered, self.sites) if live.offered else self.sites
             self.site, warnings = chosen_site(setting.site, {s: self.sites[s] for s in named})
         elif live.offered is not None:
             self.site, warnings = chosen_site(live.offered, self.sites)
         else:
-            self.site = live.usual_site(found) if self.sites else ""
-        if OUTPUT in self.sites and not np.array_equal(
-            found.values[OUTPUT], found.values[live.usual_site(found)]
-        ):
+            self.site = usual
+            if len(self.sites) > 1 and not (sure and usual in found.remembering):
+                warnings.append(
+                    f"It is not clear where {live.name} keeps its state, and the site {usual} is a "
+                    f"guess. Confirm it with --site, or choose among: {self.other_sites()}."
+                )
+        if OUTPUT in self.sites and not np.array_equal(found.values[OUTPUT], found.values[usual]):
             self.output_site = OUTPUT
+        #: The largest batch in which sequences are known to keep their order.
+        self._orderly = len(found.inputs)
+        self._most_together = _NUMBERS_IN_A_BATCH
         if found.noisy:
             self.deterministic = False
             warnings.append(
@@ -78,7 +85,8 @@ class LiveSource(Source):
             )
 
     def other_sites(self) -> str:
-        return listing(site for site in self.sites if site != self.site and ":" not in site)
+        others = [site for site in self.sites if site != self.site]
+        return listing(sorted(others, key=lambda site: site.endswith(":input")), most=16)
 
     def received(self, data: Sequences) -> Floats | None:
         return self._table if data.is_tokens else None
@@ -96,11 +104,28 @@ class LiveSource(Source):
         widest, lengths = max(*self.sites.values(), self.intake.input_size or 1), data.lengths
         for length in np.unique(lengths):
             starts = data.starts[lengths == length]
-            together = max(_NUMBERS_IN_A_BATCH // (length * widest), 1)
-            for first in range(0, len(starts), together):
+            affordable, first = max(_NUMBERS_IN_A_BATCH // (length * widest), 1), 0
+            while first < len(starts):
+                together = min(affordable, self._most_together)
                 places = starts[first : first + together, None] + np.arange(length)
-                values = self._run(data.values[places], sites, self.seed + int(places[0, 0]))
+                inputs, seed = data.values[places], self.seed + int(places[0, 0])
+                values = self._run(inputs, sites, seed)
+                if len(places) > self._orderly and not self._in_order(inputs, values, seed):
+                    self._most_together = len(self.probe.inputs)
+                    continue
+                first += together
                 yield places.ravel(), values
+
+    @np.errstate(all="ignore")
+    def _in_order(self, inputs: Array, values: dict[str, Array], seed: int) -> bool:
+        """Code that sorts by length may shuffle a large batch, so a few are run again apart."""
+        picks = np.linspace(0, len(inputs) - 1, len(self.probe.inputs)).astype(int)
+        for site, few in self._run(inputs[picks], list(values), seed).items():
+            among = values[site].reshape(len(inputs), -1)[picks].reshape(few.shape).astype(float)
+            if np.std(among - few) > 0.05 * np.std(few.astype(float), axis=0).mean():
+                return False
+        self._orderly = len(inputs)
+        return True
 
     def _run(self, inputs: Array, sites: Sequence[str], seed: int) -> dict[str, Array]:
         sequences, steps = inputs.shape[:2]
@@ -113,7 +138,7 @@ class LiveSource(Source):
         except InputError as error:
             if steps <= self.probe.inputs.shape[1]:
                 raise
-            raise InputError(
+            raise OwnCodeError(
                 f"{error} It did run on {self.probe.inputs.shape[1]} steps. If it can't take "
                 f"{steps:,}, give --data in shorter sequences."
             ) from error.__cause__
@@ -122,7 +147,7 @@ class LiveSource(Source):
             values = self.probe.arranged(trace, site, given)
             if values is None or values.shape[2] != self.sites[site]:
                 calls = trace.get(site, [])
-                raise InputError(
+                raise OwnCodeError(
                     f"{self.live.name} gave {site} the shape {calls[0].shape if calls else None} "
                     f"for inputs of shape {given.shape}, and not {self.sites[site]} units a step."
                 )

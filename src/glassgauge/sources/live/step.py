@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core.checks import whole_number
-from glassgauge.core.errors import InputError
+from glassgauge.core.errors import InputError, OwnCodeError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.base import OUTPUT, chosen_site
@@ -101,7 +101,7 @@ class _StepSource(SteppedSource):
             what = (
                 f"a {type(returned).__name__}" if outputs is None else f"the shape {outputs.shape}"
             )
-            raise InputError(f"{name} returned {what}, and not ({len(states)}, outputs).")
+            raise OwnCodeError(f"{name} returned {what}, and not ({len(states)}, outputs).")
         require_no_nan(name, outputs, np.nan_to_num(states, nan=np.inf))
         return outputs.reshape(len(states), -1)
 
@@ -182,7 +182,7 @@ class _StepDynamics(Dynamics):
                 f(state, inputs, direction) for f in (self._derivative, self.differences)
             )
             gaps = np.linalg.norm(found - expected, axis=1) / np.linalg.norm(expected, axis=1)
-            self.differentiates = bool(np.quantile(gaps, 0.25) < 0.01)
+            self.differentiates = bool(np.quantile(gaps, 0.25) < 10 * np.sqrt(self.rounding))
 
     def no_gradients(self) -> Any:
         return sys.modules["torch"].no_grad() if sys.modules.get("torch") else nullcontext()

@@ -11,11 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from glassgauge.core.errors import InputError
+from glassgauge.core.errors import OwnCodeError
 from glassgauge.core.typing import Array
 
 _LONGEST_MESSAGE = 400
 _BLOWN_UP = 1e15  # Its square is near the end of float32.
+
+
+class UnclearCallError(Exception):
+    """A network can be run in two ways that both look right, so no other way is to be tried."""
 
 
 def name_of(function: object) -> str:
@@ -26,14 +30,14 @@ def name_of(function: object) -> str:
 
 @contextmanager
 def calling(name: str, occasion: str) -> Iterator[None]:
-    """Turn an exception into an `InputError`, of which it stays the cause."""
+    """Turn an exception into an `OwnCodeError`, of which it stays the cause."""
     try:
         yield
-    except MemoryError:
+    except (MemoryError, UnclearCallError):
         raise
     except (Exception, SystemExit) as error:
         said = " ".join(str(error).split())[:_LONGEST_MESSAGE].rstrip(".")
-        raise InputError(
+        raise OwnCodeError(
             f"{name} raised {type(error).__name__} {occasion}{_own_line(error)}: {said}."
         ) from error
 
@@ -68,6 +72,9 @@ def to_numpy(value: Any) -> Array | None:
 
 def arrays_in(value: Any) -> Iterator[tuple[str, Array]]:
     """Each array in nested tuples, lists and dicts, with the path to it."""
+    if hasattr(value, "batch_sizes") and hasattr(value, "sorted_indices"):
+        # Packing sorts the sequences, even those of one length.
+        value = sys.modules["torch"].nn.utils.rnn.pad_packed_sequence(value, batch_first=True)[0]
     if is_dataclass(value) and not isinstance(value, Mapping):
         value = {item.name: getattr(value, item.name) for item in fields(value)}
     if isinstance(value, Mapping | tuple | list):
@@ -108,7 +115,7 @@ def require_no_nan(name: str, values: Array, before: Array | None = None) -> Non
     seen = [values] if before is None else [values, before]
     if any((np.abs(array) > np.float64(_BLOWN_UP)).any() for array in seen):
         return
-    raise InputError(
+    raise OwnCodeError(
         f"{name} returned NaN ({np.isnan(values).sum():,} of {values.size:,} values). Check its "
         "weights, and that it can take these inputs."
     )

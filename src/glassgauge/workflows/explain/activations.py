@@ -6,6 +6,7 @@ from glassgauge.core import InputError
 from glassgauge.core.errors import listing
 from glassgauge.core.limits import MAX_POSITIONS, require_within
 from glassgauge.core.typing import Array
+from glassgauge.data.sequences import Sequences
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.arrays import is_array, read_data
 from glassgauge.io.data.series import read_series
@@ -39,6 +40,18 @@ def read_activations(activations: object, data: GivenData) -> tuple[Array, list[
     return table.values, warnings
 
 
+def _require_same_order(values: Array, sequences: Sequences, data: GivenData) -> None:
+    require_sequence_first(values, sequences)
+    trials = len(sequences.starts), int(sequences.lengths[0])
+    if values.ndim == 3 and values.shape[:2] != trials == values.shape[::2]:
+        raise InputError("The activations have time on their last axis. Swap their last two axes.")
+    if data.time_first and values.ndim < 3 and min(trials) > 1 and not data.options.separator:
+        raise InputError(
+            "With --time-first, the order of these rows is not known. Save the activations as "
+            "(time, trials, units)."
+        )
+
+
 def beside_tokens(
     values: Array, name: str, data: GivenData, count: int | None
 ) -> tuple[ArraySource, Excerpt]:
@@ -46,7 +59,7 @@ def beside_tokens(
     whole = data.corpus(None)
     used = whole.first(count)
     with blaming(name):
-        require_sequence_first(values, whole.tokens)
+        _require_same_order(values, whole.tokens, data)
         source = ArraySource(values)
         for covered in (whole, used):
             if len(source.values) in (covered.length, len(covered.tokens)):
@@ -61,15 +74,22 @@ def beside_data(
     """For numbers or tokens. The activations' shape shows what the data's axes mean."""
     rows, given = len(ArraySource(values).values), data.array
     require_within("The number of positions", rows, MAX_POSITIONS)
-    # Whole numbers with a row for each step are inputs, and with an entry for each they are ids.
+    # Whole numbers are inputs if they have a row for each step or a sign, and otherwise ids.
     has_columns = given is not None and given.ndim == 2 and len(given) == rows != given.size
-    if not (data.is_series(Intake()) or has_columns):
+    has_signs = (
+        given is not None
+        and given.dtype.kind == "i"
+        and not data.options.separator
+        and given.min() < 0
+    )
+    if not (data.is_series(Intake()) or has_columns or has_signs):
         return beside_tokens(values, name, data, count)
-    if given is not None and given.ndim == 2 and values.ndim == 3 and given.size == rows:
+    trials = values.shape[1::-1] if data.time_first else values.shape[:2]
+    if given is not None and values.ndim == 3 and given.shape == trials:  # One input a step.
         data = GivenData(replace(data.options, data=given[..., None]), shown_as=data.name)
     series, warnings = data.series(None, MAX_POSITIONS)
     with blaming(name):
-        require_sequence_first(values, series)
+        _require_same_order(values, series, data)
         source = ArraySource(values)
         if rows not in (len(series), min(count, len(series))):
             raise length_mismatch(source.values, series, len(series))

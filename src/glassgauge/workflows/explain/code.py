@@ -27,7 +27,7 @@ def made_by_code(code: object, path: str) -> tuple[object, str]:
         module.__file__ = str(script)
         sys.modules[module.__name__] = module  # Dataclasses look their module up by its name.
         with _as_if_run(script):
-            with calling("It", "as it was imported"):
+            with calling(file, "as it was imported"):
                 exec(compile(text, script, "exec"), vars(module))
             if not callable(function := getattr(module, name, None)):
                 own = [

@@ -2,8 +2,9 @@
 
 import os
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from types import FunctionType, MethodType
 from typing import Any
 
 from glassgauge.core import InputError
@@ -25,6 +26,11 @@ class GivenModel:
 
     @classmethod
     def of(cls, model: object, code: str | None = None) -> "GivenModel":
+        if isinstance(model, FunctionType | MethodType | partial):
+            raise InputError(
+                "The model is a function. Say which kind, with glassgauge.from_function for one "
+                "that takes whole sequences, or from_step for one that takes a step."
+            )
         if code is None:
             return cls(
                 model, f"<{model.name}>" if isinstance(model, UserNetwork) else source_name(model)

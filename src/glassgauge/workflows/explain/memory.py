@@ -170,10 +170,20 @@ def memory_of(
     if network.may_not_be_linear and (result.value("capacity_total") is None or radius > 1):
         warnings.insert(0, LINEAR_IN_DOUBT)
     return replace(
-        result,
+        _never_exact(result) if network.is_unconfirmed else result,
         inputs=result.inputs | settings | network.inputs,
         warnings=[*warnings, *result.warnings],
     )
+
+
+def _never_exact(result: Result) -> Result:
+    """What is exact for a reading of the weights is so for the network only if the two agree."""
+
+    def lowered(items: dict[str, Any]) -> dict[str, Any]:
+        exact = {name: item for name, item in items.items() if item.kind in ("exact", "bound")}
+        return items | {name: replace(item, kind="approximation") for name, item in exact.items()}
+
+    return replace(result, measures=lowered(result.measures), arrays=lowered(result.arrays))
 
 
 def _on_random_inputs(source: Source, given: dict[str, Any], **common: Any) -> Result:

@@ -43,6 +43,8 @@ class Network:
     source: Source
     inputs: dict[str, Any]
     warnings: list[str]
+    #: Whether it stands in for code that could not be run, with no check in place of that.
+    is_unconfirmed: bool = False
 
     @property
     def may_not_be_linear(self) -> bool:
@@ -76,7 +78,10 @@ def open_network(
         "map": dict(parse_map(options.map)) or None,
         "check": None if options.check is None else source_name(options.check),
     }
-    return Network(source, inputs, warnings)
+    doubts = [warning for warning in warnings if isinstance(warning, Alarm)]
+    if options.check is not None:
+        warnings = [Remark(warning) if warning in doubts else warning for warning in warnings]
+    return Network(source, inputs, warnings, bool(doubts) and options.check is None)
 
 
 def _read(given: GivenModel, options: NetworkOptions) -> Reading[Rnn | RecurrentStack]:
@@ -130,11 +135,12 @@ def _of_code(
     except CannotRunError as error:
         if reading is None or code.is_adapted:
             raise refusal if refusal and not code.has_forward else error from error.__cause__
-        note = (
-            "The model could not be run, so this is a reading of its weights alone, which may be "
-            f"another network. {str(error).removeprefix(f'{given.name}: ')}"
-        )
-        return _of_weights(given, Reading(reading.model, [note, *reading.warnings]), options)
+        doubt = "The model could not be run, so this is a reading of its weights alone"
+        notes = [f"{doubt}. It has no forward pass to check that against."]
+        if code.has_forward:
+            cause = str(error).removeprefix(f"{given.name}: ")
+            notes = [Alarm(f"{doubt}, which may be another network."), cause]
+        return _of_weights(given, Reading(reading.model, [*notes, *reading.warnings]), options)
     if not isinstance(source, LiveSource):
         _refuse(given, options.given(*OF_WEIGHTS), "is run by its own code")
         return source, list(source.warnings)
