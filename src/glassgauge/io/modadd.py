@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from glassgauge.core.checks import one_of, real_number, whole_number
 from glassgauge.core.errors import InputError
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, PathLike
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.files import blaming
@@ -56,7 +57,9 @@ def build(
         raise InputError(checkpoint.unknown_layout(EXPECTED))
     facts = _recorded(checkpoint, config_for(checkpoint, config))
     if layout is not modadd_transformer and given.pop("attention", None) is not None:
-        facts.warnings.append("--attention was left unused, as this network has no attention.")
+        facts.warnings.append(
+            Remark("--attention was left unused, as this network has no attention.")
+        )
     for name, value in given.items():
         recorded = facts.known.get(name)
         if recorded in _SAME_ATTENTION.get(value, ()):

@@ -11,6 +11,7 @@ import numpy as np
 
 from glassgauge.core.errors import InputError, listing, suggestion
 from glassgauge.core.limits import MAX_FILE_BYTES, require_within
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.series import Series, as_trials
 from glassgauge.io.checkpoint import source_name
@@ -118,9 +119,8 @@ def _from_table(
             raise InputError(_mismatch(table, inputs or 1, chosen, clocks))
         filled = [column for column in range(len(table.names)) if table.rows[0][1][column]]
         if unused := [table.label(column) for column in filled if column not in chosen]:
-            warnings.append(
-                f"Left out as time, index or text: {listing(unused)}. Set --columns to change that."
-            )
+            left_out = f"Left out as time, index or text: {listing(unused)}."
+            warnings.append(Remark(f"{left_out} Set --columns to change that."))
     warnings += [
         f"The values in {table.label(column)} do not always rise. The rows were still read "
         "in the file's order, as one sequence. For trials, save (trials, time, inputs)."

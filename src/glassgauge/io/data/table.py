@@ -11,6 +11,7 @@ from itertools import chain, islice
 import numpy as np
 
 from glassgauge.core.errors import InputError
+from glassgauge.core.notices import Assumption, Remark
 from glassgauge.core.typing import Floats
 from glassgauge.io.data.decoding import decoded
 
@@ -107,10 +108,14 @@ def read_table(content: bytes, *, most_rows: int, columns_wanted: int) -> Table:
         )
     first = _first_data_row(sample, numeric)
     if _is_numbered_header(sample[first:], width):
-        warnings.append(f"Row {sample[first][0]} counts up from 0, and was taken for a header.")
+        warnings.append(
+            Assumption(f"Row {sample[first][0]} counts up from 0, and was taken for a header.")
+        )
         first += 1
     elif width == 1 and first == 0 and sample[0][1] == ["0"] and "." in sample[-1][1][0]:
-        warnings.append("The first row, 0, was read as data. If it is pandas's header, name it.")
+        warnings.append(
+            Assumption("The first row, 0, was read as data. If it is pandas's header, name it.")
+        )
     headers = [cells for _, cells in sample[:first] if len(cells) > numeric[-1]]
     headers = [cells for cells in headers if not any(map(_UNIT.fullmatch, cells))] or headers
     header = max(reversed(headers), key=lambda cells: sum(map(bool, cells[:width])), default=[])
@@ -130,12 +135,14 @@ def read_table(content: bytes, *, most_rows: int, columns_wanted: int) -> Table:
 
 
 def _text(content: bytes) -> tuple[str, list[str]]:
-    warnings = []
+    warnings: list[str] = []
     try:
         text = decoded(content)
     except InputError:  # Digits are the same in all the older encodings; only names can suffer.
         text = content.decode("cp1252", errors="replace")
-        warnings.append("The file is not UTF-8. Its column names were read as Windows-1252.")
+        warnings.append(
+            Remark("The file is not UTF-8. Its column names were read as Windows-1252.")
+        )
     if "\0" in text:
         raise InputError("It is not UTF-8 text. Save the table as CSV in UTF-8, or as .npy.")
     for odd, plain in _LOOKALIKES.items():

@@ -9,6 +9,7 @@ from numbers import Integral
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array
 from glassgauge.data.tokens import Tokens
 from glassgauge.io.checkpoint import source_name
@@ -89,13 +90,16 @@ def _characters(
     limit: int | None,
 ) -> Corpus:
     start = content if limit is None else content[: _BYTES_IN_A_CHARACTER * (limit + 1)]
-    text, warnings = decoded(start.tobytes(), whole=len(start) == len(content)), []
+    text = decoded(start.tobytes(), whole=len(start) == len(content))
+    warnings: list[str] = []
     pattern = _pattern(separator)
     if isinstance(pattern, bytes):
         pattern = pattern.decode(errors="replace")
     if "\r" in text and "\r" not in vocabulary and "\r" not in (pattern or ""):
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        warnings.append("The vocabulary has no carriage return, so line ends were read as \\n.")
+        warnings.append(
+            Remark("The vocabulary has no carriage return, so line ends were read as \\n.")
+        )
     text = text[:limit]
     codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
     corpus = _split(Tokens(codes, kind="characters", names=names), _spans(pattern, text), separator)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.notices import Assumption, Remark
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.reservoirpy import Network, Node
 from glassgauge.io.layouts.reading import Reading, overridden
@@ -21,14 +22,14 @@ def build(
     chain = _chain(network)
     warnings = [w for node in chain for w in overridden("activation", activation, node.activation)]
     if not all(node.at_rest for node in chain):
-        warnings.append("The reservoir's present state was left out: it starts from 0.")
+        warnings.append(Assumption("The reservoir's present state was left out: it starts from 0."))
     layers = tuple(_layer(checkpoint, node, activation) for node in chain)
     rest = [node for node in network.nodes if node not in chain and node.kind not in _WIRES]
     head: dict[str, Any] = {}
     if len(rest) == 1 and rest[0].kind in _READOUTS and _senders(network, rest[0]) == chain[-1:]:
         W_out, bias = (checkpoint.tensors.get(f"{rest[0].name}.{key}") for key in ("Wout", "bias"))
         if W_out is None:
-            warnings.append(f"Its {rest[0].kind} read-out is not fitted, and was left out.")
+            warnings.append(Remark(f"Its {rest[0].kind} read-out is not fitted, and was left out."))
         else:
             head = {"W_y": W_out.T, "b_y": _each(bias, W_out.shape[1])}
     elif rest:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.notices import Remark
 
-SOFTMAX_LEFT_OUT = "The head's softmax was left out, so its outputs are logits."
+SOFTMAX_LEFT_OUT = Remark("The head's softmax was left out, so its outputs are logits.")
 _LINES_TO_COPY = (
     "def network(path):",
     "    import torch; from my_project import MyNetwork; net = MyNetwork()",
@@ -39,7 +40,7 @@ def refusal(what: str) -> InputError:
 
 
 def head_not_run(parts: Iterable[str]) -> str:
-    return (
+    return Remark(
         f"Its head ({listing(dict.fromkeys(parts))}) is not one linear layer on the top state, and "
         "was not run. The recurrent layers are analysed without it."
     )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core.errors import InputError
+from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array
 from glassgauge.io.layouts.gated import regated
 from glassgauge.io.layouts.keras.layers import Layer, class_of
@@ -41,7 +42,9 @@ class CellReader:
             if layer.config.get(option):
                 raise refusal(f"{option}=True in {layer}")
         if layer.config.get("stateful"):
-            self.warnings.append(f"{layer} is stateful. Here each sequence starts from 0.")
+            self.warnings.append(
+                Assumption(f"{layer} is stateful. Here each sequence starts from 0.")
+            )
         arrays = [self._tensors[name] for name in layer.weights]
         parts = _parts(layer)
         if len(parts) > 1 and any("/cells/" in name for name in layer.weights):
@@ -74,7 +77,9 @@ class CellReader:
         b, *second = (regated(row, order) for row in bias.reshape(-1, rows))
         if is_cudnn:
             config = {"activation": "tanh", "recurrent_activation": "sigmoid"} | config
-            self.warnings.append(f"{layer} has two biases a gate, so was read in cuDNN's layout.")
+            self.warnings.append(
+                Assumption(f"{layer} has two biases a gate, so was read in cuDNN's layout.")
+            )
         activation = self._main_function(layer, config)
         if kind == "SimpleRNN":
             return ElmanCell(W_h, W_x, b, activation)
@@ -98,8 +103,10 @@ class CellReader:
             return self._required(layer, config["recurrent_activation"])
         default = "hard_sigmoid" if self._has_old_defaults else "sigmoid"
         self.warnings.append(
-            f"The file does not record its gates' activation; assumed {default}, the default of "
-            f"Keras {self._version or 3}."
+            Assumption(
+                f"The file does not record its gates' activation; assumed {default}, the default "
+                f"of Keras {self._version or 3}."
+            )
         )
         return self._required(layer, default)
 
@@ -108,7 +115,7 @@ class CellReader:
             return bool(config.get("reset_after", False))  # Releases before the option had none.
         usual = not (self._release and self._release < (2, 4) and "tf" not in self._version)
         self.warnings.append(
-            f"{layer} has no bias to show its variant; assumed reset_after={usual}."
+            Assumption(f"{layer} has no bias to show its variant; assumed reset_after={usual}.")
         )
         return usual
 

@@ -1,5 +1,6 @@
 """The MLPs of Zhong et al.: `embed`, then `l1`, `l2`, …, then `unembed`."""
 
+from glassgauge.core.notices import Assumption
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts.modadd.config import Facts
 from glassgauge.io.layouts.modadd.state import state_dict
@@ -25,8 +26,10 @@ def build(checkpoint: Checkpoint, facts: Facts) -> ModaddMlp:
         weights["l1.bias"] = 2 * weights["l1.bias"]
     elif model_type is None and "l2.weight" in weights and not facts.known.get("ours"):
         facts.warnings.append(
-            "The model does not record its model_type; assumed that l1 is applied once, as in "
-            "type B, and not to each operand, as in type C. Give --config to change it."
+            Assumption(
+                "The model does not record its model_type; assumed that l1 is applied once, as in "
+                "type B, and not to each operand, as in type C. Give --config to change it."
+            )
         )
     if model_type is not None:
         facts.known.setdefault("activation", "relu")  # All their types use it.

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core.errors import InputError
+from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Floats
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts.modadd.config import Facts
@@ -85,8 +86,10 @@ def _tokens(weights: Mapping[str, Floats], facts: Facts) -> dict[str, Any]:
     if "equals" not in known and (equals or second):
         sequence = ["x", f"y + {p}" if second else "y", *[f'{tokens - 1} for "="'] * equals]
         facts.warnings.append(
-            f"The model does not record its input tokens; assumed {', '.join(sequence)}. "
-            "Set eqn_sign and diff_vocab in --config to change that."
+            Assumption(
+                f"The model does not record its input tokens; assumed {', '.join(sequence)}. "
+                "Set eqn_sign and diff_vocab in --config to change that."
+            )
         )
     return {"modulus": p, "equals_token": tokens - 1 if equals else None, "y_offset": p * second}
 
@@ -114,8 +117,11 @@ def _attention(
         causal = not zhong and isinstance(attention, str)
         if causal and depth_of(weights) > 1:
             facts.warnings.append(
-                "Assumed a causal mask, as Nanda et al. use. For a model of Zhong et al., which "
-                "has none, give --config its own file or set --attention to its attn_coeff."
+                Assumption(
+                    "Assumed a causal mask, as Nanda et al. use. For a model of Zhong et al., "
+                    "which has none, give --config its own file or set --attention to its "
+                    "attn_coeff."
+                )
             )
     return {"attention": attention, "causal": causal}
 
@@ -131,7 +137,9 @@ def _normalisation(weights: Mapping[str, Floats], facts: Facts, flat: bool) -> A
         )
     if not (shown or stated or flat):
         facts.warnings.append(
-            "The model has no LayerNorm weights; assumed that it has no LayerNorm. If they were "
-            'folded away, give --config a file with {"normalization_type": "LNPre"}.'
+            Assumption(
+                "The model has no LayerNorm weights; assumed that it has no LayerNorm. If they "
+                'were folded away, give --config a file with {"normalization_type": "LNPre"}.'
+            )
         )
     return stated or shown or "none"

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from glassgauge.core.errors import InputError, listing, suggestion
+from glassgauge.core.notices import Assumption, Remark
 from glassgauge.core.typing import Array
 from glassgauge.io.layouts.key_map import NONE, KeyMap, shared_length
 from glassgauge.models.cells import Cell
@@ -104,7 +105,9 @@ def wiring_of(tensors: Mapping[str, Array], core: Core, key_map: KeyMap) -> Wiri
                 "embedding=none."
             )
         wiring.embedding = tables[0].prefix
-        wiring.warnings.append(f"Assumed that {tables[0].prefix}weight embeds the tokens.")
+        wiring.warnings.append(
+            Assumption(f"Assumed that {tables[0].prefix}weight embeds the tokens.")
+        )
     if behind and "head" not in key_map:
         # What was left out as perhaps in front may as well be the rest of a deep head.
         widths = {module.shape[0] for module in behind} | {hidden}
@@ -231,13 +234,18 @@ def _choose_head(wiring: Wiring, behind: list[_Module], inputs: int, hidden: int
     if not rest and head.shape[1:] == (hidden,) and head.nearness:
         wiring.head = head.prefix
         wiring.warnings.append(
-            f"Assumed that {head.prefix}weight is the read-out, because it fits the hidden state."
-            + f" If it lies in front instead, set --map input={head.prefix[:-1]}."
-            * (head.shape[0] == inputs and not _HEAD.search(head.name))
+            Assumption(
+                f"Assumed that {head.prefix}weight is the read-out, because it fits the hidden "
+                "state."
+                + f" If it lies in front instead, set --map input={head.prefix[:-1]}."
+                * (head.shape[0] == inputs and not _HEAD.search(head.name))
+            )
         )
     else:
         wiring.warnings.append(
-            f"The head ({listing(map(str, behind))}) was not run, as it is not clearly one linear "
-            "layer on the top state. The recurrent layers are analysed without it. If one of "
-            "these alone is the read-out, name it with --map head=NAME."
+            Remark(
+                f"The head ({listing(map(str, behind))}) was not run, as it is not clearly one "
+                "linear layer on the top state. The recurrent layers are analysed without it. If "
+                "one of these alone is the read-out, name it with --map head=NAME."
+            )
         )
