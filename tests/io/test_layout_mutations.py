@@ -30,6 +30,23 @@ GOOD = {
     "diagonal": lambda: halves(W_h=3, W_x=(3, 2), W_y=(2, 3), D=2, b_h=3, b_y=2),
     "lru": lambda: halves(nu_log=3, theta_log=3, gamma_log=3, B=(3, 2), C=(2, 3), D=2),
     "s4d": lambda: halves(log_A_real=(2, 3), A_imag=(2, 3), log_dt=2, C=(2, 3, 2), D=2),
+    "started": lambda: halves(W_h=(12, 3), W_x=(12, 2), W_y=(2, 3), b_h=12, h0=3, c0=3),
+    "psychrnn": lambda: halves(
+        W_rec=(3, 3),
+        W_in=(3, 2),
+        W_out=(2, 3),
+        b_rec=3,
+        b_out=2,
+        alpha=1,
+        init_state=(1, 3),
+        Dale_rec=(3, 3),
+        Dale_out=(3, 3),
+        dale_ratio=1,
+    ),
+    "low rank": lambda: halves(m=(3, 1), n=(3, 1), wi=(2, 3), wo=(3, 2), si=2, h0=3, dt=1, tau=3),
+    "ctrnn": lambda: halves(
+        **{"input2h.weight": (3, 2), "h2h.weight": (3, 3), "h2h.bias": 3, "alpha": 3}
+    ),
     "unknown": lambda: halves(w_hh=(3, 3), w_ih=(3, 2), emb=(4, 2), out=(2, 3), b=3),
 }
 MUTATIONS = [

@@ -95,3 +95,83 @@ def test_a_lower_layer_does_not_vouch_for_the_studied_one():
 def test_a_check_that_can_not_be_made_is_explained(arrays, message):
     with pytest.raises(InputError, match=message):
         checked(nn.GRU(2, 4), **arrays)
+
+
+def rate_run(activation, leak, reads="rate", first=0.0):
+    """Weights in the plain layout, and a run of them that opens in silence."""
+    rng = np.random.default_rng(0)
+    W, B, C = (rng.normal(0, 0.7, shape) for shape in ((5, 5), (5, 2), (2, 5)))
+    inputs = rng.normal(size=(30, 6, 2)) * (np.arange(30) >= 12)[:, None, None]
+    f = {"tanh": np.tanh, "relu": lambda z: np.maximum(z, 0), "line": np.asarray}[activation[:4]]
+    h, states, is_current = np.full((6, 5), first), [], activation.endswith("-pre")
+    for u in inputs:
+        h = h + leak * ((f(h) @ W.T + u @ B.T if is_current else f(h @ W.T + u @ B.T)) - h)
+        states.append(h)
+    states = np.array(states)
+    outputs = (f(states) if is_current and reads == "rate" else states) @ C.T
+    return {"W_h": W, "W_x": B, "W_y": C}, inputs, {"states": states, "outputs": outputs}
+
+
+@pytest.mark.parametrize(
+    ("truth", "given", "key", "remedy"),
+    [
+        (("tanh", 0.2), {"activation": "tanh"}, "states", "--leak 0.2."),
+        (("tanh", 1), {"activation": "tanh", "leak": 0.5}, "outputs", "--leak 1."),
+        (("relu", 0.0125), {}, "outputs", "--activation relu --leak 0.0125."),
+        (
+            ("tanh-pre", 0.1),
+            {"activation": "tanh", "leak": 0.1},
+            "states",
+            "--activation tanh-pre.",
+        ),
+        (("relu-pre", 1), {"activation": "relu-pre"}, "outputs", "--head-reads rate."),
+        (
+            ("tanh-pre", 0.25, "state"),
+            {"activation": "relu"},
+            "outputs",
+            "--activation tanh-pre --head-reads state --leak 0.25.",
+        ),
+        (("linear", 0.2), {"leak": 0.5}, "states", "--leak 0.4, times any leak that it was read"),
+        (
+            ("tanh", 0.2),
+            {"leak": 0.2},
+            "states",
+            "--activation tanh, if it was read with a leak of",
+        ),
+    ],
+)
+def test_the_options_that_close_the_gap_are_named(truth, given, key, remedy):
+    weights, inputs, run = rate_run(*truth)
+    for check in (
+        {"inputs": inputs, key: run[key]},
+        {"inputs": inputs.swapaxes(0, 1), key: run[key][-1]},
+    ):
+        with pytest.raises(InputError) as refusal:
+            opened(weights, check=check, **given)
+        assert f"They match with {remedy}" in str(refusal.value)
+
+
+def test_a_leak_is_named_to_enough_digits_to_pass():
+    weights, inputs, run = rate_run("tanh", 1 / 7)
+    options = {"activation": "tanh", "check": {"inputs": inputs, **run}}
+    with pytest.raises(InputError, match=r"--leak 0\.14") as refusal:
+        opened(weights, **options)
+    leak = float(str(refusal.value).rpartition(" ")[2].removesuffix("."))
+    assert "passed" in opened(weights, leak=leak, **options).warnings[-1]
+
+
+@pytest.mark.parametrize(("leak", "late"), [(np.linspace(0.1, 0.5, 5), 0), (0.2, 0.1)])
+def test_no_leak_is_named_unless_the_whole_run_matches(leak, late):
+    weights, inputs, run = rate_run("tanh", leak)
+    run["states"][-1, -1] += late
+    with pytest.raises(InputError, match="Likely causes"):
+        opened(weights, activation="tanh", check={"inputs": inputs, "states": run["states"]})
+
+
+def test_saved_rates_and_an_unused_first_state_are_named():
+    weights, inputs, run = rate_run("tanh-pre", 0.2)
+    options = {"activation": "tanh-pre", "leak": 0.2}
+    with pytest.raises(InputError, match="match our rates, the tanh of the state"):
+        opened(weights, check={"inputs": inputs, "states": np.tanh(run["states"])}, **options)
+    with pytest.raises(InputError, match="match from a first state of 0"):
+        opened(weights | {"h0": np.ones(5)}, check={"inputs": inputs, **run}, **options)

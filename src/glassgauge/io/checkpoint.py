@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from glassgauge.core.errors import InputError, listing
 from glassgauge.core.limits import MAX_FILE_BYTES, require_within
 from glassgauge.core.typing import Array
 from glassgauge.io.files import readable_file, sha256_of
-from glassgauge.io.formats import keras, reservoirpy, torch
+from glassgauge.io.formats import keras, npz, reservoirpy, torch
 from glassgauge.io.formats.described import Described
 from glassgauge.io.formats.detection import read_file
 from glassgauge.io.formats.sizes import DEEPEST_NESTING, Budget, filled_in
@@ -34,12 +34,22 @@ class Checkpoint:
     sha256: str | None = None
     #: How the tensors are wired together, where the source says: a Keras model, an ONNX graph.
     structure: object = None
+    #: The entries of a .npz that were left unread.
+    pickled: list[str] = field(default_factory=list)
 
     def prefixes(self, first: str, *others: str) -> list[str]:
         """Each prefix under which all the named entries lie."""
         names = self.tensors | self.settings
         found = (name.removesuffix(first) for name in names if f".{name}".endswith(f".{first}"))
         return [prefix for prefix in found if all(prefix + name in names for name in others)]
+
+    def setting(self, prefix: str, name: str) -> Any:
+        """The setting of the network at `prefix`, or else that of the whole file."""
+        return self.settings.get(prefix + name, self.settings.get(name))
+
+    def require_unpickled(self, needed: Iterable[str]) -> None:
+        if lost := [name for name in needed if name in self.pickled]:
+            raise InputError(_pickled(lost))
 
     def contents(self) -> str:
         """The tensors' names and shapes, for a message."""
@@ -48,7 +58,19 @@ class Checkpoint:
     def unknown_layout(self, expected: str) -> str:
         """The message for a checkpoint that no layout matches."""
         found = self.contents() or listing(self.settings) or "nothing"
-        return f"The layout is unknown. Expected {expected}. Found: {found}."
+        cause = f" That may be because of what was left unread. {_pickled(self.pickled)}"
+        return f"The layout is unknown. Expected {expected}. Found: {found}." + cause * bool(
+            self.pickled
+        )
+
+
+def _pickled(names: list[str]) -> str:
+    what = "entry {} is a pickled Python object"
+    what = what if len(names) == 1 else "entries {} are pickled Python objects"
+    return (
+        f"Its {what.format(listing(map(repr, names)))}, and opening one can run code. Save plain "
+        "arrays only: np.savez(path, **arrays), with no dict, None or ragged list among them."
+    )
 
 
 def source_name(source: object) -> str:
@@ -75,11 +97,15 @@ def read_checkpoint(source: object) -> Checkpoint:
 
 
 def _from_module(module: Any) -> Checkpoint:
-    """A module's state, and the activations that a state dict would leave out."""
+    """A module's state, and the activations and leaks that a state dict would leave out."""
     checkpoint = _flattened(module.state_dict())
     for name, part in module.named_modules():
         if _is_a(part, "torch.nn.RNN") or _is_a(part, "torch.nn.RNNCell"):
             checkpoint.settings[f"{name}.nonlinearity".lstrip(".")] = part.nonlinearity
+        for key in ("leak", "alpha", "dt", "tau"):
+            # The alpha of one of torch's own activations is no leak.
+            if isinstance(value := vars(part).get(key), int | float) and part.state_dict():
+                checkpoint.settings[f"{name}.{key}".lstrip(".")] = value
         if _leaves_no_trace(part):
             checkpoint.settings.setdefault(UNSEEN, []).append(f"{name} ({type(part).__name__})")
     return checkpoint
@@ -132,7 +158,9 @@ def _shape_of(node: Any) -> tuple[int, ...]:
 
 def _store(name: str, entry: Any, into: Checkpoint) -> None:
     is_numpy = isinstance(entry, np.ndarray | np.generic)
-    if _is_a(entry, "torch.Tensor"):
+    if entry is npz.PICKLED:
+        into.pickled.append(name)
+    elif _is_a(entry, "torch.Tensor"):
         into.tensors[name] = torch.to_array(entry)
     elif _is_sparse(entry):
         into.tensors[name] = filled_in(entry)

@@ -6,15 +6,19 @@ from typing import Any
 from glassgauge.core.errors import InputError
 from glassgauge.io.checkpoint import Checkpoint
 
-#: The version of the record. Raise it only together with a migration in `read_record`.
-FORMAT = 1
+#: The latest version of the record. Format 2 adds to stacks: named layers, first states,
+#: `tanh-pre`, and heads that read the rate.
+FORMAT = 2
 # One key, because safetensors writes several in a random order, and files should repeat exactly.
 KEY = "glassgauge"
 
 
-def write_record(model: str, **fields: Any) -> dict[str, str]:
-    """The safetensors metadata for a model of the named family."""
-    return {KEY: json.dumps({"format": FORMAT, "model": model, **fields}, allow_nan=False)}
+def write_record(model: str, *, version: int = 1, **fields: Any) -> dict[str, str]:
+    """The safetensors metadata for a model of the named family.
+
+    `version` is the earliest that holds the model, so that as many releases as can will open it.
+    """
+    return {KEY: json.dumps({"format": version, "model": model, **fields}, allow_nan=False)}
 
 
 def read_record(checkpoint: Checkpoint) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from glassgauge.core.atomic import write_files
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.limits import raised_limits
@@ -80,6 +82,8 @@ def load_model(
     *,
     activation: str | None = None,
     readout: str | None = None,
+    leak: ArrayLike | None = None,
+    head_reads: str | None = None,
     layer: int | None = None,
     state: str | None = None,
     map: str | Mapping[str, str] | None = None,
@@ -93,7 +97,8 @@ def load_model(
     The options are those of `explain_memory` and `explain_modadd`, and supply what the source does
     not record. Whatever had to be assumed is issued as a `UserWarning`.
     """
-    recurrent = {"readout": readout, "layer": layer, "state": state, "map": map}
+    recurrent: dict[str, Any] = {"readout": readout, "layer": layer, "state": state, "map": map}
+    recurrent |= {"leak": leak, "head_reads": head_reads}
     given = {"activation": activation, "config": config, "modulus": modulus, "attention": attention}
     options = {name: value for name, value in (recurrent | given).items() if value is not None}
     with raised_limits(raise_limits), blaming(source_name(source)):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.notices import Assumption, Remark
 from glassgauge.core.typing import Array
 from glassgauge.io.checkpoint import read_checkpoint
 from glassgauge.io.files import readable_file
@@ -55,14 +56,19 @@ def read_data(source: object, names: Sequence[str] = _DATA_NAMES) -> tuple[Array
 
 def read_archived(path: Path, usual: Sequence[str] = _DATA_NAMES) -> tuple[Array, list[str]]:
     """An archive's only array, or the one that is named as data."""
-    arrays = read_checkpoint(path).tensors
-    names = list(arrays) if len(arrays) == 1 else [n for n in usual if n in arrays]
+    found = read_checkpoint(path)
+    # A pickled entry counts: ragged trials are saved as one, and the array beside it is not they.
+    every = [*found.tensors, *found.pickled]
+    names = every if len(every) == 1 else [n for n in usual if n in every]
+    found.require_unpickled(names[:1] or found.pickled)
     if not names:
         raise InputError(
-            f"It holds several arrays ({listing(arrays)}). Save the data as {usual[0]}=."
+            f"It holds several arrays ({listing(every)}). Save the data as {usual[0]}=."
         )
-    chosen = f"Of the arrays in {path.name}, {names[0]!r} was taken as the data."
-    return np.asarray(arrays[names[0]]), [chosen] * (len(arrays) > 1)
+    chosen = Assumption(f"Of the arrays in {path.name}, {names[0]!r} was taken as the data.")
+    skipped = Remark(f"Pickled entries of {path.name} were left unread: {listing(found.pickled)}.")
+    warnings: list[str] = [chosen] * (len(every) > 1)
+    return np.asarray(found.tensors[names[0]]), warnings + [skipped] * bool(found.pickled)
 
 
 def read_array(source: object) -> Array:

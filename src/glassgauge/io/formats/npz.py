@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from glassgauge.core.errors import InputError
 from glassgauge.io.formats.sizes import Budget, require_modest_zip
+
+#: What stands for an entry that holds Python objects.
+PICKLED = object()
 
 
 def read(path: Path) -> dict[str, Any]:
-    """The archive's arrays. Pickled entries are refused, because opening one runs code."""
+    """The archive's arrays. Pickled entries are left unread, because opening one runs code."""
     with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
         _require_declared_sizes(archive.zip)
         return {name: _entry(archive, name) for name in archive.files}
@@ -38,7 +40,4 @@ def _entry(archive: Any, name: str) -> Any:
     except (ValueError, zipfile.BadZipFile) as error:
         if "allow_pickle" not in str(error):
             raise
-        raise InputError(
-            f"Its entry {name!r} is a pickled Python object, and opening one can run code. "
-            "Save plain arrays only: np.savez(path, **weights), with no dict or None among them."
-        ) from error
+        return PICKLED

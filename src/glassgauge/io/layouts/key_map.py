@@ -85,6 +85,7 @@ def pick(checkpoint: Checkpoint, roles: Collection[str], prefix: str, key_map: K
     picked = Picked({}, {})
     for role in roles:
         given = key_map.get(role)
+        checkpoint.require_unpickled([(given or prefix + role).removesuffix(_TRANSPOSED)])
         if given is None and prefix + role in entries and prefix + role not in claimed:
             picked.values[role], picked.names[role] = entries[prefix + role], prefix + role
         elif given in entries:

@@ -3,24 +3,28 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from glassgauge.core import InputError
 from glassgauge.core.limits import MAX_POSITIONS, MAX_UNPACKED_BYTES, require_within
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
 from glassgauge.io.checkpoint import read_checkpoint
-from glassgauge.models import ElmanCell, RecurrentStack
-from glassgauge.models.cells import ELMAN_ACTIVATIONS, FUNCTIONS
+from glassgauge.io.layouts import likely_options
+from glassgauge.models import RecurrentStack
+from glassgauge.models.cells import APPLIED_BEFORE, FUNCTIONS
 from glassgauge.sources.base import Source
 from glassgauge.sources.cells import CellSource, site_name
 
 #: The largest gap that passes, as a share of the largest value. It allows for float32's rounding.
 TOLERANCE = 1e-4
 HALF_TOLERANCE = 1e-2
+_FEW_SEQUENCES, _FEW_STEPS = 4, 8
 _HOW_TO_SAVE = "np.savez(path, inputs=x, outputs=y), or with states=h"
 
 
@@ -58,10 +62,10 @@ def check_network(source: Source, check: object, name: str, time_first: bool | N
     arrays = _read(check)
     every = _batches(source, arrays.pop("inputs"))
     batches = [b for b in every if time_first is None or b.time_first in (None, time_first)]
-    notes = []
+    notes: list[str] = []
     if source.output_site is None and len(arrays) == 2:
         del arrays["outputs"]
-        notes.append("--check left out the outputs, because no head was read.")
+        notes.append(Remark("--check left out the outputs, because no head was read."))
     for key, theirs in arrays.items():
         tolerance = HALF_TOLERANCE if theirs.dtype == np.float16 else TOLERANCE
         allowed = tolerance * float(np.abs(theirs).max())
@@ -83,7 +87,7 @@ def check_network(source: Source, check: object, name: str, time_first: bool | N
                 + (_remedy(source, batches, key, theirs, allowed) or _causes(best, key, allowed))
             )
         batches = [best.batch]
-        notes.append(f"--check passed: its {key} match {best.meaning} to {best.gap:.1e}.")
+        notes.append(Remark(f"--check passed: its {key} match {best.meaning} to {best.gap:.1e}."))
         if best.batch.inputs.shape[1] == 1:
             notes.append("--check had sequences of one step, which leave W_h untested.")
     return Checked(notes, batches[0].time_first, batches[0].inputs.shape[1])
@@ -91,6 +95,7 @@ def check_network(source: Source, check: object, name: str, time_first: bool | N
 
 def _read(source: object) -> dict[str, Array]:
     found = read_checkpoint(source)
+    found.require_unpickled(("inputs", "states", "outputs"))
     entries = found.settings | found.tensors
     arrays: dict[str, Array] = {}
     for key in ("inputs", "states", "outputs"):
@@ -213,7 +218,7 @@ def _misfit(source: Source, batch: Array, key: str, theirs: Array) -> str:
 def _remedy(
     source: Source, batches: list[_Batch], key: str, theirs: Array, most: float
 ) -> str | None:
-    """One change that closes the gap, if there is one."""
+    """A change that closes the gap, if there is one. It is named, and never made."""
     if not isinstance(source, CellSource):
         return "Likely causes: another --site, dropout left on, or another first state."
     stack = source.stack
@@ -222,28 +227,50 @@ def _remedy(
         best = _closest(CellSource(other), batches, key, theirs, FUNCTIONS[after])
         return best is not None and best.gap <= most
 
-    for activation in ELMAN_ACTIVATIONS * any(
-        isinstance(layer, ElmanCell) for layer in stack.layers
-    ):
-        layers = tuple(
-            replace(layer, activation=activation) if isinstance(layer, ElmanCell) else layer
-            for layer in stack.layers
-        )
-        if agrees(replace(stack, layers=layers)):
-            return f"They match with --activation {activation}."
     for number in reversed(range(stack.studied * (key == "states"))):
         if agrees(replace(stack, studied=number, state="h")):
             return f"They match with --layer {number}, below the one to be studied."
     for function in ("relu", "sigmoid", "tanh") * (key == "outputs"):
         if agrees(stack, function):
             return f"They match the {function} of ours. Save the outputs from before that function."
-    return None
+    rate = APPLIED_BEFORE.get(getattr(stack.layer, "activation", ""))
+    if key == "states" and rate and agrees(stack, rate):
+        return f"They match our rates, the {rate} of the state. Save the state from before that."
+    if source.network is None:  # Options can't change a layer that has code of its own.
+        return None
+    from_zero = tuple(replace(layer, initial_state=None) for layer in stack.layers)
+    if stack.initial_state.any() and agrees(replace(stack, layers=from_zero)):
+        return "They match from a first state of 0, and not from the one that was read."
+
+    def gap(these: list[_Batch], values: Array, other: RecurrentStack) -> float:
+        best = _closest(CellSource(other), these, key, values)
+        return np.inf if best is None else best.gap / (most or 1e-300)
+
+    fits = filter(None, (_closest(source, [batch], key, theirs) for batch in batches))
+    quick = [partial(gap, [few], values) for few, values in (_opening(f, theirs) for f in fits)]
+    return likely_options.advice(stack, partial(gap, batches, theirs), quick, key == "outputs")
+
+
+def _opening(fit: _Comparison, theirs: Array) -> tuple[_Batch, Array]:
+    """The start of the few sequences that move most, with the user's values for it."""
+    inputs, time_first = fit.batch.inputs, fit.batch.time_first
+    count, steps = inputs.shape[:2]
+    if fit.by_step is None:
+        last = theirs.reshape(count, -1)
+        return _Batch(inputs[:_FEW_SEQUENCES], False), last[:_FEW_SEQUENCES]
+    values = theirs.reshape(*((steps, count) if time_first else (count, steps)), -1) * 1.0
+    values = values.swapaxes(0, 1) if time_first else values
+    moved = np.abs(values - values[:, :1]).max(axis=2)
+    few = np.argsort(-moved.max(axis=1))[:_FEW_SEQUENCES]
+    # Trials often open in silence, which shows nothing.
+    steps = int(np.argmax(moved[few].max(axis=0) > 0.05 * moved.max())) + _FEW_STEPS
+    return _Batch(inputs[few, :steps], False), values[few, :steps]
 
 
 def _causes(best: _Comparison, key: str, allowed: float) -> str:
     causes = (
-        "a starting state other than 0, dropout left on (call model.eval()), inputs that are "
-        "scaled or pass through another layer first, or a wrong --map"
+        "a starting state other than 0 or the file's, dropout left on (call model.eval()), noise, "
+        "inputs that are scaled or pass through another layer first, or a wrong --map"
     )
     if best.gap < 300 * allowed:
         causes = (
@@ -253,7 +280,8 @@ def _causes(best: _Comparison, key: str, allowed: float) -> str:
         step = int(np.argmax(best.by_step > allowed))
         return (
             f"They agree until step {step}. Likely causes: a transposed W_h, another gate order, "
-            "padding or masking, or rounding that a chaotic network amplifies (use fewer steps)."
+            "a leak that differs between units, padding or masking, or rounding that a chaotic "
+            "network amplifies (use fewer steps)."
         )
     head = " A head that is more than one linear layer can also do it: check states instead."
     return f"Likely causes: another gate order, {causes}.{head * (key == 'outputs')}"

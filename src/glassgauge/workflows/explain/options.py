@@ -70,6 +70,17 @@ class NetworkOptions(Options):
         "The recurrence: linear, tanh, relu, sigmoid, relu-pre or tanh-pre.", otherwise="recorded"
     )
     readout: str | None = option("The read-out: linear or relu.", otherwise="recorded")
+    leak: float | Sequence[float] | None = option(
+        "An Elman layer's dt/tau, above 0 and at most 1: how far it moves in a step.",
+        typed=float | None,
+        metavar="ALPHA",
+        otherwise="recorded",
+    )
+    head_reads: str | None = option(
+        "What the head of relu-pre or tanh-pre reads: the state, or its rate.",
+        metavar="state|rate",
+        otherwise="recorded",
+    )
     layer: int | None = option(
         "The layer to study, from 0 or back from -1.", typed=int | None, otherwise="the last"
     )
@@ -86,4 +97,4 @@ class NetworkOptions(Options):
 
 
 #: The network options that say how to read weights, and so mean nothing for code that is run.
-OF_WEIGHTS = ("activation", "readout", "layer", "state", "map")
+OF_WEIGHTS = ("activation", "readout", "leak", "head_reads", "layer", "state", "map")

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.notices import Assumption
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.keras import SavedModel
 from glassgauge.io.layouts.keras.cells import CellReader
@@ -33,9 +34,11 @@ def build(
     used = [name for layer in body for name in layer.weights]
     if not saved.config:
         reader.warnings.append(
-            "The file holds weights alone. Assumed that its layers form a chain "
-            f"({listing(layer.name for layer in body)}) that runs forwards, without a mask. "
-            "--check can confirm it."
+            Assumption(
+                "The file holds weights alone. Assumed that its layers form a chain "
+                f"({listing(layer.name for layer in body)}) that runs forwards, without a mask. "
+                "--check can confirm it."
+            )
         )
     embedding = None
     if body[0].kind == "Embedding":
@@ -49,7 +52,7 @@ def build(
         used += [name for layer in behind for name in layer.weights]
     elif names := [str(layer) for layer in behind if not layer.is_transparent]:
         reader.warnings.append(head_not_run(names))
-    warnings = reader.warnings + unused_weights(checkpoint, used)
+    warnings = reader.warnings + unused_weights(checkpoint, used, placed=lambda _: True)
     return Reading(RecurrentStack(cells, embedding, **head), warnings)
 
 
@@ -123,7 +126,9 @@ def _dense_head(
     if is_softmax:
         reader.warnings.append(SOFTMAX_LEFT_OUT)
     if not dense.config:
-        reader.warnings.append(f"Assumed that {dense} is the head, and has no activation.")
+        reader.warnings.append(
+            Assumption(f"Assumed that {dense} is the head, and has no activation.")
+        )
     return {"W_y": kernel.T, "b_y": bias[0] if bias else None, "readout": readout}
 
 

@@ -11,10 +11,11 @@ from scipy.linalg import block_diag
 
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.limits import MAX_UNITS, require_within
+from glassgauge.core.notices import Assumption, Remark
 from glassgauge.core.typing import Array, Floats
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts.key_map import KeyMap, Picked, only_prefix, pick, require_roles
-from glassgauge.io.layouts.reading import Reading, unused_weights
+from glassgauge.io.layouts.reading import Asked, Reading, unused_weights
 from glassgauge.models import Rnn
 from glassgauge.models.weights import frozen_weights, require_shapes
 
@@ -28,10 +29,9 @@ def matches(checkpoint: Checkpoint) -> bool:
     return any(name.rpartition(".")[2] in MARKS for name in checkpoint.tensors)
 
 
-def build(
-    checkpoint: Checkpoint, activation: str | None, readout: str | None, key_map: KeyMap
-) -> Reading[Rnn]:
+def build(checkpoint: Checkpoint, asked: Asked, key_map: KeyMap) -> Reading[Rnn]:
     """An LRU or an S4D layer, under the names that their authors' code gives the parameters."""
+    require_applicable(asked)
     mapped = [key_map[mark] for mark in MARKS if mark in key_map]
     marked = mapped or [name for name in checkpoint.tensors if name.rpartition(".")[2] in MARKS]
     prefixes = ["".join(name.rpartition(".")[:2]) for name in marked]
@@ -45,10 +45,18 @@ def build(
     picked = pick(checkpoint, roles, prefix, key_map)
     with np.errstate(all="ignore"):  # What overflows is refused as not finite.
         weights, assumed = _lru(picked) if is_lru else _s4d(picked)
-    linear = from_plain(weights, activation, readout or "linear")
+    linear = from_plain(weights, asked.activation, asked.readout or "linear")
     unused = unused_weights(checkpoint, picked.names.values())
-    alone = ["The layer is analysed alone, on its own inputs."] * bool(unused)
-    return Reading(linear.model, [assumed, *linear.warnings, *unused, *alone])
+    alone = [Assumption("The layer is analysed alone, on its own inputs.")] * bool(unused)
+    return Reading(linear.model, [Assumption(assumed), *linear.warnings, *unused, *alone])
+
+
+def require_applicable(asked: Asked) -> None:
+    if asked.leak is not None or asked.head_reads is not None:
+        raise InputError(
+            "A diagonal or complex recurrence has its time scales in λ, and no rate apart from "
+            "its state. Leave out --leak and --head-reads."
+        )
 
 
 def is_plain_diagonal(weights: Mapping[str, Any]) -> bool:
@@ -88,13 +96,17 @@ def from_plain(weights: Mapping[str, Any], activation: str | None, readout: str)
         },
         f"The recurrence has {modes} modes",
     )
-    warnings = ["W_h is a vector, so it was read as the diagonal of a linear recurrence."]
+    warnings: list[str] = [
+        Assumption("W_h is a vector, so it was read as the diagonal of a linear recurrence.")
+    ]
     if any(part.imag.any() for part in (A, B, b)):
         A, C = np.block([[A.real, -A.imag], [A.imag, A.real]]), np.hstack([C.real, -C.imag])
         B, b = np.vstack([B.real, B.imag]), np.hstack([b.real, b.imag])
         warnings = [
-            f"The {modes} complex modes became {2 * modes} real units: their real parts, then "
-            "their imaginary parts. The output is the real part of the read-out."
+            Remark(
+                f"The {modes} complex modes became {2 * modes} real units: their real parts, then "
+                "their imaginary parts. The output is the real part of the read-out."
+            )
         ]
     elif given["W_h"].ndim == 2:
         warnings = []

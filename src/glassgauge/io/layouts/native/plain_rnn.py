@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core.errors import InputError
+from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array, Floats
 from glassgauge.io.checkpoint import Checkpoint
+from glassgauge.io.layouts import first_state
 from glassgauge.io.layouts.gated import kind_of, layer_from
-from glassgauge.io.layouts.key_map import KeyMap, only_prefix, pick, require_roles
+from glassgauge.io.layouts.head_reads import with_head_reads
+from glassgauge.io.layouts.key_map import NONE, KeyMap, Picked, only_prefix, pick, require_roles
+from glassgauge.io.layouts.leak import unused_leak, with_leak
 from glassgauge.io.layouts.native import diagonal
-from glassgauge.io.layouts.reading import Reading, settled, unused_weights
+from glassgauge.io.layouts.reading import Asked, Reading, settled, unused_weights
 from glassgauge.io.metadata import read_record, write_record
 from glassgauge.models import DelayTask, ElmanCell, GruCell, RecurrentStack, Rnn
 from glassgauge.models.cells import Cell
@@ -27,9 +31,7 @@ def matches(checkpoint: Checkpoint) -> bool:
     return bool(checkpoint.prefixes("W_h"))
 
 
-def build(
-    checkpoint: Checkpoint, activation: str | None, readout: str | None, key_map: KeyMap
-) -> Reading[Rnn | RecurrentStack]:
+def build(checkpoint: Checkpoint, asked: Asked, key_map: KeyMap) -> Reading[Rnn | RecurrentStack]:
     if "W_h" in key_map:
         prefix = "".join(key_map["W_h"].removesuffix(".T").rpartition(".")[:2])
     else:
@@ -41,7 +43,8 @@ def build(
     suffixes = ["", *takewhile(lambda end: f"W_h{end}" in present, (f"_l{n}" for n in count(1)))]
     roles = [role + end for end in suffixes for role in _OF_LAYER]
     roles += ["W_y", "b_y", "embedding", "D"]
-    require_roles(key_map, [*roles, "layers"], "the plain layout")
+    of_start = [role + end for end in suffixes for role in first_state.NAMES]
+    require_roles(key_map, [*roles, *of_start, "layers"], "the plain layout")
     picked = pick(checkpoint, roles, prefix, key_map)
     weights = picked.values
     for role in (role + end for end in suffixes for role in ("W_h", "W_x")):
@@ -52,31 +55,48 @@ def build(
             )
     record = read_record(checkpoint)
     recorded = {
-        name: record.get(
-            name, checkpoint.settings.get(prefix + name, checkpoint.settings.get(name))
-        )
-        for name in ("activation", "readout")
+        name: record.get(name, checkpoint.setting(prefix, name))
+        for name in ("activation", "readout", "head_reads")
     }
-    readout, of_readout = settled("readout", readout, recorded["readout"], "linear")
+    if record.get("activation") == "relu-pre":  # That of an `Rnn`, which has no choice.
+        recorded["head_reads"] = "state"
+    readout, of_readout = settled("readout", asked.readout, recorded["readout"], "linear")
     warnings = of_readout * ("W_y" in weights)
     if diagonal.is_plain_diagonal(weights):
-        linear = diagonal.from_plain(weights, activation or recorded["activation"], readout)
+        diagonal.require_applicable(asked)
+        mapped = pick(checkpoint, key_map.keys() & of_start, prefix, key_map).values
+        activation = asked.activation or recorded["activation"]
+        linear = diagonal.from_plain(weights | mapped, activation, readout)
         unused = unused_weights(checkpoint, picked.names.values())
         return Reading(linear.model, [*unused, *linear.warnings, *warnings])
     if "D" in key_map and "D" in weights:
         raise InputError("The skip term D is read only with a diagonal W_h. Take it out of --map.")
     used = [name for role, name in picked.names.items() if role != "D"]
     arrays = {role: _standard(role, value) for role, value in weights.items() if role != "D"}
-    layers = [_layer(arrays, end, activation, recorded["activation"]) for end in suffixes]
+    layers = [_layer(arrays, end, asked.activation, recorded["activation"]) for end in suffixes]
+    starts = pick(checkpoint, of_start, prefix, key_map)
+    started = _started([layer.model for layer in layers], starts, suffixes, key_map)
     stack = RecurrentStack(
-        tuple(layer.model for layer in layers),
+        tuple(started.layers),
         arrays.get("embedding"),
         *_readout_weights(arrays, layers[-1].model.hidden_size),
         readout,
     )
     of_layers = [warning for layer in layers for warning in layer.warnings]
-    warnings = [*unused_weights(checkpoint, used), *of_layers, *warnings]
-    model = stack.simplest()
+    # Before a linear layer's own leak is folded into its weights.
+    leaky = with_leak(stack, asked.leak, whole=bool(record))
+    headed = with_head_reads(leaky.model, asked.head_reads, recorded["head_reads"])
+    warnings = [
+        *_first_states_as_biases(picked),
+        *unused_weights(checkpoint, used + started.used),
+        *of_layers,
+        *started.warnings,
+        *(unused_leak(checkpoint, prefix, stack) if asked.leak is None else []),
+        *leaky.warnings,
+        *warnings,
+        *headed.warnings,
+    ]
+    model = headed.model.simplest()
     return Reading(
         replace(model, task=_task(record)) if isinstance(model, Rnn) else model, warnings
     )
@@ -89,6 +109,37 @@ def export(model: Rnn) -> tuple[dict[str, Array], dict[str, str]]:
     return tensors, write_record(
         "rnn", activation=model.activation, readout=model.readout, task=task
     )
+
+
+def _started(
+    layers: list[Cell], picked: Picked, suffixes: list[str], key_map: KeyMap
+) -> first_state.Started:
+    started = first_state.Started(layers)
+    for role in first_state.NAMES:
+        # A c0 on a layer that has no c is kept, so that it is not passed over in silence.
+        own = [
+            role + end
+            for end, layer in zip(suffixes, layers, strict=True)
+            if role[0] in layer.parts or role + end in picked.values
+        ]
+        given = [name for name in own if name in picked.values]
+        # One array may hold every layer's, as PyTorch has it.
+        if given == [role] and getattr(picked.values[role], "ndim", 0) == 3:
+            own = given
+        if given:
+            names = [picked.names.get(name, NONE) for name in own]
+            values = [picked.values.get(name) for name in own]
+            first_state.start(started, role, names, values, mapped=bool(key_map.keys() & given))
+    return started
+
+
+def _first_states_as_biases(picked: Picked) -> list[str]:
+    return [
+        f"--map makes a bias of {name}, which is named like a first state. If it is one, set "
+        f"{first_state.role_of(name)}={name} instead."
+        for role, name in picked.names.items()
+        if role.startswith("b_") and first_state.role_of(name)
+    ]
 
 
 def _standard(role: str, value: Any) -> Floats:
@@ -114,8 +165,10 @@ def _layer(arrays: dict[str, Floats], end: str, given: str | None, recorded: Any
     else:
         activation, warnings = settled("activation", given, recorded or given or "tanh", "tanh")
         warnings.append(
-            f"Assumed from its shape that {names[0]} is PyTorch's {kind.kind}, whose gates are "
-            f"{_GATE_ORDER[kind.kind]}. Other libraries differ: confirm it with --check."
+            Assumption(
+                f"Assumed from its shape that {names[0]} is PyTorch's {kind.kind}, whose gates are "
+                f"{_GATE_ORDER[kind.kind]}. Other libraries differ: confirm it with --check."
+            )
         )
     if kind is GruCell and names[2] in arrays and names[3] not in arrays:
         warnings.append(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing
+from glassgauge.core.notices import Assumption, Remark
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.onnx import Graph
 from glassgauge.io.layouts.onnx import cells as onnx_cells
@@ -44,7 +45,8 @@ def build(checkpoint: Checkpoint, graph: Graph, activation: str | None) -> Readi
         cells = [replace(cell, activation=activation) for cell in layers]
     head, outputs = _traced_head(graph, trace, body[-1], warnings)
     ends = [name for stage in body for name in stage.parts["node"].inputs] + outputs
-    warnings += unused_weights(checkpoint, _ingredients(graph, ends) | _indices(checkpoint))
+    used = _ingredients(graph, ends) | _indices(checkpoint)
+    warnings += unused_weights(checkpoint, used, placed=lambda _: True)
     return Reading(RecurrentStack(tuple(cells), embedding, **head), warnings)
 
 
@@ -58,12 +60,14 @@ def _cell(stage: Stage, trace: Trace, source: Stage, warnings: list[str]) -> Cel
         raise refusal("an LSTM node with peepholes")
     for start in (h, c):
         if _is_other_input(start, trace, source):
-            warnings.append("The graph takes its initial state as an input; assumed 0.")
+            warnings.append(Assumption("The graph takes its initial state as an input; assumed 0."))
         elif not _is_constant(start, 0):
             how = "non-zero" if isinstance(start, np.ndarray) else "computed"
             raise refusal(f"a {how} initial state for its {node.op} node")
     if _is_other_input(lengths, trace, source):
-        warnings.append("The graph takes sequence lengths; assumed that no sequence is padded.")
+        warnings.append(
+            Assumption("The graph takes sequence lengths; assumed that no sequence is padded.")
+        )
     elif not _is_constant(lengths, steps):
         raise refusal(f"sequence_lens that may stop its {node.op} node early")
     if W.shape[-1] != width:
@@ -107,7 +111,9 @@ def _traced_head(
         warnings += [head_not_run(others)] if others else []
         return {}, []
     if others:
-        warnings.append(f"Its other outputs, from {listing(dict.fromkeys(others))}, were not run.")
+        warnings.append(
+            Remark(f"Its other outputs, from {listing(dict.fromkeys(others))}, were not run.")
+        )
     (steps,) = heads.values()
     readout = steps[-1].kind.lower() if steps[-1].kind in FUNCTIONS else "linear"
     if "softmax" in readout:

@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise, permutations
 
 from glassgauge.core.errors import InputError, listing, suggestion
+from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Floats
 from glassgauge.io.checkpoint import UNSEEN, Checkpoint
+from glassgauge.io.layouts import first_state
 from glassgauge.io.layouts.gated import kind_of, layer_from
 from glassgauge.io.layouts.key_map import KeyMap, require_roles
 from glassgauge.io.layouts.reading import Reading, settled, unused_weights
@@ -18,7 +21,8 @@ from glassgauge.models.weights import frozen_weights, require_shapes
 _RECURRENT_WEIGHT = re.compile(r"(?P<prefix>(.*\.)?)weight_hh(?P<suffix>(_l\d+)?(_reverse)?)")
 _OPTIMISER_STATE = re.compile(r"(^|\.)state\.\d+\.\w+$")
 _SIDE_BY_SIDE = re.compile(r"enc|dec|fwd|bwd|forw|backw|rev|(^|[._])[fb]w?([._]|$)", re.I)
-_REWRITTEN = re.compile(r"weight\w*_(orig|raw|g|v)$|(^|\.)parametrizations\.")
+REWRITTEN = re.compile(r"weight\w*_(orig|raw|g|v)$|(^|\.)parametrizations\.")
+_OF_MODULE = re.compile(r"(^|\.)(weight|bias)(_[ih]h\w*)?$")
 _PARTS = ("weight_hh", "weight_ih", "bias_hh", "bias_ih")
 _MOST_TO_ORDER = 6
 
@@ -27,13 +31,20 @@ def matches(checkpoint: Checkpoint) -> bool:
     return any(_RECURRENT_WEIGHT.fullmatch(name) for name in checkpoint.tensors)
 
 
+def prefixes_in(checkpoint: Checkpoint) -> list[str]:
+    found = map(_RECURRENT_WEIGHT.fullmatch, checkpoint.tensors)
+    return list(dict.fromkeys(match["prefix"] for match in found if match))
+
+
 def build(
     checkpoint: Checkpoint, activation: str | None, readout: str | None, key_map: KeyMap
 ) -> Reading[RecurrentStack]:
-    require_roles(key_map, ("layers", "embedding", "input", "head", "W_h"), "a PyTorch model")
+    roles = ("layers", "embedding", "input", "head", *first_state.NAMES, "W_h")
+    require_roles(key_map, roles, "a PyTorch model")
+    checkpoint.require_unpickled(filter(_OF_MODULE.search, checkpoint.pickled))
     tensors = {n: t for n, t in checkpoint.tensors.items() if not _OPTIMISER_STATE.search(n)}
     checkpoint = replace(checkpoint, tensors=tensors)
-    if rewritten := [name for name in tensors if _REWRITTEN.search(name)]:
+    if rewritten := [name for name in tensors if REWRITTEN.search(name)]:
         raise InputError(
             f"It has pruned or parametrised weights ({listing(rewritten, 4)}). Make them plain "
             "first, with torch's prune.remove or parametrize.remove_parametrizations."
@@ -49,16 +60,23 @@ def build(
     if "layers" not in key_map and len(chosen) > 1:
         chosen = _in_a_row(modules)
         warnings.append(
-            f"Assumed that {' → '.join(prefix[:-1] for prefix in chosen)} run in a row, with "
-            "nothing between or around them. Confirm it with --check, or set --map layers=…"
+            Assumption(
+                f"Assumed that {' → '.join(prefix[:-1] for prefix in chosen)} run in a row, "
+                "with nothing between or around them. Confirm it with --check, or set "
+                "--map layers=…"
+            )
         )
     layers = [layer for prefix in chosen for layer in modules[prefix]]
     if activation is not None and not any(isinstance(layer, ElmanCell) for layer in layers):
         raise InputError(f"PyTorch's {layers[0].kind} has fixed activations. Drop --activation.")
     core = Core(chosen, [prefix for prefix in suffixes if prefix not in chosen], layers)
     wiring = wiring_of(tensors, core, key_map)
-    if core.others:
-        warnings.append("The chosen layers start from a state of 0, whatever the others pass on.")
+    started = first_state.by_name(checkpoint, layers, key_map, chosen, core.others)
+    layers, warnings = started.layers, warnings + started.warnings
+    if core.others and not started.used:
+        warnings.append(
+            Assumption("The chosen layers start from a state of 0, whatever the others pass on.")
+        )
     if wiring.input is not None:
         layers[0] = _with_input_map(layers[0], *_linear(checkpoint, wiring.input))
     W_y, b_y = (None, None) if wiring.head is None else _linear(checkpoint, wiring.head)
@@ -67,13 +85,21 @@ def build(
     around = [prefix for prefix in (wiring.embedding, wiring.input, wiring.head) if prefix]
     used = [prefix + part + end for prefix in chosen for end in suffixes[prefix] for part in _PARTS]
     used += [prefix + part for prefix in around for part in ("weight", "bias")]
-    warnings += wiring.warnings + unused_weights(checkpoint, used) + of_readout * bool(wiring.head)
+    unused = unused_weights(checkpoint, used + started.used, partial(_is_placed, checkpoint))
+    warnings += wiring.warnings + unused + of_readout * bool(wiring.head)
     if isinstance(unseen := checkpoint.settings.get(UNSEEN), list):
         warnings.append(
             f"These modules change values in ways that weights don't show, and were not run: "
             f"{listing(map(str, unseen))}. Confirm the reading with --check."
         )
     return Reading(RecurrentStack(tuple(layers), embedding, W_y, b_y, readout), warnings)
+
+
+def _is_placed(checkpoint: Checkpoint, name: str) -> bool:
+    """Whether the wiring has accounted for it. A norm or a bare parameter may act in the step."""
+    weight = checkpoint.tensors.get(re.sub(r"bias$", "weight", name))
+    is_norm = name.endswith(("weight", "bias")) and (weight is None or weight.ndim < 2)
+    return bool(_OF_MODULE.search(name)) and not is_norm
 
 
 def _named(text: str, prefixes: list[str]) -> list[str]:
@@ -119,8 +145,10 @@ def _module(
             function, warnings = settled("activation", activation, recorded, "tanh")
             if activation is None and recorded and f"{prefix}nonlinearity" not in settings:
                 warnings = [
-                    f"Assumed that the entry 'activation', {recorded}, describes the recurrent "
-                    "layer. Set --activation to change it."
+                    Assumption(
+                        f"Assumed that the entry 'activation', {recorded}, describes the "
+                        "recurrent layer. Set --activation to change it."
+                    )
                 ]
         present = [name for name in names if name in checkpoint.tensors]
         weights = {name: frozen_weights(name, checkpoint.tensors[name]) for name in present}
