@@ -1,8 +1,9 @@
-"""What the files in fixtures/format_1 were made from, and how their content is summed up."""
+"""What the files in fixtures/ were made from, and how their content is summed up."""
 
 import hashlib
 import json
 import math
+from dataclasses import fields, is_dataclass
 
 import numpy as np
 
@@ -107,6 +108,39 @@ MODELS = {
         y_offset=3,
     ),
 }
+
+
+#: Each needs format 2, and the last three for one reason alone.
+MODELS_2 = {
+    "rate": RecurrentStack(
+        (ElmanCell(*layer(1, 3), "tanh-pre", [0.25, 0.75], initial_state=weights(4, 2)),),
+        W_y=weights(5, 2, 2),
+        head_reads="rate",
+    ),
+    "first_states": RecurrentStack(
+        (
+            LstmCell(*layer(4, 3), initial_state=weights(4, 4)),
+            GruCell(*layer(3, 2), weights(4, 6), initial_state=weights(5, 2)),
+        )
+    ),
+    "head_on_rate": RecurrentStack(
+        (ElmanCell(*layer(1, 3), "relu-pre"),), W_y=weights(5, 2, 2), head_reads="rate"
+    ),
+    "head_on_state": RecurrentStack((ElmanCell(*layer(1, 3), "tanh-pre"),), W_y=weights(5, 2, 2)),
+}
+
+
+def assert_same(loaded, made):
+    """Field by field, all the way down."""
+    assert type(loaded) is type(made)
+    if is_dataclass(made):
+        for item in fields(made):
+            assert_same(getattr(loaded, item.name), getattr(made, item.name))
+    elif isinstance(made, tuple):
+        for pair in zip(loaded, made, strict=True):
+            assert_same(*pair)
+    else:
+        np.testing.assert_equal(loaded, made)
 
 
 def forward(model):

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import json
 import shutil
-from dataclasses import fields, is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import safetensors.numpy
 import xarray
 
 import glassgauge
-from fixture_support import MODELS, SWEEP, forward, summary
+from fixture_support import MODELS, SWEEP, assert_same, forward, summary
 from glassgauge import InputError, load_model, load_result
 from glassgauge.io.models import FAMILIES
 from glassgauge.models import ModaddNetwork
@@ -25,19 +24,6 @@ from sweep_support import TEXT, Inline, counts, table
 STORED = Path(__file__).parent / "fixtures" / "format_1"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
 PARTS = ["train_delay", "train_toy", "memory", "modadd", "factors"]
-
-
-def assert_same(loaded, made):
-    """Field by field, all the way down."""
-    assert type(loaded) is type(made)
-    if is_dataclass(made):
-        for item in fields(made):
-            assert_same(getattr(loaded, item.name), getattr(made, item.name))
-    elif isinstance(made, tuple):
-        for pair in zip(loaded, made, strict=True):
-            assert_same(*pair)
-    else:
-        np.testing.assert_equal(loaded, made)
 
 
 def assert_computes(model, name):
