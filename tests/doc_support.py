@@ -59,6 +59,11 @@ def save_encoder(path):
     np.savez(path, **{f"enc_{name}": numbers(*shape) for name, shape in shapes.items()})
 
 
+def save_ctrnn(path):
+    shapes = {"rnn.input2h": (4, 1), "rnn.h2h": (4, 4), "fc": (1, 4)}
+    torch.save({f"{name}.weight": torch.tensor(numbers(*s)) for name, s in shapes.items()}, path)
+
+
 def save_sensors(path):
     np.savetxt(path, numbers(1_000, 3), delimiter=",", header="flow,heat,level", comments="")
 
@@ -68,6 +73,7 @@ FILES = {
     "rnn.pt": save_network(torch.nn.RNN),
     "lstm.pt": save_network(torch.nn.LSTM, len(CHARACTERS)),
     "speller.pt": save_network(torch.nn.GRU, len(CHARACTERS)),
+    "ctrnn.pt": save_ctrnn,
     "g2p.npz": save_encoder,
     "reservoir.npz": lambda path: np.savez(path, W_h=numbers(4, 4), W_x=numbers(4, 2)),
     "check.npz": save_check,
