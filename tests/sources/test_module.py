@@ -394,8 +394,14 @@ def test_the_state_of_a_hand_written_loop_is_found(run):
     assert_recorded(module, X, loop(module, tensor(X)))
 
 
-def test_a_site_that_is_a_guess_is_a_caution():
-    module = Net(lambda m, x: m.fc(m.inp(x).sum(1)), inp=nn.Linear(2, 6), fc=nn.Linear(6, 1))
+@pytest.mark.parametrize(
+    "module",
+    [
+        Net(lambda m, x: m.fc(m.inp(x).sum(1)), inp=nn.Linear(2, 6), fc=nn.Linear(6, 1)),
+        Net(lambda m, x: (x @ m.W).cumsum(1).sum(2), W=nn.Parameter(torch.ones(2, 6))),
+    ],
+)
+def test_a_site_that_is_a_guess_is_a_caution(module):
     assert any("is a guess" in warning for warning in of_level(opened(module).warnings, "caution"))
 
 
@@ -443,7 +449,7 @@ def test_a_state_kept_from_the_last_batch_is_dropped():
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 def test_a_compiled_module_is_run_and_left_in_its_mode():
     scripted = torch.jit.script(nn.Sequential(nn.Linear(2, 3), nn.Dropout())).train()
-    assert_recorded(scripted, X, scripted.get_submodule("0")(tensor(X)))
+    assert_recorded(scripted, X, next(scripted.children())(tensor(X)))
     assert scripted.training
 
 

@@ -12,6 +12,7 @@ from glassgauge.core.typing import Array
 
 # Earlier releases can run a file's code even with weights_only=True (CVE-2026-24747).
 _FIRST_SAFE_RELEASE = (2, 10)
+_OWN_CODE = "Or, if you trust it, load it in a function of your own: explain --code FILE.py:NAME."
 _HOW_TO_EXPORT = (
     "Where you trust the file, load it yourself and export the weights alone: "
     'torch.save(model.state_dict(), "weights.pt")'
@@ -45,12 +46,12 @@ def read(path: Path) -> Any:
             ) from error
         raise InputError(
             f"It holds a pickled whole module or other Python object ({culprit[1]}), and opening "
-            f"one can run code. {_HOW_TO_EXPORT}"
+            f"one can run code. {_HOW_TO_EXPORT} {_OWN_CODE}"
         ) from error
     except RuntimeError as error:
         if "TorchScript" not in str(error):
             raise
-        raise InputError(f"It is a TorchScript program. {_HOW_TO_EXPORT}") from error
+        raise InputError(f"It is a TorchScript program. {_HOW_TO_EXPORT} {_OWN_CODE}") from error
 
 
 def to_array(tensor: Any) -> Array:

@@ -51,7 +51,11 @@ def state_site(module: Any, found: Probe) -> tuple[str, bool]:
     if head:
         return head + INPUT, True
     if OUTPUT in values:
-        return OUTPUT, values[OUTPUT].shape[2] >= max(array.shape[2] for array in values.values())
+        # A narrow output is most likely a read-out of states that the module keeps to itself.
+        loose = () if isinstance(module, nn.RNNBase) else module.parameters(recurse=False)
+        inner = [size for weights in loose for size in weights.shape]
+        inner += [array.shape[2] for array in values.values()]
+        return OUTPUT, values[OUTPUT].shape[2] >= max(inner)
     # The head reads one step only. What a layer is handed each step is then the best there is.
     fed_back = [site for site in handed if site in found.remembering]
     return (fed_back or [s for s in values if s in found.remembering] or list(values))[-1], False

@@ -41,12 +41,17 @@ class LiveSource(Source):
     ) -> None:
         self.live, self.probe, self.kind, self.seed = live, found, live.kind, setting.seed
         self.intake, self._table = intake, table
-        self.sites = {site: values.shape[2] for site, values in found.values.items()}
+        usual, sure = live.usual_site(found) if found.values else ("", True)
+        self.sites = {
+            site: values.shape[2]
+            for site, values in found.values.items()
+            # What a layer is handed next is no state of the present if it holds the next input.
+            if not (site.endswith(":state") and site in found.foreseeing and site != usual)
+        }
         self.foreseeing = found.foreseeing
         warnings: list[str] = []
         #: Whether the user chose the site.
         self.chosen = bool(setting.site or live.offered)
-        usual, sure = live.usual_site(found) if self.sites else ("", True)
         if setting.site is not None:
             named = matching_sites(live.offered, self.sites) if live.offered else self.sites
             self.site, warnings = chosen_site(setting.site, {s: self.sites[s] for s in named})
@@ -54,10 +59,12 @@ class LiveSource(Source):
             self.site, warnings = chosen_site(live.offered, self.sites)
         else:
             self.site = usual
-            if len(self.sites) > 1 and not (sure and usual in found.remembering):
+            others = self.other_sites()
+            if not sure or (others and usual not in found.remembering):
+                remedy = f"choose among: {others}" if others else "have it return its states"
                 warnings.append(
                     f"It is not clear where {live.name} keeps its state, and the site {usual} is a "
-                    f"guess. Confirm it with --site, or choose among: {self.other_sites()}."
+                    f"guess. Confirm it with --site, or {remedy}."
                 )
         if OUTPUT in self.sites and not np.array_equal(found.values[OUTPUT], found.values[usual]):
             self.output_site = OUTPUT

@@ -73,6 +73,8 @@ def open_network(
             checked = check_network(source, options.check, given.name, data.options.time_first)
         warnings += checked.notes + data.follow(checked.time_first, checked.steps)
     inputs = {
+        "leak": options.leak,
+        "head_reads": options.head_reads,
         "layer": options.layer,
         "state": options.state,
         "map": dict(parse_map(options.map)) or None,
@@ -181,9 +183,9 @@ def _confirmed(
     """The reading, as far as it reproduces the model, or as the user has changed one that does."""
     stack = RecurrentStack.of(reading.model)
     confirmed = confirmed_reading(source, stack)
-    if confirmed is None and options.activation is not None:
+    if confirmed is None and options.given("activation", "leak"):
         with suppress(InputError):
-            plain = _read(given, replace(options, activation=None)).model
+            plain = _read(given, replace(options, activation=None, leak=None)).model
             return reading if confirmed_reading(source, RecurrentStack.of(plain)) else None
     if confirmed is None:
         return None
