@@ -9,6 +9,7 @@ from scipy.stats import ortho_group
 from glassgauge import memory
 from glassgauge.memory.linear import exact_rank
 from glassgauge.models import Rnn, SparseInput
+from hard_networks import jordan
 from oracles import precise_capacity
 from support import cli_json, random_rnn, reference_file
 
@@ -16,10 +17,6 @@ from support import cli_json, random_rnn, reference_file
 def rotated(W_h, W_x):
     turn = ortho_group.rvs(len(W_h), random_state=0)
     return Rnn(turn @ W_h @ turn.T, turn @ np.asarray(W_x, dtype=float))
-
-
-def jordan(size, value):
-    return value * np.eye(size) + np.eye(size, k=-1)
 
 
 def test_the_100_unit_reservoir_matches_900_bit_arithmetic():

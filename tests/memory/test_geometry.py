@@ -3,29 +3,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
-from scipy.stats import ortho_group
 
 from glassgauge import memory
 from glassgauge.memory.features import readout_plane
 from glassgauge.memory.linear import window
 from glassgauge.models import DelayTask, Rnn, SparseInput
+from hard_networks import turned, with_recurrence
 from support import random_rnn, rnn_with_response
 
 seeds = st.integers(0, 10**6)
 
 
-def with_recurrence(W_h):
-    return Rnn(W_h, np.ones(len(W_h)))
-
-
 def rotation(radius, degrees):
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     return radius * np.array([[cos, -sin], [sin, cos]])
-
-
-def turned(matrix, seed=0):
-    turn = ortho_group.rvs(len(matrix), random_state=seed)
-    return turn @ matrix @ turn.T
 
 
 @given(seeds)

@@ -3,12 +3,13 @@
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
-from glassgauge.core.checks import whole_number
-from glassgauge.core.limits import MAX_LENGTH
 from glassgauge.core.measure import Kind
+from glassgauge.core.notices import Remark
+from glassgauge.core.rounding import hedged
 from glassgauge.core.typing import Floats
-from glassgauge.memory.overlap import dimensionality
-from glassgauge.memory.requirements import require_linear, require_room
+from glassgauge.memory.linear.trajectory import trajectories
+from glassgauge.memory.overlap import dimensionality, dimensionality_error
+from glassgauge.memory.requirements import require_room
 from glassgauge.models import Rnn
 
 # Past this many numbers the impulse response goes to the arrays alone.
@@ -23,14 +24,12 @@ def feature_vectors(model: Rnn, lags: int) -> Floats:
     >>> feature_vectors(Rnn(W_h=[[0.5]], W_x=[2.0]), 3).ravel().tolist()
     [2.0, 1.0, 0.5]
     """
-    require_linear(model, "A feature vector")
-    require_room(whole_number("lags", lags, 1, MAX_LENGTH) * model.W_x.size, "Features", "--length")
-    return orbit(model.W_h, model.W_x, lags)
+    return trajectories(model, lags, read=False)[0].features
 
 
 def impulse_response(model: Rnn, lags: int) -> Floats:
     """a_s = W_y·w_s for s below `lags`, with shape (lag, output, input)."""
-    return projected(model, feature_vectors(model, lags))
+    return trajectories(model, lags)[0].response
 
 
 @np.errstate(all="ignore")
@@ -38,16 +37,6 @@ def projected(model: Rnn, features: Floats) -> Floats:
     """Features (lag, hidden, input) as the read-out sees them: (lag, output, input)."""
     require_room(len(features) * model.output_size * model.input_size, "The response", "--length")
     return model.W_y @ features
-
-
-@np.errstate(all="ignore")  # An unstable network may overflow, which its measures then report.
-def orbit(matrix: Floats, start: Floats, lags: int) -> Floats:
-    """matrix^s·start, for stacks of matrices too: (..., H, N) gives (..., lag, H, N)."""
-    points = np.empty((*start.shape[:-2], lags, *start.shape[-2:]))
-    points[..., 0, :, :] = start
-    for lag in range(1, lags):
-        points[..., lag, :, :] = matrix @ points[..., lag - 1, :, :]
-    return points
 
 
 def feature_roles(delay: int, lags: int) -> list[str]:
@@ -90,7 +79,6 @@ def _leading_direction(vectors: Floats, apart_from: Floats) -> Floats:
     return direction
 
 
-@np.errstate(all="ignore")
 def describe_features(
     model: Rnn,
     features: Floats,
@@ -99,29 +87,50 @@ def describe_features(
     delay: int | None,
     response_error: Floats | None = None,
 ) -> Result:
-    """The geometry of features (lag, hidden, input), whether computed or measured."""
+    """The geometry of features (lag, hidden, input), whether computed or measured.
+
+    Exact ones are the model's own. That label is checked here, by running the model again.
+    """
+    if kind == "exact":
+        runs = trajectories(model, len(features))
+        return hedged([_geometry(model, *run[:2], kind, delay, None) for run in runs])
+    return _geometry(model, features, projected(model, features), kind, delay, response_error)
+
+
+@np.errstate(all="ignore")
+def _geometry(
+    model: Rnn,
+    features: Floats,
+    response: Floats,
+    kind: Kind,
+    delay: int | None,
+    response_error: Floats | None,
+) -> Result:
     points, kept = readout_plane(features, model.W_y[0] if model.output_size else None)
     measures = {
         "feature_norms": Measure(np.sqrt(np.sum(features**2, axis=(1, 2))), kind, dims=("lag",)),
         "feature_plane_share": Measure(kept, kind),
     }
     lags, hidden, inputs = features.shape
-    shares = dimensionality(features.swapaxes(1, 2).reshape(-1, hidden)).reshape(lags, inputs)
-    if inputs == 1:
-        measures["feature_dimensionality"] = Measure(shares[:, 0], kind, dims=("lag",))
-    else:
-        measures["feature_dimensionality"] = Measure(shares, kind, dims=("lag", "input"))
-        measures["dimensionality_per_input"] = Measure(shares.sum(axis=0), kind, dims=("input",))
+    vectors = features.swapaxes(1, 2).reshape(-1, hidden)
+    shares = dimensionality(vectors).reshape(lags, inputs)
+    doubt = dimensionality_error(vectors, shares.ravel()) if kind == "exact" else None
+    sure: Kind = kind if doubt is None else "approximation"
+    shape, axes = ((lags,), ("lag",)) if inputs == 1 else ((lags, inputs), ("lag", "input"))
+    doubt = None if doubt is None else doubt.reshape(shape)
+    measures["feature_dimensionality"] = Measure(shares.reshape(shape), sure, doubt, axes)
+    if inputs > 1:
+        summed = None if doubt is None else doubt.sum(axis=0)
+        measures["dimensionality_per_input"] = Measure(shares.sum(axis=0), sure, summed, ("input",))
     arrays = {
         "feature_vectors": LabelledArray(features, ("lag", "unit", "input"), kind),
         "feature_plane": LabelledArray(points, ("lag", "input", "axis"), kind),
     }
-    warnings = []
+    warnings: list[str] = []
     if delay is not None:
         roles = feature_roles(delay, len(features))
         measures["feature_roles"] = Measure(roles, "exact", dims=("lag",))
     if model.output_size:
-        response = projected(model, features)
         dims: tuple[str, ...] = ("lag", "output", "input")
         arrays["impulse_response"] = LabelledArray(response, dims, kind)
         if response[0].size == 1:
@@ -130,5 +139,6 @@ def describe_features(
             error = None if response_error is None else response_error.reshape(response.shape)
             measures["impulse_response"] = Measure(response, kind, error, dims)
         else:
-            warnings.append("impulse_response is too large for result.json; it is in arrays.nc.")
+            note = "impulse_response is too large for result.json; it is in arrays.nc."
+            warnings.append(Remark(note))
     return Result("memory", measures, arrays=arrays, warnings=warnings)

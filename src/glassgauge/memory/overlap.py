@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.measure import Kind
+from glassgauge.core.rounding import ACCURACY, ROUNDING, SAFETY, with_jitter
 from glassgauge.core.typing import Floats
 from glassgauge.models import DelayTask, SparseInput
 from glassgauge.models.delay import importance_weights
@@ -63,11 +64,14 @@ def interference(
         "mean_state_norm": inputs.mean * np.linalg.norm(vectors.sum(axis=0)),
     }
     measures = {name: Measure(np.mean(value), "exact") for name, value in values.items()}
+    shares = dimensionality(vectors)
+    doubt = dimensionality_error(vectors, shares)
+    kind: Kind = "exact" if doubt is None else "approximation"
     pairs = np.argwhere(np.triu(units @ units.T < _ANTIPODAL_COSINE))
     measures |= {
         "antipodal_pairs": Measure(pairs, "exact", dims=("pair", "member")),
         "impersonation": Measure((1 - np.square(misses)) * (norms > 0), "exact", dims=("feature",)),
-        "feature_dimensionality": Measure(dimensionality(vectors), "exact", dims=("feature",)),
+        "feature_dimensionality": Measure(shares, kind, doubt, ("feature",)),
     }
     arrays = {
         "vectors": LabelledArray(vectors, ("feature", "unit"), "exact"),
@@ -84,9 +88,30 @@ def dimensionality(vectors: Floats) -> Floats:
     >>> dimensionality(np.array([[1.0, 0], [0, 1], [0, -1], [0, 0]])).tolist()
     [1.0, 0.5, 0.5, 0.0]
     """
+    largest = np.abs(vectors).max(axis=(-2, -1), keepdims=True)
+    vectors = np.ldexp(vectors, -np.frexp(largest)[1])  # So that fourth powers stay in range.
     squares = np.sum(vectors**2, axis=-1)
     crowding = np.sum((vectors @ (vectors.swapaxes(-1, -2) @ vectors)) * vectors, axis=-1)
+    # That sum cancels for a feature in a direction that the others hardly use.
+    whole = squares * squares.sum(axis=-1, keepdims=True)
+    if (crowding < 1e-5 * whole).any() and np.isfinite(vectors).all():
+        root = np.asarray(np.linalg.qr(vectors, mode="r"))
+        crowding = np.sum((vectors @ root.swapaxes(-1, -2)) ** 2, axis=-1)
     return np.where(crowding == 0, 0.0, squares**2 / crowding)
+
+
+@np.errstate(all="ignore")
+def dimensionality_error(vectors: Floats, shares: Floats) -> Floats | None:
+    """The error of the shares of features (feature, hidden), or None where it is negligible.
+
+    A very short feature's share turns on its exact angle to the long ones.
+    """
+    squares = np.sum(vectors**2, axis=-1)
+    at_most = shares**1.5 * np.sqrt(squares.sum() / squares) * 32 * ROUNDING
+    if not (SAFETY * at_most > ACCURACY).any():
+        return None
+    gaps = np.abs(dimensionality(with_jitter(vectors, 2)[1:]) - shares).max(axis=0)
+    return np.minimum(SAFETY * gaps, 1) if (SAFETY * gaps > ACCURACY).any() else None
 
 
 @np.errstate(all="ignore")

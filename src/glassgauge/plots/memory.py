@@ -60,7 +60,7 @@ def plot_loss_per_step(result: Result, ax: Axes | None = None) -> Axes:
     steps = np.arange(1, len(loss) + 1)
     for name, (label, colour) in _terms_in(result).items():
         ax.plot(steps, values_of(result, f"{name}_per_step"), color=colour, label=label)
-    if result.measures["loss_per_step"].kind == "exact":
+    if result.measures["loss_per_step"].kind != "estimate":
         ax.plot(steps, loss, color=style.INK, linewidth=2, label="loss")
     if "loss_sparse_approximation_per_step" in result.measures:
         approximate = values_of(result, "loss_sparse_approximation_per_step")

@@ -11,8 +11,8 @@ from glassgauge.core.threads import thread_map
 from glassgauge.core.typing import Floats
 from glassgauge.memory.delay.relu_readout import relu_loss_per_step
 from glassgauge.memory.delay.sparse_limit import sparse_loss_per_step
-from glassgauge.memory.features import orbit
 from glassgauge.memory.linear.eigenvalues import radii_and_angles
+from glassgauge.memory.linear.trajectory import orbit
 from glassgauge.models import DelayTask, SparseInput
 
 

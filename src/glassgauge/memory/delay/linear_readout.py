@@ -16,10 +16,13 @@ import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.errors import InputError
+from glassgauge.core.measure import Kind
+from glassgauge.core.result import combined
+from glassgauge.core.rounding import ACCURACY, SAFETY, hedged
 from glassgauge.core.typing import Floats
-from glassgauge.memory.features import feature_vectors, impulse_response, orbit
-from glassgauge.memory.linear.eigenvalues import Spectrum
-from glassgauge.memory.linear.gramian import gramian
+from glassgauge.memory.delay.limits import limit_terms, precise_sums, repeated_sums
+from glassgauge.memory.linear.eigenvalues import why_not_stable
+from glassgauge.memory.linear.trajectory import Trajectory, orbit, trajectories
 from glassgauge.memory.requirements import require_linear, require_output_per_input
 from glassgauge.models import DelayTask, Rnn, StationaryInput
 from glassgauge.models.delay import importance_weights
@@ -37,8 +40,13 @@ def linear_loss(model: Rnn, task: DelayTask) -> Result:
     require_output_per_input(model.input_size, model.output_size)
     if model.readout != "linear":
         raise InputError("The loss has these terms only for a linear read-out. Use relu_loss.")
-    response = impulse_response(model, task.length)
-    offsets = output_offsets(model.W_h, model.W_y, model.b_h, model.b_y, task.length)
+    runs = trajectories(model, task.length)
+    finite = hedged([_over_the_sequence(model, run, task) for run in runs])
+    return combined("memory", finite, _limits(model, runs, task))
+
+
+def _over_the_sequence(model: Rnn, run: Trajectory, task: DelayTask) -> Result:
+    _, response, offsets = run
     per_step = terms_per_step(response, offsets, task)
     shift = bias_shortfall(response, offsets, task)
     measures = {name: Measure(values.mean(), "exact") for name, values in per_step.items()}
@@ -47,14 +55,6 @@ def linear_loss(model: Rnn, task: DelayTask) -> Result:
     measures["loss_at_optimal_bias"] = Measure(best, "exact")
     for name, values in per_step.items():
         measures[f"{name}_per_step"] = Measure(values, "exact", dims=("step",))
-
-    obstacle = _why_no_limit(model, task)
-    if obstacle:
-        measures["loss_limit"] = Measure(None, "exact")
-        return Result("memory", measures, warnings=[f"loss_limit is null, because {obstacle}."])
-    limits, limit_shift = _limits(model, task)
-    measures |= {f"{name}_limit": Measure(value, "exact") for name, value in limits.items()}
-    measures["optimal_bias_limit"] = _per_output(model.b_y + limit_shift)
     return Result("memory", measures)
 
 
@@ -126,50 +126,38 @@ def _correlated_pairs(response: Floats, covariances: Floats) -> Floats:
     return 2 * response * earlier
 
 
-def _why_no_limit(model: Rnn, task: DelayTask) -> str | None:
-    if not Spectrum.of(model.W_h).stable:
-        return "the network is unstable"
+def _limits(model: Rnn, runs: list[Trajectory], task: DelayTask) -> Result:
+    """In float64 where repeats agree, and else in longer numbers."""
+    if obstacle := why_not_stable(model.W_h):
+        return _no_limit(*obstacle)
     if isinstance(task.inputs, StationaryInput) and not task.inputs.complete:
-        return "the autocovariance is not known at long lags"
-    return None
+        return _no_limit("the autocovariance is not known at long lags", "exact")
+    heads = [run.response[: task.delay + 1] for run in runs]
+    terms, biases = limit_terms(repeated_sums(model, task), heads[0], model.b_y, task)
+    table = np.array(list(terms.values()))  # (term, run)
+    scale = max(np.abs(table[:, 0]).max(), 1e-3 * task.inputs.mean_square)
+    shifts = np.ptp(biases, axis=0) / np.maximum(np.abs(biases[0]), 1)
+    moved = SAFETY * np.maximum(np.ptp(table, axis=1).max() / scale, shifts.max())
+    found = [({name: values[0] for name, values in terms.items()}, biases[0])]
+    if not moved <= ACCURACY or len(runs) > 1:
+        if sums := precise_sums(model, task):
+            found = [limit_terms(sums, head, model.b_y, task) for head in heads]
+        elif moved < 1 and len(runs) == 1:
+            found = [({n: t[run] for n, t in terms.items()}, b) for run, b in enumerate(biases)]
+        else:
+            lost = "rounding swamps the sum over all lags, and longer numbers would take too long"
+            return _no_limit(lost, "approximation")
+    return hedged([_described_limits(*each) for each in found])
 
 
-def _limits(model: Rnn, task: DelayTask) -> tuple[dict[str, float], Floats]:
-    """The terms as t → ∞, and b* − b_y there. Sums over all lags are Gramians and resolvents."""
-    W_h, W_y, inputs, delay = model.W_h, model.W_y, task.inputs, task.delay
-    features = feature_vectors(model, delay + 2)
-    head = W_y @ features[:-1]  # Lags up to k, which are summed directly.
-    wanted = wanted_response(delay, delay + 1, model.input_size)
-    on_target = np.diagonal(head[delay])
-    settled = np.linalg.solve((np.eye(len(W_h)) - W_h).T, W_y.T).T  # W_y·(I − W_h)⁻¹
-    total = (settled @ model.W_x).sum(axis=1)
-    offset = model.b_y + settled @ model.b_h
+def _described_limits(terms: dict[str, Floats], bias: Floats) -> Result:
+    measures = {f"{name}_limit": Measure(value, "exact") for name, value in terms.items()}
+    return Result("memory", measures | {"optimal_bias_limit": _per_output(bias)})
 
-    def read_twice(matrix: Floats) -> Floats:
-        return np.diagonal(W_y @ matrix @ W_y.T)
 
-    stray_squares = np.sum((head * (1 - wanted)) ** 2, axis=(0, 2))
-    stray_squares += np.maximum(read_twice(gramian(W_h, features[-1])), 0)
-    pairs = with_target = np.zeros(model.input_size)
-    if not inputs.independent:
-        series = inputs.covariance_series(W_h)
-        pairs = 2 * read_twice(series @ gramian(W_h, model.W_x))
-        earlier = np.einsum("s,sii->i", inputs.covariances(delay + 1)[:0:-1], head[:delay])
-        with_target = earlier + np.diagonal(W_y @ series @ features[delay])
-    mean, mean_miss = inputs.mean, inputs.mean * (total - 1)
-    terms = {
-        "loss": inputs.variance * ((on_target - 1) ** 2 + stray_squares)
-        + (pairs - 2 * with_target)
-        + (mean_miss + offset) ** 2,
-        "loss_task": inputs.mean_square * (on_target - 1) ** 2,
-        "loss_projection": inputs.mean_square * stray_squares,
-        "loss_mean_correction": -2 * (mean**2 * (total - on_target) + with_target),
-        "loss_composition": mean**2 * (total**2 - on_target**2 - stray_squares) + pairs,
-        "loss_bias": offset * (offset + 2 * mean_miss),
-    }
-    weights = importance_weights(task.importance, model.input_size)
-    limits = {name: float(values @ weights) + 0.0 for name, values in terms.items()}
-    return limits, -(mean_miss + offset)
+def _no_limit(why: str, kind: Kind) -> Result:
+    warning = f"loss_limit is null, because {why}."
+    return Result("memory", {"loss_limit": Measure(None, kind)}, warnings=[warning])
 
 
 def _per_output(values: Floats) -> Measure:

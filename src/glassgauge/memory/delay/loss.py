@@ -3,7 +3,9 @@
 import numpy as np
 
 from glassgauge.core import Measure, Result
+from glassgauge.core.notices import Remark
 from glassgauge.core.result import combined
+from glassgauge.core.rounding import hedged
 from glassgauge.memory.delay.linear_readout import linear_loss, output_offsets
 from glassgauge.memory.delay.relu_readout import relu_loss, why_not_exact
 from glassgauge.memory.delay.sampling import sampled_loss
@@ -13,7 +15,8 @@ from glassgauge.memory.delay.sparse_limit import (
     sparse_loss_per_step,
     sparse_validity,
 )
-from glassgauge.memory.features import impulse_response, projected
+from glassgauge.memory.features import projected
+from glassgauge.memory.linear.trajectory import trajectories
 from glassgauge.memory.overlap import split_interference
 from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
 from glassgauge.sources.base import Source
@@ -46,8 +49,8 @@ def delay_loss(
     if network.readout == "relu" and _approximation_applies(network, task):
         extras.append(_approximated(network, task, result))
     if network.input_size > 1 and network.activation == "linear":
-        response = impulse_response(network, task.length)
-        extras.append(split_interference(response, task, relu=network.readout == "relu"))
+        runs, relu = trajectories(network, task.length), network.readout == "relu"
+        extras.append(hedged([split_interference(run.response, task, relu=relu) for run in runs]))
     return combined("memory", result, *extras)
 
 
@@ -65,7 +68,7 @@ def _exact_loss(model: Rnn | RecurrentStack | None, task: DelayTask) -> Result:
         return linear_loss(model, task)
     if obstacle := why_not_exact(task, model.input_size):
         warning = f"The loss is an estimate. A ReLU read-out has no exact one here: {obstacle}."
-        return Result("memory", {}, warnings=[warning])
+        return Result("memory", {}, warnings=[Remark(warning)])
     return relu_loss(model, task)
 
 

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from glassgauge.core.rounding import jittered
 from glassgauge.core.threads import thread_map
 from glassgauge.core.typing import Floats
 from glassgauge.memory.delay.linear_readout import output_offsets, terms_per_step
 from glassgauge.memory.delay.relu_readout import relu_loss_per_step, why_not_exact
-from glassgauge.memory.features import orbit
-from glassgauge.models import DelayTask
+from glassgauge.memory.linear.trajectory import disagree, orbit, trajectories
+from glassgauge.models import DelayTask, Rnn
 
 _CHUNK_ENTRIES = 2**18
+_HARMLESS_GAIN = 1e6
 
 
 def has_exact_loss(activation: str, readout: str, task: DelayTask, features: int) -> bool:
@@ -21,8 +23,23 @@ def has_exact_loss(activation: str, readout: str, task: DelayTask, features: int
 @np.errstate(all="ignore")
 def responses(stack: Mapping[str, Floats], length: int) -> tuple[Floats, Floats]:
     """The impulse responses and the biases' offsets of a stack of linear networks' weights."""
-    response = stack["W_y"][:, None] @ orbit(stack["W_h"], stack["W_x"], length)
-    return response, output_offsets(stack["W_h"], stack["W_y"], stack["b_h"], stack["b_y"], length)
+    W_h, W_x, W_y, b_h, b_y = (stack[name] for name in ("W_h", "W_x", "W_y", "b_h", "b_y"))
+    response = W_y[:, None] @ orbit(W_h, W_x, length)
+    offsets = output_offsets(W_h, W_y, b_h, b_y, length)
+    # Rounding grows by at most the largest power's norm, twice: into a state and on from it.
+    gain = length * np.linalg.norm(W_y, axis=(1, 2)) * np.linalg.norm(W_x, axis=(1, 2))
+    power = W_h
+    for _ in range((length - 1).bit_length()):
+        gain *= np.maximum(np.einsum("mij,mij->m", power, power), 1)
+        power = power @ power
+    (suspects,) = np.nonzero(gain > _HARMLESS_GAIN)
+    if not suspects.size:
+        return response, offsets
+    repeat = W_y[suspects, None] @ orbit(jittered(W_h[suspects]), W_x[suspects], length)
+    for index in suspects[disagree(np.array([response[suspects], repeat])).any(axis=-1)]:
+        model = Rnn(W_h[index], W_x[index], W_y[index], b_h[index], b_y[index])
+        _, response[index], offsets[index] = trajectories(model, length)[0]
+    return response, offsets
 
 
 def exact_losses(

@@ -4,10 +4,10 @@ import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.errors import InputError
+from glassgauge.core.rounding import hedged
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.delay import relu_enumeration
-from glassgauge.memory.delay.linear_readout import output_offsets
-from glassgauge.memory.features import impulse_response
+from glassgauge.memory.linear.trajectory import Trajectory, trajectories
 from glassgauge.memory.requirements import require_linear, require_output_per_input
 from glassgauge.models import DelayTask, Rnn, SparseInput
 from glassgauge.models.delay import importance_weights
@@ -27,8 +27,11 @@ def relu_loss(model: Rnn, task: DelayTask) -> Result:
     require_output_per_input(model.input_size, model.output_size)
     if model.readout != "relu":
         raise InputError("This network's read-out is linear. Use linear_loss.")
-    offsets = output_offsets(model.W_h, model.W_y, model.b_h, model.b_y, task.length)
-    losses, errors = relu_loss_per_step(impulse_response(model, task.length), offsets, task)
+    return hedged([_loss_along(run, task) for run in trajectories(model, task.length)])
+
+
+def _loss_along(run: Trajectory, task: DelayTask) -> Result:
+    losses, errors = relu_loss_per_step(run.response, run.offsets, task)
     loss, error = losses.mean(), errors.mean()
     measures = {
         "loss": Measure(loss, "exact", error),

@@ -1,7 +1,7 @@
 """What holds when inputs are so rare that no two are ever in the state together."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import bdtrc, ndtr
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
@@ -9,9 +9,11 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_LENGTH
 from glassgauge.core.measure import Kind
 from glassgauge.core.result import combined
+from glassgauge.core.rounding import ACCURACY, SAFETY, hedged, jittered
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.delay.linear_readout import wanted_response
 from glassgauge.memory.features import describe_features, feature_vectors, projected
+from glassgauge.memory.linear.trajectory import agree, trajectories
 from glassgauge.memory.linear.window import memory_window
 from glassgauge.memory.requirements import require_room
 from glassgauge.models import DelayTask, Rnn
@@ -63,13 +65,31 @@ def sparse_limit_features(
     )
 
 
-@np.errstate(all="ignore")
 def describe_lone_inputs(model: Rnn, features: Floats) -> Result:
-    """What becomes of a lone input. These are exact, as facts about a lone input."""
+    """What becomes of a lone input. These are exact, as facts about a lone input, unless a repeat
+    on jittered weights says otherwise.
+    """
+    if model.activation == "linear":
+        repeats = [run.features for run in trajectories(model, len(features), read=False)[1:]]
+    else:
+        shaken = Rnn(jittered(model.W_h), jittered(model.W_x, 1), activation=model.activation)
+        repeats = [lone_input_features(shaken, len(features))]
+        if agree(np.array([features, *repeats])):
+            repeats = []
+    return hedged([_fate(model, each) for each in (features, *repeats)])
+
+
+@np.errstate(all="ignore")
+def _fate(model: Rnn, features: Floats) -> Result:
     norms = np.linalg.norm(features, axis=1)
 
-    def share_in(chosen: Array | np.bool) -> Measure:
-        return Measure(norms[chosen].sum() / norms.sum() if norms.any() else None, "exact")
+    def share_in(chosen: Array | np.bool, doubtful: Array | np.bool = np.False_) -> Measure:
+        if not norms.any():
+            return Measure(None, "exact")
+        share, doubt = (np.sum(norms, where=each) / norms.sum() for each in (chosen, doubtful))
+        if doubt > ACCURACY:
+            return Measure(share, "approximation", doubt)
+        return Measure(share, "exact")
 
     measures = {}
     if model.activation != "linear":
@@ -79,7 +99,11 @@ def describe_lone_inputs(model: Rnn, features: Floats) -> Result:
         measures["forgetting_lag"] = Measure(gone[0] if gone.size else None, "exact")
         measures["positive_orthant_share"] = share_in((features >= 0).all(axis=1))
     if model.readout == "relu" and model.output_size:
-        measures["half_space_share"] = share_in((projected(model, features) <= 0).all(axis=1))
+        # Rounding can put a response that cancels on either side of 0.
+        response = projected(model, features)
+        slack = ACCURACY / SAFETY * (np.abs(model.W_y) @ np.abs(features))
+        surely, hidden, perhaps = ((response <= way * slack).all(axis=1) for way in (-1, 0, 1))
+        measures["half_space_share"] = share_in(hidden, perhaps & ~surely)
     arrays = {"lone_input_features": LabelledArray(features, ("lag", "unit", "input"), "exact")}
     if model.output_size:
         arrays["readout_vectors"] = LabelledArray(model.W_y, ("output", "unit"), "exact")
@@ -142,13 +166,20 @@ def sparse_validity(model: Rnn, task: DelayTask, *, risk: float = 0.01) -> Resul
     risk = real_number("risk", risk, above=0, below=1)
     if not task.sparse_inputs.independent:
         raise InputError("The sparse approximation needs independent inputs. Drop --persistence.")
-    window = min(memory_window(model).value("memory_window") or task.length, task.length)
-    slots, p = window * model.input_size, task.sparse_inputs.density
-    overlap = max(1 - (1 - p) ** slots - slots * p * (1 - p) ** (slots - 1), 0.0)
+    found = memory_window(model).measures["memory_window"]
+    window, p = min(found.value or task.length, task.length), task.sparse_inputs.density
+    # A window that is not exact may be any length up to the one given, plus its error.
+    longest = min(window + (found.error or 0), task.length)
+    shortest = window if found.kind == "exact" else max(window - (found.error or window), 1)
+
+    def overlap(steps: int) -> float:
+        return float(bdtrc(1, steps * model.input_size, p))
+
     # Each of the pairs of slots is full with chance p², and their sum bounds the overlap.
+    slots = longest * model.input_size
     densest = min(np.sqrt(2 * risk / (slots * (slots - 1))), 1.0) if slots > 1 else 1.0
-    measures = {
-        "overlap_probability": Measure(overlap, "exact"),
-        "sparse_enough_from": Measure(1 - densest, "bound"),
-    }
+    chance = Measure(overlap(window), "exact")
+    if shortest < longest:
+        chance = Measure(chance.value, "approximation", overlap(longest) - overlap(shortest))
+    measures = {"overlap_probability": chance, "sparse_enough_from": Measure(1 - densest, "bound")}
     return Result("memory", measures)

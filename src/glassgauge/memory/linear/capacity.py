@@ -1,16 +1,22 @@
 """Exact memory capacity: the share of each past input's variance that the state still holds."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
 from glassgauge.core.limits import MAX_LAG
 from glassgauge.core.measure import Kind
+from glassgauge.core.notices import Remark
+from glassgauge.core.rounding import ACCURACY, jittered, kind_for
 from glassgauge.core.typing import Array, Floats
+from glassgauge.dynamics.spectrum import Spectrum
 from glassgauge.memory.linear.controllable import controllable_part
-from glassgauge.memory.linear.eigenvalues import Spectrum, jittered
+from glassgauge.memory.linear.eigenvalues import why_not_stable
 from glassgauge.memory.linear.gramian import gramian
 from glassgauge.memory.linear.input_normal import input_normal_form
+from glassgauge.memory.linear.whitening import whitened_form
 from glassgauge.memory.requirements import require_linear, require_room
 from glassgauge.models import Rnn
 
@@ -18,7 +24,16 @@ from glassgauge.models import Rnn
 _NEGLIGIBLE = 1e-10
 _LONGEST_DEFAULT_LAG = 50_000
 _DEFAULT_WORK = 1e10  # Multiply-adds.
-_ACCURACY = 1e-9
+# The curve's gap from its repeat is the largest over many lags, so it needs little to spare.
+_SAFETY = 10
+
+
+class _Capacity(NamedTuple):
+    curves: Floats  # (lag, input)
+    totals: Floats  # (input,), over all lags
+    #: Of the curves' sum at any one lag, and of the totals' sum.
+    error: float = 0.0
+    total_error: float = 0.0
 
 
 def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = None) -> Result:
@@ -35,74 +50,104 @@ def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = Non
     lags = None if max_lag is None else whole_number("max_lag", max_lag, 0, MAX_LAG) + 1
     require_room((lags or 1) * model.input_size, "The capacity curves", "--max-lag")
     part = controllable_part(model.W_h, model.W_x)
-    rank, warnings = len(part.W_h), [] if noise and part.accurate else list(part.caveats)
-    noiseless: Kind = "exact" if part.accurate else "approximation"
-    kind: Kind = "exact" if noise else noiseless
-    measures = {"controllable_rank": Measure(rank, noiseless)}
+    rank, inputs = len(part.W_h), model.input_size
+    warnings = [] if noise and part.accurate else list(part.caveats)
+    counted: Kind = "exact" if part.accurate and not part.left_out else "approximation"
+    measures = {"controllable_rank": Measure(rank, counted, part.left_out or None)}
     # Noise is just more inputs, whose capacity nobody asks for.
-    pair = (part.W_h, part.W_x)
-    if noise and rank:
-        pair = (model.W_h, np.hstack([model.W_x, noise * np.eye(model.hidden_size)]))
-    found = _curves(*pair, model.input_size, lags)
+    noisy = bool(noise and rank)
+    W_h, W_x = part.W_h, part.W_x
+    if noisy:
+        W_h, W_x = model.W_h, np.hstack([model.W_x, noise * np.eye(model.hidden_size)])
+    obstacle = why_not_stable(W_h) if rank else None
+    found = None if obstacle else _checked(W_h, W_x, inputs, lags, part.projected and not noisy)
     if found is None:
-        measures["capacity_total"] = Measure(None, "exact")
-        measures["capacity_per_lag"] = Measure(None, "exact", dims=("lag",))
-        warnings.append(
-            "capacity_total and capacity_per_lag are null, because the network is unstable: "
-            "its state has no steady variance."
-        )
+        why, kind = obstacle or ("rounding hides the network's slowest modes", "approximation")
+        measures["capacity_total"] = Measure(None, kind)
+        measures["capacity_per_lag"] = Measure(None, kind, dims=("lag",))
+        ending = ": its state has no steady variance." if kind == "exact" else "."
+        warnings.append(f"capacity_total and capacity_per_lag are null, because {why}{ending}")
         return Result("memory", measures, warnings=warnings)
 
-    curves, totals = found
-    curve, total = curves.sum(axis=1), float(totals.sum()) if noise else float(rank)
-    # With the units in reverse order too, so that LAPACK rounds along another path.
-    shaken = jittered(pair[0])[::-1, ::-1], jittered(pair[1])[::-1]
-    repeat = _curves(*shaken, model.input_size, len(curves))
-    error = 1.0 if repeat is None else float(np.abs(repeat[0] - curves).sum(1).max()) + 1e-14
-    total_error = abs(repeat[1].sum() - total) + 1e-14 * rank if noise and repeat else None
-    if error > _ACCURACY:
+    def labelled(
+        values: Floats | float, error: float, *dims: str, quiet: bool = not noise
+    ) -> Measure:
+        if quiet and counted != "exact":
+            # Each dimension that was left out would add 1 in all.
+            return Measure(values, counted, error + part.left_out if part.accurate else None, dims)
+        return Measure(values, kind_for(error), error or None, dims)
+
+    curve, total = found.curves.sum(axis=1), float(found.totals.sum()) if noise else float(rank)
+    if found.error > ACCURACY:
         warnings.append(
             f"The capacity of this network is sensitive to rounding: capacity_per_lag is good to "
-            f"about {error:.1g}."
+            f"about {found.error:.1g}."
         )
     if total - curve.sum() > 1e-3 * total:
-        warnings.append(
+        note = (
             f"capacity_per_lag stops at lag {len(curve) - 1}, with {curve.sum():.4g} of the total "
             f"{total:.4g}. Raise --max-lag to see the rest."
         )
-    measures["capacity_total"] = Measure(total, kind, total_error)
-    measures["capacity_per_lag"] = Measure(
-        curve, kind, error if kind == "exact" else None, ("lag",)
-    )
+        warnings.append(Remark(note))
+    measures["capacity_total"] = labelled(total, found.total_error * noisy)
+    measures["capacity_per_lag"] = by_lag = labelled(curve, found.error, "lag")
     arrays = {}
-    if model.input_size > 1:
-        measures["capacity_per_input"] = Measure(totals, kind, dims=("input",))
-        arrays["capacity_curves"] = LabelledArray(curves, ("capacity_lag", "input"), kind)
-    if noise and (quiet := _curves(part.W_h, part.W_x, model.input_size, len(curve))):
-        measures["capacity_per_lag_noiseless"] = Measure(quiet[0].sum(1), noiseless, dims=("lag",))
+    if inputs > 1:
+        measures["capacity_per_input"] = labelled(found.totals, found.total_error, "input")
+        axes = ("capacity_lag", "input")
+        arrays["capacity_curves"] = LabelledArray(found.curves, axes, by_lag.kind)
+    if noise and (calm := _checked(part.W_h, part.W_x, inputs, len(curve), part.projected)):
+        noiseless = labelled(calm.curves.sum(axis=1), calm.error, "lag", quiet=True)
+        measures["capacity_per_lag_noiseless"] = noiseless
     return Result("memory", measures, arrays=arrays, warnings=warnings)
 
 
-def _curves(
-    W_h: Floats, W_x: Floats, inputs: int, lags: int | None
-) -> tuple[Floats, Floats] | None:
-    """The first inputs' capacity (lag, input) and totals over all lags. None if not stable."""
+def _checked(
+    W_h: Floats, W_x: Floats, inputs: int, lags: int | None, rounded: bool
+) -> _Capacity | None:
+    """In float64 where a repeat agrees. Else in longer numbers, unless already `rounded`."""
     if not W_h.size:
-        return np.zeros((lags or 1, inputs)), np.zeros(inputs)
-    form = input_normal_form(W_h, W_x, inputs) if Spectrum.of(W_h).stable else None
-    if form is None:
-        return None
-    # With unit state covariance, the capacity at a lag is the squared length of its feature.
-    A, features = form
+        return _Capacity(np.zeros((lags or 1, inputs)), np.zeros(inputs))
+    form = input_normal_form(W_h, W_x, inputs, Spectrum.of(W_h).eigenvalues)
+    found = form and _curves(*form, lags)
+    if found:
+        # With the units in reverse order too, so that LAPACK rounds along another path.
+        shaken, drive = jittered(W_h)[::-1, ::-1], jittered(W_x)[::-1]
+        poles = Spectrum.in_floats(shaken).eigenvalues if W_x.shape[1] == 1 else np.empty(0)
+        form = input_normal_form(shaken, drive, inputs, poles)
+        found = _compared(found, form and _curves(*form, len(found.curves)), len(W_h))
+        if max(found.error, found.total_error * (W_x.shape[1] > 1)) <= ACCURACY:
+            return found
+    if rounded or not (form := whitened_form(W_h, W_x, inputs)):
+        return found
+    # This basis is well-conditioned, but a mode very near the circle is still sensitive.
+    precise = _curves(*form, lags)
+    repeat = _curves(jittered(form[0]), form[1], len(precise.curves))
+    return _compared(precise, repeat, len(W_h))
+
+
+def _compared(found: _Capacity, repeat: _Capacity | None, size: int) -> _Capacity:
+    """With errors. At worst those are the most that there can be: 1 an input, and 1 a unit."""
+    gaps = np.full(2, np.inf)
+    if repeat:
+        gaps[0] = np.abs(repeat.curves - found.curves).sum(axis=1).max()
+        gaps[1] = np.abs(repeat.totals - found.totals).sum()
+    errors = np.fmin(_SAFETY * gaps + [1e-14, 1e-14 * size], [len(found.totals), size])
+    return found._replace(error=float(errors[0]), total_error=float(errors[1]))
+
+
+def _curves(A: Array, features: Array, lags: int | None) -> _Capacity:
+    """With unit state covariance, the capacity at a lag is the squared length of its feature."""
     totals = np.sum(features.conj() * (gramian(A.conj().T, np.eye(len(A))) @ features), axis=0).real
     curves: list[Array] = []
-    remaining = totals.sum()
+    remaining, inputs = totals.sum(), len(totals)
     longest = int(np.clip(_DEFAULT_WORK / (A.size * inputs), 4 * len(A), _LONGEST_DEFAULT_LAG))
     for _ in range(lags or longest + 1):
-        curves.append(np.sum(features.real**2 + features.imag**2, axis=0))
-        remaining -= curves[-1].sum()
-        if curves[-1].sum() < 1e-280 or (lags is None and remaining < _NEGLIGIBLE):
+        curves.append((features.real**2 + features.imag**2).sum(axis=0))
+        held = curves[-1].sum()
+        remaining -= held
+        if held < 1e-280 or (lags is None and remaining < _NEGLIGIBLE):
             break
         features = A @ features
     padding = ((0, (lags or len(curves)) - len(curves)), (0, 0))
-    return np.pad(np.minimum(curves, 1.0), padding), totals
+    return _Capacity(np.pad(np.minimum(curves, 1.0), padding), totals)

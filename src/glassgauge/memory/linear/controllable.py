@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from glassgauge.core.typing import Array, Floats
+from glassgauge.dynamics.spectrum import Spectrum
 from glassgauge.memory.linear.exact_rank import connected_units, exact_rank, precise_basis
 
 #: A coupling this much weaker than the weights around it counts as absent.
@@ -22,6 +23,10 @@ class ControllablePart:
     caveats: tuple[str, ...] = ()
     #: False where only the subspace's dimension is known, and not the subspace itself.
     accurate: bool = True
+    #: Dimensions that are reached, but so faintly that they were left out.
+    left_out: int = 0
+    #: Whether the weights were rounded on the way to another basis.
+    projected: bool = False
 
 
 def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
@@ -46,13 +51,17 @@ def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
         basis = basis @ inner
 
     found, true_rank, caveats, accurate = basis.shape[1], exact_rank(W_h, W_x), [], True
+    left_out = 0
     if true_rank < len(W_h) and found != true_rank:
         precise = precise_basis(W_h, W_x, true_rank)
         basis = basis[:, :true_rank] if precise is None else precise
         accurate = precise is not None
+    elif found < true_rank and _unsettles(W_h, basis):
+        basis = np.eye(len(W_h))
     elif found < true_rank:
+        left_out = true_rank - found
         caveats.append(
-            f"{true_rank - found} more dimensions are reached only through couplings under "
+            f"{left_out} more dimensions are reached only through couplings under "
             f"{TOLERANCE:g}. They were taken for rounding error, and left out of the capacity."
         )
     elif weakest_link < 1e4 * TOLERANCE:
@@ -65,10 +74,15 @@ def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
             f"The inputs reach exactly {true_rank} dimensions, but in a network this large "
             "rounding hides which, so the capacity without noise is approximate. Try --noise."
         )
-    if basis.shape[1] < len(W_h):
+    if projected := basis.shape[1] < len(W_h):
         # Only then: the given basis may be triangular, which keeps repeated eigenvalues exact.
         W_h, W_x = basis.T @ W_h @ basis, basis.T @ W_x
-    return ControllablePart(W_h, W_x, tuple(caveats), accurate)
+    return ControllablePart(W_h, W_x, tuple(caveats), accurate, left_out, projected)
+
+
+def _unsettles(W_h: Floats, basis: Floats) -> bool:
+    """Whether leaving out the rest makes a stable network unstable, so that it was not faint."""
+    return bool(basis.size) and Spectrum.of(W_h).stable > Spectrum.of(basis.T @ W_h @ basis).stable
 
 
 def _staircase(W_h: Floats, W_x: Floats) -> tuple[Floats, float]:

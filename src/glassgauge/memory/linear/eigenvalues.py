@@ -1,81 +1,21 @@
 """The eigenvalues of the recurrent matrix, and the class of dynamics that they imply."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 
 import numpy as np
 
 from glassgauge.core import Measure, Result
+from glassgauge.core.measure import Kind
+from glassgauge.core.notices import Remark
+from glassgauge.core.rounding import ACCURACY, ROUNDING, SAFETY, jittered, kind_for
 from glassgauge.core.typing import Array, Floats
+from glassgauge.dynamics.spectrum import Spectrum
+from glassgauge.memory.linear.wide import Arithmetic, widely
 from glassgauge.models import Rnn
 
-_EPSILON = float(np.finfo(np.float64).eps)
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    """Eigenvalues by falling size, and about how far rounding moves the largest."""
-
-    eigenvalues: Array
-    tolerance: float
-
-    @classmethod
-    def of(cls, matrix: Floats) -> "Spectrum":
-        if _is_nilpotent(matrix):
-            return cls(np.zeros(len(matrix), dtype=complex), 0.0)
-        found = cls._direct(matrix)
-        if found.tolerance > 1e-10 * found.radius and (even := _evened(matrix)) is not None:
-            return min(found, cls._direct(even), key=lambda spectrum: spectrum.tolerance)
-        return found
-
-    @classmethod
-    def _direct(cls, matrix: Floats) -> "Spectrum":
-        values = np.linalg.eigvals(matrix).astype(complex)
-        values = values[np.lexsort((-values.imag, -np.abs(values)))]
-        # Transposing changes LAPACK's own rounding. A small matrix has so few entries that one
-        # draw can miss the sensitive direction.
-        draws = range(4 if len(matrix) < 100 else 1)
-        repeats = [np.linalg.eigvals(jittered(matrix, draw).T) for draw in draws]
-        moved = max(
-            max(np.abs(other - values[0]).min(), np.abs(other).max() - abs(values[0]))
-            for other in repeats
-        )
-        return cls(values, float(moved + 4 * len(matrix) * _EPSILON * abs(values[0])))
-
-    @property
-    def radius(self) -> float:
-        return float(abs(self.eigenvalues[0]))
-
-    @property
-    def stable(self) -> bool:
-        """Whether ρ < 1. A rotation's ρ rounds to either side of 1, and must not count."""
-        return self.radius < 1 - self._margin
-
-    @property
-    def rotates(self) -> bool:
-        # Rounding splits a repeated real eigenvalue into a complex pair.
-        return bool(abs(self.eigenvalues[0].imag) > self.tolerance)
-
-    @property
-    def theta_degrees(self) -> float:
-        """The dominant eigenvalue's angle, in [0°, 180°]."""
-        dominant = self.eigenvalues[0] if self.rotates else self.eigenvalues[0].real
-        return abs(float(np.angle(dominant, deg=True)))
-
-    @property
-    def dynamics(self) -> str:
-        if self.radius == 0:
-            return "nilpotent"
-        if self.stable:
-            name = "sink"
-        elif self.radius <= 1 + self._margin:
-            return "centre" if self.rotates else "marginal"
-        else:
-            name = "saddle" if abs(self.eigenvalues[-1]) < 1 - self._margin else "source"
-        return f"spiral {name}" if self.rotates else name
-
-    @property
-    def _margin(self) -> float:
-        return min(self.tolerance, 1e-6)
+# Of those that are tried for a proof of stability.
+_LONGEST_POWER = 2**14
 
 
 def spectrum(model: Rnn, *, delay: int | None = None) -> Result:
@@ -84,66 +24,142 @@ def spectrum(model: Rnn, *, delay: int | None = None) -> Result:
     >>> spectrum(Rnn(W_h=[[0, -0.5], [0.5, 0]], W_x=[1, 0])).value("dynamics")
     'spiral sink'
     """
-    found = Spectrum.of(model.W_h)
+    found, warnings = _settled(model.W_h), []
+    size = model.hidden_size
+    if 0 < found.radius <= ACCURACY ** (1 / size) and _is_nilpotent(model.W_h):
+        errors = np.minimum(np.abs(found.eigenvalues) + found.errors, found.ceiling)
+        found = Spectrum(np.zeros(size, complex), errors)
+    scale = max(found.radius, 1)
+    each, modes = kind_for(float(found.errors.max()), scale), ("eigenvalue",)
+    theta, theta_error = _theta_degrees(found)
+    theta_kind = kind_for(theta_error, 180)
     measures = {
-        "spectral_radius": Measure(found.radius, "exact", found.tolerance),
-        "eigenvalues_real": Measure(found.eigenvalues.real, "exact", dims=("eigenvalue",)),
-        "eigenvalues_imag": Measure(found.eigenvalues.imag, "exact", dims=("eigenvalue",)),
-        "theta_degrees": Measure(found.theta_degrees, "exact"),
+        "spectral_radius": Measure(found.radius, kind_for(found.tolerance, scale), found.tolerance),
+        "eigenvalues_real": Measure(found.eigenvalues.real, each, found.errors, modes),
+        "eigenvalues_imag": Measure(found.eigenvalues.imag, each, found.errors, modes),
+        "theta_degrees": Measure(theta, theta_kind, theta_error),
     }
     if delay is not None:
-        measures["k_theta_degrees"] = Measure(delay * found.theta_degrees, "exact")
-    warnings = []
+        measures["k_theta_degrees"] = Measure(delay * theta, theta_kind, delay * theta_error)
     if model.activation == "linear":
-        measures["dynamics"] = Measure(found.dynamics, "exact")
-        if not found.stable:
+        measures["dynamics"] = _dynamics(found)
+        if not found.decided:
+            warnings.append(
+                f"Rounding hides whether the network is stable: its spectral radius is "
+                f"{found.radius:.6g}, give or take {found.tolerance:.1g}."
+            )
+        elif not found.stable:
             warnings.append(
                 f"The network is unstable (spectral radius {found.radius:.6g}, not below 1): "
                 "old inputs never fade, so any loss given holds for this length only."
             )
-    if found.tolerance > 1e-6 * max(found.radius, 1):
+    if found.sensitivity > 1e-6 * scale:
         warnings.append(
-            "W_h is close to defective: rounding alone moves its largest eigenvalue by about "
-            f"{found.tolerance:.1g}."
+            "W_h is close to defective: changing its weights by a few roundings moves its largest "
+            f"eigenvalue by about {found.sensitivity:.1g}."
         )
+    elif each != "exact":
+        off = f"{found.errors.max():.1g}"
+        warnings.append(Remark(f"Rounding leaves some eigenvalues of W_h off by up to {off}."))
+    elif theta_error > 1:
+        warnings.append(Remark("Eigenvalues at several angles tie for largest. θ is one of them."))
     return Result("memory", measures, warnings=warnings)
+
+
+def why_not_stable(W_h: Floats) -> tuple[str, Kind] | None:
+    """Why nothing can be summed over all lags, and how sure that is."""
+    found = _settled(W_h)
+    if found.stable:
+        return None
+    if found.decided:
+        return "the network is unstable", "exact"
+    return "the network may be unstable, though rounding hides whether it is", "approximation"
+
+
+def _settled(W_h: Floats) -> Spectrum:
+    """Where eigenvalues can't tell whether it is stable, powers may: ρ ≤ ‖W^s‖^(1/s)."""
+    found = Spectrum.of(W_h)
+    if found.decided:
+        return found
+
+    def ceiling(wide: Arithmetic) -> float:
+        power, steps = wide(W_h), 1
+        while power.size >= 0 and steps < _LONGEST_POWER:
+            wide.require(power.error < power.size - 8)
+            power, steps = power @ power, 2 * steps
+        return float(2 ** (power.size / steps))
+
+    if (bound := widely(ceiling)) is None:
+        return found
+    errors = np.minimum(found.errors, np.abs(found.eigenvalues) + bound)
+    return replace(found, errors=errors, ceiling=bound)
+
+
+def _rivals(found: Spectrum) -> tuple[Array, Floats]:
+    """The eigenvalues that may be the largest, and their errors."""
+    near = np.abs(found.eigenvalues) + found.errors >= found.radius - found.errors[0]
+    return found.eigenvalues[near], found.errors[near]
+
+
+def _theta_degrees(found: Spectrum) -> tuple[float, float]:
+    """The dominant eigenvalue's angle, in [0°, 180°], and its error."""
+    dominant = complex(found.eigenvalues[0])
+    theta, doubt = math.atan2(abs(dominant.imag) * found.rotates, dominant.real + 0.0), 0.0
+    for value, error in zip(*(part.tolist() for part in _rivals(found)), strict=True):
+        blur = math.asin(error / abs(value)) if error < abs(value) else math.pi * (error > 0)
+        doubt = max(doubt, abs(math.atan2(abs(value.imag), value.real + 0.0) - theta) + blur)
+    return math.degrees(theta), math.degrees(min(doubt, math.pi))
+
+
+def _dynamics(found: Spectrum) -> Measure:
+    if found.radius == 0:
+        return Measure("nilpotent", "approximation" if found.tolerance else "exact")
+    values, errors = _rivals(found)
+    heights, rotates = np.abs(values.imag), found.rotates
+    if rotates:
+        sure = bool((heights > errors).all())
+    else:
+        sure = bool((heights + errors <= ACCURACY * found.radius).all())
+        # An eigenvalue that is alone in a disc around the real axis can have no conjugate.
+        sure = sure or (len(values) == 1 and not heights[0])
+    if found.stable:
+        name = "spiral " * rotates + "sink"
+    elif found.radius <= 1 + found.margin:
+        name = "centre" if rotates else "marginal"
+    else:
+        sizes = np.abs(found.eigenvalues)
+        shrinks = sizes[-1] < 1 - min(found.errors[-1], ACCURACY)
+        name = "spiral " * rotates + ("saddle" if shrinks else "source")
+        unclear = (np.abs(sizes - 1) <= found.errors) & (found.errors > ACCURACY)
+        sure = sure and bool((sizes + found.errors < 1).any() or not unclear.any())
+    return Measure(name, "exact" if sure and found.decided else "approximation")
 
 
 def radii_and_angles(matrices: Floats) -> tuple[Floats, Floats]:
     """ρ and θ in degrees for a stack of matrices, with NaN for any that is not finite."""
     finite = np.asarray(np.isfinite(matrices).all(axis=(-2, -1)))
-    values = np.linalg.eigvals(np.where(finite[..., None, None], matrices, 0.0))
-    dominant = np.take_along_axis(values, np.abs(values).argmax(-1)[..., None], -1)[..., 0]
-    dominant = np.where(finite, dominant, np.nan)
+    stack = np.where(finite[..., None, None], matrices, 0.0).reshape(-1, *matrices.shape[-2:])
+    values = np.linalg.eigvals(stack).astype(complex)
+    dominant = values[np.arange(len(values)), np.abs(values).argmax(-1)]
+    # Two eigenvalues that lie well apart are well-conditioned. More than two need a repeat.
+    apart = np.abs(values[:, 0] - values[:, -1]) > 1e-3 * np.abs(stack).max(axis=(1, 2))
+    (suspects,) = np.nonzero(~apart | (stack.shape[-1] > 2))
+    if suspects.size:
+        repeats = np.linalg.eigvals(jittered(stack[suspects]))
+        moved = np.abs(repeats - dominant[suspects, None]).min(axis=1)
+        for index in suspects[SAFETY * moved > ACCURACY * np.abs(dominant[suspects])]:
+            dominant[index] = Spectrum.of(stack[index]).eigenvalues[0]
+    dominant = np.where(finite, dominant.reshape(finite.shape), np.nan)
     return np.abs(dominant), np.abs(np.angle(dominant, deg=True))
-
-
-def jittered(matrix: Floats, draw: int = 0) -> Floats:
-    """Each entry moved by a few roundings. Repeating a computation on it shows its accuracy."""
-    return matrix * (1 + 16 * _EPSILON * np.random.default_rng(draw).standard_normal(matrix.shape))
-
-
-def _evened(matrix: Floats) -> Floats | None:
-    """The units rescaled so that each pair pulls about equally both ways, if that shrinks it.
-
-    LAPACK's balancing does nothing for a chain that is stronger one way, and at 200 units it then
-    puts a spectral radius of 0.69 at 1.11.
-    """
-    both_ways = (matrix != 0) & (matrix.T != 0)
-    logs = np.log(np.abs(np.where(both_ways, matrix, 1.0)))
-    laplacian = np.diag(both_ways.sum(axis=1)) - both_ways
-    levels = np.linalg.lstsq(laplacian, (logs - logs.T).sum(axis=1) / 2)[0]
-    even: Floats = matrix * np.exp((levels - levels[:, None]).clip(max=200))
-    return even if np.abs(even).sum() < np.abs(matrix).sum() else None
 
 
 def _is_nilpotent(matrix: Floats) -> bool:
     """Whether some power cancels to rounding error.
 
-    Eigenvalues can't tell: those of a rotated 16-unit delay line come out near 0.1.
+    Eigenvalues can't tell: those of a rotated 16-unit delay line are near 0.1.
     """
     size = len(matrix)
-    rounding = 8 * size * _EPSILON
+    rounding = 8 * size * ROUNDING
     unit = matrix / (np.abs(matrix).max() or 1.0)
     traces_vanish = max(abs(np.trace(unit)), abs(np.sum(unit * unit.T))) <= size * rounding
     if not traces_vanish or np.linalg.matrix_rank(unit, rtol=rounding) == size:

@@ -3,24 +3,41 @@
 import numpy as np
 
 from glassgauge.core.typing import Array
+from glassgauge.memory.linear.wide import Wide
 
 
 @np.errstate(all="ignore")
 def gramian(matrix: Array, start: Array) -> Array:
-    """Σ A^s·B·Bᴴ·(A^s)ᴴ over s ≥ 0, for a stable A. NaN where the sum does not converge.
+    """Σ A^s·B·Bᴴ·(A^s)ᴴ over s ≥ 0, for a stable A or a stack. NaN where it does not converge.
 
     Each round doubles the number of terms. They are all positive semidefinite, so unlike a
     Lyapunov solver this can't return a negative variance for a matrix that is not stable.
+    Squaring is unsafe for a matrix that is far from normal, so callers check it.
     """
     factor, power = start, matrix
     for _ in range(64):
-        factor = np.hstack([factor, power @ factor])
+        factor = np.concatenate([factor, power @ factor], axis=-1)
         if not np.isfinite(factor).all():
             break
-        if factor.shape[1] > len(factor):
-            factor = np.asarray(np.linalg.qr(factor.conj().T, mode="r")).conj().T
+        if factor.shape[-1] > factor.shape[-2]:
+            factor = np.asarray(np.linalg.qr(factor.conj().mT, mode="r")).conj().mT
         if np.abs(power).max() < 1e-18:
-            total: Array = factor @ factor.conj().T
+            total: Array = factor @ factor.conj().mT
             return total
         power = power @ power
     return np.full(matrix.shape, np.nan)
+
+
+def wide_gramian(squares: list[Wide], start: Wide) -> Wide:
+    """The same sum, from the `fading_squares` of A."""
+    total = start @ start.T
+    for square in squares:
+        total = total + square @ total @ square.T
+    return total
+
+
+def wide_sum(squares: list[Wide], start: Wide) -> Wide:
+    """Σ A^s·B over s ≥ 0, from the `fading_squares` of A."""
+    for square in squares:
+        start = start + square @ start
+    return start

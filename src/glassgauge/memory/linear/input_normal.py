@@ -15,20 +15,21 @@ import numpy as np
 import scipy.linalg
 
 from glassgauge.core.typing import Array, Floats
-from glassgauge.memory.linear.eigenvalues import Spectrum
 
 # Up to this condition number, eigenvectors give more accurate directions than Schur vectors do.
 _WELL_CONDITIONED = 1e5
 
 
-def input_normal_form(W_h: Floats, W_x: Floats, kept_inputs: int) -> tuple[Array, Array] | None:
+def input_normal_form(
+    W_h: Floats, W_x: Floats, kept_inputs: int, poles: Array
+) -> tuple[Array, Array] | None:
     """(A, B) similar to a controllable pair, with A·Aᴴ + B·Bᴴ = I, or None if it is not stable.
 
-    Only the first `kept_inputs` columns of B are formed.
+    Only the first `kept_inputs` columns of B are formed. `poles` are the eigenvalues of W_h.
     """
     size, inputs = W_x.shape
     if inputs == 1:
-        triangle, drive = np.diag(Spectrum.of(W_h).eigenvalues), W_x
+        triangle, drive = np.diag(poles), W_x
     else:
         triangle, drive = _triangular_form(W_h, W_x)
     poles = np.diagonal(triangle)

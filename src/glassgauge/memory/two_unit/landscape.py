@@ -1,5 +1,8 @@
 """The least loss of a two-unit linear network at each trace and determinant, exactly."""
 
+from collections.abc import Callable
+from itertools import product
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,6 +18,10 @@ from glassgauge.models.weights import frozen_weights
 
 _LONGEST = 500  # 2.7^T, the growth in the corners of the plane, must stay within float64.
 _POLISHED_MINIMA = 6
+# A point and its eight neighbours.
+_STENCIL = np.array(list(product((0.0, 1.0, -1.0), repeat=2)))
+# A minimum is flat, so float64 places it only to about half of its digits.
+_CLOSE = 1e-4
 
 
 def loss_landscape(
@@ -59,18 +66,34 @@ def linear_optimum(task: DelayTask) -> Result:
     options = {"xatol": 1e-8, "fatol": 1e-16}
     fits = [minimize(least_loss, start, method="Nelder-Mead", options=options) for start in starts]
     point = min(fits, key=lambda fit: fit.fun).x
-    best = _best_responses(point, task)
-    radius, theta = radius_and_angle(point)
+    # The search stops near the minimum. The corners of a box around both give the errors.
+    points = point + _reach(least_loss, point) * _STENCIL
+    best = _best_responses(points, task)
+    radius, theta = radius_and_angle(points)
     values = {
         **mean_terms(best, task),
-        **dict(zip(("trace", "determinant", "a_0", "a_1"), (*point, *best[:2]), strict=True)),
+        **dict(zip(("trace", "determinant", "a_0", "a_1"), (*points.T, *best.T[:2]), strict=True)),
         "spectral_radius": radius,
         "theta_degrees": theta,
         "k_theta_degrees": task.delay * theta,
-        "loss_zero_predictor": task.zero_predictor_loss(1),
     }
-    measures = {name: Measure(value, "exact") for name, value in values.items()}
+    measures = {}
+    for name, (value, *others) in values.items():
+        error = np.abs(others - value).max()
+        close = error <= _CLOSE * max(abs(value), 1)
+        measures[name] = Measure(value, "exact" if close else "approximation", error)
+    measures["loss_zero_predictor"] = Measure(task.zero_predictor_loss(1), "exact")
     return Result("linear optimum", measures, {"delay": task.delay, "length": task.length})
+
+
+def _reach(loss: Callable[[Floats], Floats], point: Floats) -> float:
+    """Well over the distance to the minimum, from Newton's step by differences."""
+    spacing = 1e-6
+    values = loss(point + spacing * _STENCIL)
+    x, y = _STENCIL.T
+    fit = np.linalg.lstsq(np.array([1 + 0 * x, x, y, x * x, x * y, y * y]).T, values - values[0])[0]
+    step = np.linalg.pinv(np.array([[2 * fit[3], fit[4]], [fit[4], 2 * fit[5]]])) @ fit[1:3]
+    return float(np.fmin(4 * spacing * np.abs(step).max() + 1e-9, 1))
 
 
 def plane_grid(points: int, traces: ArrayLike | None, determinants: ArrayLike | None) -> Floats:

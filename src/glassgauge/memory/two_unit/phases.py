@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
 from glassgauge.core.typing import Floats, Progress
+from glassgauge.memory.delay.relu_readout import RELATIVE_TOLERANCE
 from glassgauge.memory.two_unit.branches import Branch, Minimum, Search, trace_branches
 from glassgauge.memory.two_unit.parameters import radius_and_angle, two_unit_responses
 
@@ -16,6 +17,8 @@ _PRECISION = 1e-4
 _GRID_STEP = 0.025
 _SPARSEST_POINTS = (0.9625, 0.985, 0.99, 0.995, 0.999)
 _FRESH_SEARCHES = 5
+_NUDGE = 1e-3 * np.array([1, -1, 1, 1])
+_SAFETY = 10
 
 
 def phase_diagram(
@@ -51,7 +54,7 @@ def phase_diagram(
             if low and high and not _one_branch(branches, _best(low), _best(high))
             for change in _transitions(search, low, high)
         ]
-    return _described(search, grid, branches, changes)
+        return _described(search, grid, branches, changes)
 
 
 def _best(minima: list[Minimum]) -> Minimum:
@@ -88,6 +91,25 @@ def _nearest_branch(parameters: Floats, point: Floats) -> int:
     return int(distances.min(axis=1).argmin())
 
 
+def _errors(search: Search, minima: list[tuple[float, Floats]]) -> Floats:
+    """Those of the loss, ρ and kθ (3, minimum). A minimum is flat, so its place is the less sure.
+
+    They come from descending to each again from a little way off.
+    """
+    errors = np.full((3, len(minima)), np.nan)
+    for column, (sparsity, point) in enumerate(minima):
+        if not np.isfinite(point).all():
+            continue
+        again = (search.minimum_from(point * (1 + way * _NUDGE), sparsity) for way in (1, -1))
+        if others := [minimum.parameters for minimum in again if minimum]:
+            points, task = np.array([point, *others]), search.task(sparsity)
+            losses = search.evaluate(points, task)[:, 0] * task.zero_predictor_loss(1)
+            radii, angles = radius_and_angle(points)
+            errors[:, column] = _SAFETY * np.ptp([losses, radii, search.delay * angles], axis=1)
+            errors[0, column] += RELATIVE_TOLERANCE * losses[0]
+    return errors
+
+
 def _described(
     search: Search,
     grid: list[float],
@@ -113,6 +135,10 @@ def _described(
         "best_spectral_radius": radii[best],
         "best_is_capped": capped,
     }
+    found = _errors(search, list(zip(grid, parameters[best], strict=True)))
+    names = ("best_loss", "best_spectral_radius", "best_k_theta_degrees")
+    errors = dict(zip(names, found, strict=True))
+    at_jumps = _errors(search, [(m.sparsity, m.parameters) for change in changes for m in change])
     # The branch that is best in each phase: the one that passes nearest to the phase's start.
     starts = [(0, parameters[best[0][0], 0])]
     starts += [(bisect_left(grid, after.sparsity), after.parameters) for _, after in changes]
@@ -121,12 +147,16 @@ def _described(
     measures = {
         "transition_sparsities": Measure(middles, "exact", _PRECISION, ("transition",)),
         "transition_k_theta_degrees": Measure(
-            search.delay * radius_and_angle(sides)[1], "exact", dims=("transition", "side")
+            search.delay * radius_and_angle(sides)[1],
+            "exact",
+            at_jumps[2].reshape(-1, 2),
+            ("transition", "side"),
         ),
         "phase_branches": Measure(phases, "exact", dims=("phase",)),
         "branches": Measure(len(branches), "exact"),
         **{
-            name: Measure(value, "exact", dims=("sparsity",)) for name, value in by_sparsity.items()
+            name: Measure(value, "exact", errors.get(name), ("sparsity",))
+            for name, value in by_sparsity.items()
         },
     }
     by_branch = {
@@ -136,8 +166,11 @@ def _described(
         "branch_spectral_radius": radii,
     }
     axes = ("branch", "sparsity")
-    arrays = {name: LabelledArray(values, axes, "exact") for name, values in by_branch.items()}
-    arrays["branch_parameters"] = LabelledArray(parameters, (*axes, "parameter"), "exact")
+    arrays = {
+        name: LabelledArray(values, axes, "exact" if name.endswith("loss") else "approximation")
+        for name, values in by_branch.items()
+    }
+    arrays["branch_parameters"] = LabelledArray(parameters, (*axes, "parameter"), "approximation")
     warnings = []
     if capped.any():
         warnings.append(

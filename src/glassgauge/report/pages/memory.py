@@ -69,7 +69,8 @@ def feature_panels(result: Result) -> list[Panel]:
             "erases whatever reaches the red one. The dashes are the read-out."
         )
         draw = partial(plots.plot_privileged_basis, result)
-        panels.append(Panel("The privileged basis (exact)", reading, draw))
+        title = f"The privileged basis ({result.arrays['lone_input_features'].kind})"
+        panels.append(Panel(title, reading, draw))
     return panels
 
 
@@ -94,7 +95,8 @@ def loss_panels(result: Result) -> list[Panel]:
             "Each bar starts where the last one ended, and they add up to the loss. The dot is an "
             "independent check, from running the network."
         )
-        panels.append(Panel("Loss terms (exact)", reading, partial(plots.plot_loss_terms, result)))
+        title = f"Loss terms ({result.measures['loss'].kind})"
+        panels.append(Panel(title, reading, partial(plots.plot_loss_terms, result)))
     reading = (
         f"The target is 0 up to step {result.inputs['delay']}. After that the loss settles, "
         "if old features fade."
@@ -116,7 +118,8 @@ def capacity_panels(result: Result) -> list[Panel]:
     panels = measured.degree_panels(result)
     if "eigenvalues_real" in result.measures or "eigenvalues_real" in result.arrays:
         draw = partial(plots.plot_eigenvalues, result)
-        panels.append(Panel("Eigenvalues (exact)", reading, draw))
+        found = result.measures.get("eigenvalues_real") or result.arrays["eigenvalues_real"]
+        panels.append(Panel(f"Eigenvalues ({found.kind})", reading, draw))
     if result.value("capacity_per_lag") is not None:
         title = f"Memory curve ({result.measures['capacity_per_lag'].kind})"
         reading = (
