@@ -4,7 +4,10 @@ import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.measure import Kind
+from glassgauge.core.notices import Remark
+from glassgauge.core.rounding import kind_for
 from glassgauge.core.typing import Floats
+from glassgauge.dynamics.linearised import is_precise, jacobian, modes_at
 from glassgauge.sources.dynamics import DOUBLE, Dynamics
 
 _LARGEST_STATE = 2_048
@@ -23,7 +26,7 @@ def fixed_points(dynamics: Dynamics, held: Floats, visited: Floats) -> Result:
     size = dynamics.state_size
     if size > _LARGEST_STATE:
         note = f"Fixed points were not sought: the state has more than {_LARGEST_STATE:,} numbers."
-        return Result("memory", {}, warnings=[note])
+        return Result("memory", {}, warnings=[Remark(note)])
     starts = np.vstack([dynamics.initial_state, visited, -visited])
     settled = starts
     for _ in range(_SETTLING_STEPS):
@@ -60,7 +63,7 @@ def _follow_flow(dynamics: Dynamics, held: Floats, point: Floats, most: int) -> 
             return _distinct(point[None])
         shift = (1 + 0.3 * np.linalg.norm(motion)) * np.eye(len(point))
         try:
-            point = point + np.linalg.solve(shift - _jacobian(dynamics, held, point), motion)
+            point = point + np.linalg.solve(shift - jacobian(dynamics, held, point), motion)
         except np.linalg.LinAlgError:
             break
     return np.zeros((0, len(point)))
@@ -79,7 +82,7 @@ def _newton(
             break
         try:
             step = np.linalg.solve(
-                np.eye(len(point)) - _jacobian(dynamics, held, point), following - point
+                np.eye(len(point)) - jacobian(dynamics, held, point), following - point
             )
         except np.linalg.LinAlgError:
             return None, spent + 1
@@ -97,10 +100,6 @@ def _tolerance(dynamics: Dynamics, point: Floats) -> float:
     return max(_TOLERANCE, min(coarse, _SAME / 10))
 
 
-def _jacobian(dynamics: Dynamics, held: Floats, point: Floats) -> Floats:
-    return dynamics.tangent(point, held, np.eye(len(point))).T
-
-
 def _distance(one: Floats, other: Floats) -> Floats:
     """Absolute, so that a cell state that counts up for ever never passes for one at rest."""
     return np.asarray(np.abs(one - other).max(axis=-1))
@@ -114,17 +113,6 @@ def _distinct(points: Floats) -> Floats:
     return kept
 
 
-def _radius_errors(dynamics: Dynamics, held: Floats, points: Floats, radii: Floats) -> Floats:
-    """How far each radius moves with differences over other distances."""
-
-    def radius(point: Floats, stretch: float) -> float:
-        jacobian = dynamics.differences(point, held, np.eye(len(point)), stretch)
-        return float(np.abs(np.linalg.eigvals(np.nan_to_num(jacobian))).max())
-
-    others = np.array([[radius(point, stretch) for point in points] for stretch in (0.4, 2.5)])
-    return np.asarray(np.abs(others - radii).max(axis=0) + dynamics.rounding * radii)
-
-
 def _described(dynamics: Dynamics, held: Floats, points: Floats, warnings: list[str]) -> Result:
     measures = {"fixed_point_count": Measure(len(points), "estimate")}
     if not len(points):
@@ -133,39 +121,55 @@ def _described(dynamics: Dynamics, held: Floats, points: Floats, warnings: list[
             "up for ever, as an LSTM's cells can."
         )
         return Result("memory", measures, warnings=[note])
-    jacobians = np.array([_jacobian(dynamics, held, point) for point in points])
-    if not np.isfinite(jacobians).all():
+    every = [modes_at(dynamics, held, point) for point in points]
+    found = sorted(filter(None, every), key=lambda modes: abs(modes.eigenvalues[0]))
+    if len(found) < len(every):
         note = "The step has no finite derivative at a fixed point, so there are no time constants."
-        return Result("memory", measures, warnings=[*warnings, note])
-    spectra = np.linalg.eigvals(jacobians)
-    spectra = np.take_along_axis(spectra, np.argsort(-np.abs(spectra), axis=1), axis=1)
-    order = np.argsort(np.abs(spectra[:, 0]))
-    points, spectra = points[order], spectra[order]
+        return Result("memory", measures, warnings=[*warnings, Remark(note)])
+    points, misses, spectra, errors, doubt, kinked = map(np.array, zip(*found, strict=True))
     sizes = np.abs(spectra)
-    times = 1 / np.abs(np.log(sizes))
-    exact = dynamics.differentiates and dynamics.rounding == DOUBLE
-    kind: Kind = "exact" if exact else "approximation"
-    doubt = np.zeros(len(points)) if exact else _radius_errors(dynamics, held, points, sizes[:, 0])
-    marginal = max(_MARGINAL, float(doubt.max()))
-    if (np.abs(sizes[:, 0] - 1) < marginal).any():
+    times, radii = 1 / np.abs(np.log(sizes)), sizes[:, 0]
+    time_errors = _time_errors(radii, doubt)
+    marginal = np.maximum(_MARGINAL, doubt)
+    if kinked.any():
         note = (
-            f"A fixed point's slowest mode is within {marginal:.1g} of standing still. Read its "
-            "time constant as very long, and its stability as undecided."
+            "A fixed point lies on a kink, such as a ReLU's, where the step has no one Jacobian. "
+            "Its modes are those on one side, and its radius's error spans the others."
         )
         warnings = [*warnings, note]
+    if (unclear := (np.abs(radii - 1) < marginal) & ~kinked).any():
+        note = (
+            f"A fixed point's slowest mode is within {marginal[unclear].max():.1g} of standing "
+            "still. Read its time constant as very long, and its stability as undecided."
+        )
+        warnings = [*warnings, note]
+
+    def kind(error: Floats, scale: Floats | float = 1.0) -> Kind:
+        precise = is_precise(dynamics) and not kinked.any()
+        return kind_for(error, np.maximum(scale, 1)) if precise else "approximation"
+
     each, modes = ("fixed_point",), ("fixed_point", "jacobian_mode")
-    radius_error, time_error = (
-        (None, None) if exact else (doubt, doubt * times[:, 0] ** 2 / sizes[:, 0])
-    )
+    stable_kind = kind(1.0 * (np.abs(radii - 1) <= doubt))
     measures |= {
-        "fixed_point_stable": Measure(sizes[:, 0] < 1, kind, dims=each),
-        "fixed_point_radius": Measure(sizes[:, 0], kind, radius_error, each),
-        "fixed_point_time_constant": Measure(times[:, 0], kind, time_error, each),
+        "fixed_point_stable": Measure(radii < 1, stable_kind, dims=each),
+        "fixed_point_radius": Measure(radii, kind(doubt, radii), doubt, each),
+        "fixed_point_time_constant": Measure(
+            times[:, 0], kind(time_errors, times[:, 0]), time_errors, each
+        ),
     }
+    spectral, timed = kind(errors, sizes[:, :1]), kind(_time_errors(sizes, errors), times)
+    placed = kind_for(misses) if is_precise(dynamics) else "approximation"
     arrays = {
-        "fixed_points": LabelledArray(points, ("fixed_point", "whole_state"), kind),
-        "jacobian_eigenvalues_real": LabelledArray(spectra.real, modes, kind),
-        "jacobian_eigenvalues_imag": LabelledArray(spectra.imag, modes, kind),
-        "time_constants": LabelledArray(times, modes, kind),
+        "fixed_points": LabelledArray(points, ("fixed_point", "whole_state"), placed),
+        "jacobian_eigenvalues_real": LabelledArray(spectra.real, modes, spectral),
+        "jacobian_eigenvalues_imag": LabelledArray(spectra.imag, modes, spectral),
+        "jacobian_eigenvalues_error": LabelledArray(errors, modes, "approximation"),
+        "time_constants": LabelledArray(times, modes, timed),
     }
     return Result("memory", measures, arrays=arrays, warnings=warnings)
+
+
+def _time_errors(sizes: Floats, errors: Floats) -> Floats:
+    """Those of 1/|log size|. There is no limit to them where the size may be 1."""
+    ends = 1 / np.abs(np.log([np.maximum(sizes - errors, 0), sizes, sizes + errors]))
+    return np.where(np.abs(sizes - 1) > errors, np.abs(ends - ends[1]).max(axis=0), np.nan)
