@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glassgauge import InputError
+from glassgauge.core.notices import of_level
 from glassgauge.modadd import analyse, integrator, survey
 from glassgauge.models import ModaddTables, ModaddTransformer
 from modadd_support import (
@@ -28,7 +29,7 @@ def test_the_integrator_is_a_pizza_that_meets_every_claim():
     expected = {"algorithm": "pizza", "frequencies": [4, 7, 11], "neurons": [48] * 3}
     expected |= {"accuracy": 1, "certified_accuracy": 1, "same_frequency_share": 1}
     assert {name: result.value(name) for name in expected} == expected
-    for name in ("input_purity", "output_purity", "pizza_r2", "gradient_symmetricity"):
+    for name in ("input_purity", "output_purity", "pizza_r2"):
         assert result.value(name) == pytest.approx(1, abs=1e-4)
     for name in (
         "phase_error_degrees",
@@ -39,7 +40,8 @@ def test_the_integrator_is_a_pizza_that_meets_every_claim():
         assert result.value(name) == pytest.approx(0, abs=1e-9)
     assert result.value("phase_unevenness") == pytest.approx([1 / 48] * 3)
     assert result.value("clock_r2") == pytest.approx(8 / np.pi**2, abs=0.01)
-    assert result.warnings == []
+    assert result.value("second_harmonic_phase_degrees") is None
+    assert of_level(result.warnings, "alarm", "caution", "assumption") == []
 
 
 @pytest.mark.parametrize("k", [3, 13])
@@ -118,13 +120,6 @@ def test_a_frequency_that_shares_a_factor_with_the_modulus_only_ties_alone():
     assert analyse(integrator(12, [3, 5])).value("accuracy_alone")[0] == 0
 
 
-def test_a_tie_that_only_rounding_breaks_counts_as_wrong():
-    # At x − y = 15 both odd frequencies vanish, and frequency 4 can't tell z from z + 15.
-    result = analyse(integrator(30, [11, 4, 7], 48))
-    assert result.value("accuracy") == result.value("certified_accuracy") == 29 / 30
-    assert result.value("min_margin") == 0
-
-
 def test_dead_neurons_are_left_out():
     live, dead = integrator(23, [2, 5], 16), integrator(23, [9], 16)
     inward = np.hstack([live.A, dead.A - 1])
@@ -166,7 +161,7 @@ def test_a_large_modulus_is_sampled_unless_asked(monkeypatch):
     assert (accuracy.kind, exact.measures["accuracy"].kind) == ("estimate", "exact")
     assert 0 < abs(accuracy.value - exact.value("accuracy")) < 4 * accuracy.error
     assert sampled.value("min_margin") is None
-    assert "--exhaustive" in sampled.warnings[0]
+    assert "--exhaustive" in " ".join(sampled.warnings)
     assert sampled.value("certified_margin") == exact.value("certified_margin")
 
 

@@ -46,6 +46,9 @@ def test_every_expected_value(run, their_triples):
     assert result.value("gradient_symmetricity") == pytest.approx(
         symmetricity, abs=0.3 * cosines.std()
     )
+    if run == "7r4zst7evs":  # Its tables have lost the embeddings that the test is about.
+        tables = explain_modadd(model.tables())
+        assert (tables.value("gradient_symmetricity"), tables.value("algorithm")) == (None, "clock")
     for name, value in expected.items():
         assert result.value(name) == pytest.approx(value, abs=1e-4), name
     algorithm, certified = RUNS[run]

@@ -4,7 +4,9 @@ import time
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.notices import Remark
 from glassgauge.core.result import combined
+from glassgauge.core.rounding import hedged
 from glassgauge.core.typing import Progress
 from glassgauge.modadd.behaviour import describe_behaviour, observe_answers
 from glassgauge.modadd.certificate import certify, describe_certificate
@@ -14,6 +16,7 @@ from glassgauge.modadd.integral import describe_integral, integral_obstacles
 from glassgauge.modadd.interventions import Ablations, Integrals, describe_interventions
 from glassgauge.modadd.neurons import describe_neurons, fit_neurons
 from glassgauge.modadd.survey import Observer, survey
+from glassgauge.modadd.ties import jittered_tables, logit_noise
 from glassgauge.models import ModaddNetwork
 
 
@@ -37,18 +40,20 @@ def analyse(
     frequencies = spectrum.measures["frequencies"].array.astype(int)
     forms = Forms(p, frequencies)
     observers: list[Observer] = [observe_answers, forms.observe, Ablations(p, frequencies).observe]
-    parts, warnings, timing, runner = [], [], {}, model
+    parts, notes, timing, runner = [], [], {}, model
     if obstacles := model.obstacles():
-        warnings.append(
+        notes.append(
             f"The integral and the certificate do not apply, since {' and '.join(obstacles)}. "
             "They need one ReLU layer whose input is a sum of two tables, so no bound is given."
         )
     else:
         runner = tables = model.tables()
         neurons = fit_neurons(tables)
-        parts.append(claims := describe_neurons(tables, neurons, frequencies))
+        shaken = jittered_tables(tables)
+        fits = (tables, neurons), (shaken, fit_neurons(shaken))
+        parts.append(claims := hedged([describe_neurons(*f, frequencies) for f in fits], Remark))
         if obstacles := integral_obstacles(claims):
-            warnings.append(
+            notes.append(
                 f"The integral does not apply, since {' and '.join(obstacles)}. Its errors and "
                 "bounds are left out. The certificate holds for any weights."
             )
@@ -59,22 +64,26 @@ def analyse(
         parts.append(certificate := describe_certificate(certify(tables, threads=threads)))
         timing["certificate_seconds"] = time.perf_counter() - started
         if certificate.value("certificate_cost") >= 1:
-            warnings.append(
+            notes.append(
                 "The certificate needs so many frequencies that it costs more than enumeration. "
                 "It is true, but it explains nothing."
             )
-    pairs = survey(runner, observers, exhaustive=exhaustive, seed=seed, progress=progress)
+    noise = logit_noise(model, runner)
+    pairs = survey(
+        runner, observers, noise=noise, exhaustive=exhaustive, seed=seed, progress=progress
+    )
     verdict = {
         "integral_applies": Measure(not obstacles, "exact"),
         "integral_obstacles": Measure(obstacles, "exact", dims=("obstacle",)),
     }
     return combined(
         "modadd",
+        Result("modadd", {}, warnings=[Remark(note) for note in notes], run=timing),
         describe_behaviour(model, pairs, seed),
         spectrum,
-        Result("modadd", verdict, warnings=warnings, run=timing),
+        Result("modadd", verdict),
         *parts,
         forms.describe(runner, pairs, seed),
-        describe_interventions(pairs),
+        describe_interventions(pairs, frequencies, p),
         inputs=model.architecture() | {"exhaustive": exhaustive},
     )

@@ -3,17 +3,24 @@
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.notices import Remark
+from glassgauge.core.rounding import kind_for
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats
 from glassgauge.modadd.fourier import ratio
 from glassgauge.modadd.survey import MAX_ENUMERATED_MODULUS, Survey, margins
-from glassgauge.models import ModaddNetwork
+from glassgauge.modadd.ties import exact_margins
+from glassgauge.models import ModaddNetwork, ModaddTables
 
 LEAST_ACCURACY = 0.99
 PIZZA_SYMMETRICITY = 0.98
 PIZZA_IRRELEVANCE = 0.6
 _TRIPLES = 2_048
 _TRIPLES_IN_A_CHUNK = 256
+_ONLY_THEIR_SUM = Remark(
+    "gradient_symmetricity is null, because x and y enter this network only through their sum, "
+    "which makes it 1 whatever was learnt. algorithm rests on distance_irrelevance alone."
+)
 
 
 def observe_answers(x: Array, y: Array, logits: Floats) -> dict[str, Array]:
@@ -30,52 +37,90 @@ def gradient_cosines(model: ModaddNetwork, x: Array, y: Array, z: Array) -> Floa
         return np.clip(ratio((first * second).sum(1), lengths, np.nan), -1, 1)
 
 
-def gradient_symmetricity(model: ModaddNetwork, seed: int = 0) -> Measure:
+def gradient_symmetricity(model: ModaddNetwork, seed: int = 0) -> Measure | None:
+    """None where the two gradients are one and the same, so that the test can't fail."""
     triples = generator(seed, "modadd triples").integers(model.modulus, size=(3, _TRIPLES))
     chunks = np.split(triples, _TRIPLES // _TRIPLES_IN_A_CHUNK, axis=1)
     cosines = np.concatenate([gradient_cosines(model, *chunk) for chunk in chunks])
     cosines = cosines[~np.isnan(cosines)]
     if len(cosines) < 2:
         return Measure(np.nan, "estimate")
-    # Rounded, so that cosines that are all 1 but for rounding show no spread.
-    error = np.round(cosines.std(ddof=1) / np.sqrt(len(cosines)), 14)
-    return Measure(cosines.mean(), "estimate", error)
+    if cosines.min() > 1 - 1e-12:
+        return None
+    return Measure(cosines.mean(), "estimate", cosines.std(ddof=1) / np.sqrt(len(cosines)))
 
 
 def algorithm(accuracy: float, irrelevance: float | None, symmetricity: float | None) -> str:
-    """
+    """The verdict of the two tests, or of the first alone where the second does not apply.
+
     >>> algorithm(1, 0.17, 0.99), algorithm(1, 0.85, 0.33), algorithm(1, 0.85, 0.99)
     ('pizza', 'clock', 'unclear')
+    >>> algorithm(1, 0.17, None), algorithm(1, 0.85, None)
+    ('pizza', 'clock')
     """
-    if accuracy < LEAST_ACCURACY or irrelevance is None or symmetricity is None:
+    if accuracy < LEAST_ACCURACY or irrelevance is None:
         return "unclear"
-    passed = (symmetricity > PIZZA_SYMMETRICITY) + (irrelevance < PIZZA_IRRELEVANCE)
-    return ("clock", "unclear", "pizza")[passed]
+    pizza = irrelevance < PIZZA_IRRELEVANCE
+    if symmetricity is not None and (symmetricity > PIZZA_SYMMETRICITY) != pizza:
+        return "unclear"
+    return "pizza" if pizza else "clock"
 
 
 def describe_behaviour(model: ModaddNetwork, pairs: Survey, seed: int) -> Result:
-    logit, margin = pairs.seen["logit"], pairs.seen["margin"]
-    spread = logit.std() if logit.std() > 1e-12 * np.abs(logit).max() else 0.0
-    accuracy = pairs.mean(margin > 0)
-    irrelevance = Measure(ratio(logit.std(1).mean(), spread, np.nan), pairs.kind)
+    margin, unsure, warnings = _settled_margins(model, pairs)
+    accuracy, irrelevance = pairs.share_right(margin, unsure), _distance_irrelevance(pairs)
     symmetricity = gradient_symmetricity(model, seed)
-    verdict = algorithm(accuracy.value, irrelevance.value, symmetricity.value)
+    cosine = symmetricity.value if symmetricity else None
+    verdict = algorithm(accuracy.value, irrelevance.value, cosine)
+    if symmetricity is None:
+        warnings.append(_ONLY_THEIR_SUM)
+    elif cosine is None:  # The test applies, but no gradient reaches an operand.
+        verdict = "unclear"
     measures = {
         "accuracy": accuracy,
-        "min_margin": Measure(margin.min() if pairs.complete else None, "exact"),
+        "min_margin": pairs.least(margin),
         "distance_irrelevance": irrelevance,
-        "gradient_symmetricity": symmetricity,
+        "gradient_symmetricity": symmetricity or Measure(None, "estimate"),
         "algorithm": Measure(verdict, "estimate"),
     }
     if not pairs.complete:
-        warning = (
+        note = (
             f"Above modulus {MAX_ENUMERATED_MODULUS}, all pairs are enumerated only with "
             f"--exhaustive. The estimates here come from {margin.size:,} pairs, and min_margin "
             "is null."
         )
-        return Result("modadd", measures, warnings=[warning])
+        return Result("modadd", measures, warnings=[Remark(note), *warnings])
     by_pair = np.empty_like(margin)
     by_pair[pairs.x, pairs.y] = margin
-    return Result(
-        "modadd", measures, arrays={"pair_margin": LabelledArray(by_pair, ("x", "y"), "exact")}
-    )
+    arrays = {"pair_margin": LabelledArray(by_pair, ("x", "y"), measures["min_margin"].kind)}
+    return Result("modadd", measures, arrays=arrays, warnings=warnings)
+
+
+def _settled_margins(model: ModaddNetwork, pairs: Survey) -> tuple[Floats, Array, list[str]]:
+    """The margins, with near ties redone exactly if they can be, and which are still unsure."""
+    margin = pairs.seen["margin"].copy()
+    unsure = np.abs(margin) < pairs.noise
+    if not unsure.any():
+        return margin, unsure, []
+    tie = f"On {unsure.sum():,} of {unsure.size:,} pairs the margin is within rounding of 0"
+    if isinstance(model, ModaddTables):
+        exact = exact_margins(model, pairs.x[unsure], pairs.y[unsure], pairs.noise)
+        if exact is not None:
+            margin[unsure] = exact
+            warning = (
+                f"{tie}. In exact arithmetic {np.sum(exact > 0):,} of those are right. "
+                "accuracy counts them, but running the network may decide them either way."
+            )
+            return margin, np.zeros_like(unsure), [warning] if exact.any() else []
+    return margin, unsure, [f"{tie}. The error of accuracy allows for their going either way."]
+
+
+def _distance_irrelevance(pairs: Survey) -> Measure:
+    logit = pairs.seen["logit"]
+    spread = logit.std() if logit.std() > 1e-12 * np.abs(logit).max() else 0.0
+    value = ratio(logit.std(1).mean(), spread, np.nan)
+    # Each of the two deviations moves by no more than a logit does.
+    error = min(2 * pairs.noise / spread, 1) if spread else 0.0
+    if pairs.complete and kind_for(error) != "exact":
+        return Measure(value, "approximation", error)
+    return Measure(value, pairs.kind)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.measure import Kind
 from glassgauge.core.typing import Array, Floats
 from glassgauge.models import ModaddNetwork
 
@@ -72,9 +73,11 @@ def describe_spectrum(model: ModaddNetwork) -> Result:
     by_neuron = power((model if model.obstacles() else model.tables()).output_table())
     shares = ratio(by_neuron.sum(0), by_neuron.sum())
     key = key_frequencies(shares)
+    # A share that is at the threshold may be rounded to either side of it.
+    chosen: Kind = "approximation" if (np.abs(shares - KEY_SHARE) < 1e-13).any() else "exact"
     measures = {
         "modulus": Measure(model.modulus, "exact"),
-        "frequencies": Measure(key, "exact", dims=("frequency",)),
+        "frequencies": Measure(key, chosen, dims=("frequency",)),
         "frequency_power": Measure(shares[key - 1], "exact", dims=("frequency",)),
         "output_spectrum": Measure(shares, "exact", dims=("frequency_from_1",)),
         "embedding_spectrum": Measure(

@@ -4,6 +4,7 @@ import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.measure import Kind
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array
 from glassgauge.modadd.neurons import Neurons
 from glassgauge.modadd.quadrature import Quadrature
@@ -45,15 +46,16 @@ def integral_obstacles(claims: Result) -> list[str]:
 
 
 def describe_integral(neurons: Neurons, frequencies: Array, modulus: int) -> Result:
-    rows, warnings = [], []
+    rows, warnings = [], list[str]()
     for k in frequencies:
         group = neurons.at(k)
         widths = neurons.amplitude[group] * neurons.output_amplitude[group]
         if not widths.any():
-            warnings.append(
+            note = (
                 f"No neuron has input frequency {k}, so these are null there: "
                 f"{', '.join(_KINDS)} and phase_unevenness."
             )
+            warnings.append(Remark(note))
             rows.append(dict.fromkeys(_KINDS, np.nan))
             continue
         if 2 * k == modulus:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glassgauge.core import Measure, Result
+from glassgauge.core import Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.modadd.forms import pizza_factor
 from glassgauge.modadd.fourier import angles, mean_square, wave_basis
@@ -64,12 +64,18 @@ class Integrals:
         }
 
 
-def describe_interventions(pairs: Survey) -> Result:
+def describe_interventions(pairs: Survey, frequencies: Array, modulus: int) -> Result:
+    # Waves that all repeat within the modulus tie in exact arithmetic too, whatever the weights.
+    repeating = {
+        "alone": np.gcd(frequencies, modulus) > 1,
+        "key_frequencies": np.gcd.reduce([modulus, *frequencies]) > 1,
+    }
     measures = {}
     for edit in filter(pairs.seen.__contains__, _EDITS):
-        edited = pairs.seen[edit]
+        edited, tied = pairs.seen[edit], repeating.get(edit, np.False_)
         dims = ("frequency",) if edited.ndim == 3 else ()
-        measures[f"accuracy_{edit}"] = pairs.mean(edited > 0, dims)
+        unsure = (np.abs(edited) < pairs.noise) & ~tied
+        measures[f"accuracy_{edit}"] = pairs.share_right(edited * ~tied, unsure, dims)
         if pairs.complete and dims:
-            measures[f"min_margin_{edit}"] = Measure(edited.min((0, 1)), "exact", dims=dims)
+            measures[f"min_margin_{edit}"] = pairs.least(edited, dims)
     return Result("modadd", measures)

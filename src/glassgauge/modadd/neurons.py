@@ -90,6 +90,8 @@ def describe_neurons(tables: ModaddTables, neurons: Neurons, frequencies: Array)
     gap = np.abs(wrapped(n.phase_x - n.phase_y))[n.live]
     amplitude = (n.amplitude_x + n.amplitude_y) / 2
     harmonic_turn = np.exp(1j * (n.harmonic_phase - 2 * n.phase))
+    harmonic_ratio = _mean(ratio(n.harmonic_amplitude, amplitude), n.strength)
+    harmonic_phase = np.angle(_mean(harmonic_turn, n.strength), deg=True) % 360
     values = {
         "dead_neurons": np.count_nonzero(~n.live),
         "input_purity": _mean(n.input_purity, n.strength),
@@ -101,8 +103,9 @@ def describe_neurons(tables: ModaddTables, neurons: Neurons, frequencies: Array)
         ),
         "operand_phase_gap_degrees": np.degrees(np.median(gap)) if gap.size else np.nan,
         "bias_ratio": _mean(ratio(n.bias, amplitude), n.strength),
-        "second_harmonic_ratio": _mean(ratio(n.harmonic_amplitude, amplitude), n.strength),
-        "second_harmonic_phase_degrees": np.angle(_mean(harmonic_turn, n.strength), deg=True) % 360,
+        "second_harmonic_ratio": harmonic_ratio,
+        # A wave that is only rounding has no phase.
+        "second_harmonic_phase_degrees": None if harmonic_ratio < _DEAD else harmonic_phase,
     }
     by_frequency = {
         "neurons": [len(group) for group in groups],

@@ -8,6 +8,7 @@ import numpy as np
 
 from glassgauge.core import InputError, Measure
 from glassgauge.core.measure import Kind
+from glassgauge.core.rounding import kind_for
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.models import ModaddNetwork
@@ -32,6 +33,10 @@ class Survey:
     y: Array
     seen: dict[str, Array]
     complete: bool
+    #: More than rounding moves any margin.
+    noise: float = 0.0
+    #: The size of the largest logit.
+    scale: float = 0.0
 
     @property
     def kind(self) -> Kind:
@@ -43,11 +48,26 @@ class Survey:
         error = None if self.complete else means.std(0, ddof=1) / np.sqrt(len(means))
         return Measure(values.mean((0, 1)), self.kind, error, dims)
 
+    def share_right(self, margins: Floats, unsure: Array, dims: tuple[str, ...] = ()) -> Measure:
+        """The share of margins above 0. Its error lets the `unsure` ones go either way."""
+        share, doubt = self.mean(margins > 0, dims), unsure.mean((0, 1))
+        if not doubt.any():
+            return share
+        if self.complete:
+            return Measure(share.value, "approximation", doubt, dims)
+        return Measure(share.value, share.kind, doubt + share.error, dims)
+
+    def least(self, margins: Floats, dims: tuple[str, ...] = ()) -> Measure:
+        least = margins.min((0, 1)) if self.complete else None
+        kind = kind_for(self.noise, self.scale) if self.complete else "exact"
+        return Measure(least, kind, self.noise, dims)
+
 
 def survey(
     model: ModaddNetwork,
     observers: list[Observer],
     *,
+    noise: float = 0.0,
     exhaustive: bool = False,
     seed: int = 0,
     progress: Progress | None = None,
@@ -64,12 +84,14 @@ def survey(
     x = (y + distances[:, None]) % p
     size = max(16, _VALUES_IN_A_CHUNK // max(p, len(model.output_table())))
     seen: dict[str, Array] = {}
+    scale = 0.0
     for start in range(0, x.size, size):
         part = slice(start, start + size)
         pairs = x.ravel()[part], y.ravel()[part]
         with np.errstate(all="ignore"):
             logits = model.logits(*pairs)
-        if not np.abs(logits).max() < 1e100:
+        scale = float(np.abs(logits).max(initial=scale))
+        if not scale < 1e100:
             raise InputError("Its logits overflow. Try a checkpoint from before training diverged.")
         for observer in observers:
             for name, rows in observer(*pairs, logits).items():
@@ -79,7 +101,7 @@ def survey(
         if progress is not None:
             progress("enumerating", min(start + size, x.size), x.size)
     shaped = {name: rows.reshape(x.shape + rows.shape[1:]) for name, rows in seen.items()}
-    return Survey(x, y, shaped, complete)
+    return Survey(x, y, shaped, complete, noise + 2 * _TIE * scale, scale)
 
 
 def margins(logits: Floats, answers: Array, scale: Floats) -> Floats:

@@ -98,7 +98,7 @@ CLAIMS = (
         "algorithm of Zhong et al.",
         test="The network's accuracy on all pairs mod 59, and the two tests of Zhong et al.",
         remark="With uniform attention read at “=”, gradient symmetricity is 1 for any weights, "
-        "so it has no say here.",
+        "so it is null and has no say here.",
         needs=[modadd_network],
         judge=_pizza,
         drawings=[

@@ -7,6 +7,7 @@ import numpy as np
 
 from glassgauge import plots
 from glassgauge.core import Result
+from glassgauge.core.measure import KINDS
 from glassgauge.plots.modadd_neurons import boxes, integrated_frequencies
 from glassgauge.report.page import Page, Panel, Section, Widget, rows
 from glassgauge.report.pages import modadd_text as text
@@ -95,7 +96,7 @@ def _certificate(result: Result) -> Section:
 
 
 def _algorithm(result: Result) -> Section:
-    kind = result.measures["accuracy"].kind
+    kind = result.measures["clock_r2"].kind
     panels = [
         Panel(
             f"Logits against the two forms ({kind})",
@@ -130,28 +131,34 @@ def _neurons(result: Result) -> Section:
         "twice its input phase φ, and the phases are spread evenly. Means are weighted by each "
         "neuron's input amplitude times its output amplitude."
     )
+    kind = _least_sure(result, "phase_error_degrees", "phase_unevenness")
     panel = Panel(
-        "Output phase against input phase (exact)",
+        f"Output phase against input phase ({kind})",
         "Each dot is a neuron. The claim puts the dots on the lines.",
         partial(plots.plot_phases, result),
     )
     spread = Panel(
-        "The spread of the phases (exact)",
+        f"The spread of the phases ({kind})",
         "Each step is a neuron. Even phases follow the diagonal, and a cluster makes a cliff.",
         partial(plots.plot_phase_spread, result),
     )
     return Section("The neurons", words, [panel, spread], rows(result, text.NEURONS))
 
 
+def _least_sure(result: Result, *prefixes: str) -> str:
+    kinds = (each.kind for name, each in result.measures.items() if name.startswith(prefixes))
+    return max(kinds, key=KINDS.index, default="exact")
+
+
 def _edits(result: Result) -> Section:
     panel = Panel(
-        f"Accuracy after each edit ({result.measures['accuracy'].kind})",
+        f"Accuracy after each edit ({_least_sure(result, 'accuracy')})",
         "A short red bar marks a frequency that the network can't do without, and a tall blue bar "
         "one that is enough alone.",
         partial(plots.plot_interventions, result),
     )
     margins = Panel(
-        "The least margin after each edit (exact)",
+        f"The least margin after each edit ({_least_sure(result, 'min_margin')})",
         "A bar above 0 means that every pair is still right, and by at least this much.",
         partial(plots.plot_intervention_margins, result),
     )

@@ -10,7 +10,7 @@ ALGORITHM = {
     "modulus": "The p of (x + y) mod p.",
     "accuracy": "The share of pairs whose right logit is above all the others.",
     "min_margin": "The least, over pairs, of the right logit less the largest wrong one.",
-    "algorithm": "Pizza where both tests below say so, clock where neither does, else unclear.",
+    "algorithm": "Pizza or clock where the tests below that apply agree, and else unclear.",
     "distance_irrelevance": "How little the right logit depends on x − y. Below 0.6 says pizza.",
     "gradient_symmetricity": "How alike the gradients for x and y are. Above 0.98 says pizza.",
     "frequencies": "Those that hold at least 1% of the output table's power.",
@@ -85,6 +85,8 @@ def finding(result: Result) -> str:
         sentences = [f"This network is a {algorithm}{uses}, and is {score}."]
     elif accuracy < LEAST_ACCURACY:
         sentences = [f"This network is {score}, too few to name its algorithm."]
+    elif result.value("distance_irrelevance") is None:
+        sentences = [f"This network is {score}, but its right logit is too even to test."]
     else:
         sentences = [f"This network is {score}, but the tests for clock and pizza disagree."]
     if result.value("integral_applies"):
