@@ -91,7 +91,7 @@ def test_hard_families_get_their_true_values(family, seed):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_without_the_sturdy_routes_errors_still_cover(family, only_floats):
-    lesser = check_everything(hard_network(family, 2), DelayTask(2, 12))
+    lesser = check_everything(hard_network(family, 9), DelayTask(2, 12))
     assert bool(lesser) == (family != "badly scaled")
 
 

@@ -81,6 +81,9 @@ def _doubt(value: Any, repeats: list[Any]) -> Array | None:
     if any(other.shape != own.shape for other in others):
         return np.array(np.nan)
     gaps = np.where(np.isnan(own) & np.isnan(others), 0, np.abs(own - others))
-    # A count jumps, and by no more than it can be wrong.
-    error: Array = gaps.max(axis=0) * (1 if np.asarray(value).dtype.kind in "biu" else SAFETY)
-    return None if kind_for(error, np.fmax(np.abs(own), 1)) == "exact" else error
+    error: Array = gaps.max(axis=0)
+    scale = np.fmax(np.abs(own), 1)
+    # A count jumps, and by no more than it can be wrong. Floats that agree are still rounded.
+    if np.asarray(value).dtype.kind not in "biu":
+        error = SAFETY * np.maximum(error, 16 * ROUNDING * scale)
+    return None if kind_for(error, scale) == "exact" else error

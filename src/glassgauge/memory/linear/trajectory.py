@@ -64,6 +64,7 @@ def trajectories(model: Rnn, lags: int, *, read: bool = True) -> list[Trajectory
     return [found] if found else [packed(*each) for each in zip(states, seen, strict=True)]
 
 
+@np.errstate(all="ignore")
 def agree(runs: Floats) -> bool:
     """Whether no input's repeats `disagree`. Most pass at the least of their scales."""
     least = np.abs(runs[0]).max(axis=(0, 1), initial=0).min(initial=1)
