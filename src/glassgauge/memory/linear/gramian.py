@@ -16,14 +16,14 @@ def gramian(matrix: Array, start: Array) -> Array:
     """
     factor, power = start, matrix
     for _ in range(64):
-        factor = np.concatenate([factor, power @ factor], axis=-1)
-        if not np.isfinite(factor).all():
-            break
-        if factor.shape[-1] > factor.shape[-2]:
-            factor = np.asarray(np.linalg.qr(factor.conj().mT, mode="r")).conj().mT
         if np.abs(power).max() < 1e-18:
             total: Array = factor @ factor.conj().mT
             return total
+        if factor.shape[-1] > factor.shape[-2]:
+            factor = np.asarray(np.linalg.qr(factor.conj().mT, mode="r")).conj().mT
+        factor = np.concatenate([factor, power @ factor], axis=-1)
+        if not np.isfinite(factor).all():
+            break
         power = power @ power
     return np.full(matrix.shape, np.nan)
 

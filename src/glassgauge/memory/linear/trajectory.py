@@ -24,11 +24,11 @@ class Trajectory(NamedTuple):
 @np.errstate(all="ignore")  # An unstable network may overflow, which its measures then report.
 def orbit(matrix: Floats, start: Floats, lags: int) -> Floats:
     """matrix^s·start, for stacks of matrices too: (..., H, N) gives (..., lag, H, N)."""
-    points = np.empty((lags, *start.shape))
-    points[0] = start
-    for before, after in pairwise(points):
+    points = np.empty((*start.shape[:-2], lags, *start.shape[-2:]))
+    points[..., 0, :, :] = start
+    for before, after in pairwise(np.moveaxis(points, -3, 0)):
         np.matmul(matrix, before, out=after)
-    return np.moveaxis(points, 0, -3)
+    return points
 
 
 @np.errstate(all="ignore")
