@@ -3,8 +3,9 @@
 import numpy as np
 
 from glassgauge.core import Measure, Result
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Floats
-from glassgauge.data.folds import mean_and_error
+from glassgauge.data.folds import long_range_folds, mean_and_error, persistence, widening
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.dynamics import Dynamics
 
@@ -29,7 +30,8 @@ def follow_perturbations(
     nudge = rng.standard_normal(state.shape)
     resets = data.depth[begins + np.arange(steps)[:, None]] == 0
     resets[0] &= resets[1:].any(axis=0)  # An unbroken stretch goes on from where it ended.
-    growth, warnings = np.empty((steps, stretches)), []
+    growth = np.empty((steps, stretches))
+    warnings: list[str] = []
     # A slow network is still leaving its start after one pass, which would pass for chaos.
     for _ in range(_MOST_PASSES):
         size_before = np.linalg.norm(state - dynamics.initial_state)
@@ -48,9 +50,15 @@ def follow_perturbations(
             break
     else:
         warnings.append("The state was still growing, so lyapunov_exponent is that of a transient.")
-    rates = growth[steps // 3 :].mean(axis=0)
+    rates = growth[steps // 3 :].T.ravel()
     if np.isneginf(rates).any():
-        warnings.append("lyapunov_exponent is null, for −∞: the network erases a nudge completely.")
-    exponent, error = mean_and_error(rates)
+        note = "lyapunov_exponent is null, for −∞: the network erases a nudge completely."
+        warnings.append(Remark(note))
+    # Short data has too few stretches for their spread to give an error, so they are cut up.
+    batches = np.array([batch.mean() for batch in np.array_split(rates, STRETCHES)])
+    independent = persistence(rates[:, None], STRETCHES)[1]
+    if data.is_tokens and np.isfinite(rates).all():
+        independent = independent.clip(max=long_range_folds(rates[:, None], STRETCHES))
+    exponent, error = rates.mean(), mean_and_error(batches)[1] * widening(STRETCHES, independent)[0]
     measures = {"lyapunov_exponent": Measure(exponent, "estimate", error)}
     return Result("memory", measures, warnings=warnings), state
