@@ -112,11 +112,13 @@ def test_short_trials_agree_with_a_plain_cross_validation():
     for lag in range(6):
         misses = np.zeros(2)
         for held in np.arange(300).reshape(10, -1):
-            X = np.dstack([states[:, lag:], np.ones((300, 6 - lag))])
-            y = trials[:, : 6 - lag, 0]
+            X, y = (
+                part - np.delete(part, held, 0).mean(axis=0)  # Each step's mean in training.
+                for part in (states[:, lag:], trials[:, : 6 - lag, 0])
+            )
             rest = np.delete(y, held, 0).ravel()
-            fit = np.linalg.lstsq(np.delete(X, held, 0).reshape(-1, 4), rest)[0]
-            misses += [np.sum((y[held] - guess) ** 2) for guess in (X[held] @ fit, rest.mean())]
+            fit = np.linalg.lstsq(np.delete(X, held, 0).reshape(-1, 3), rest)[0]
+            misses += [np.sum((y[held] - guess) ** 2) for guess in (X[held] @ fit, 0)]
         expected.append(max(1 - misses[0] / misses[1], 0))
     found = memory.memory_on_data(model, trials).value("capacity_per_lag")
     np.testing.assert_allclose(found, expected, atol=1e-3)

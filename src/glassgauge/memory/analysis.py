@@ -8,6 +8,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from glassgauge.core import InputError, Result
+from glassgauge.core.notices import Assumption, Remark
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
@@ -67,7 +68,7 @@ def analyse(
         elif task:
             notes.append("The model has no read-out, so there is no loss to report.")
         report(3)
-    return combined("memory", *parts, Result("memory", {}, warnings=notes))
+    return combined("memory", *parts, Result("memory", {}, warnings=list(map(Remark, notes))))
 
 
 def _without_loss(
@@ -92,7 +93,8 @@ def _without_loss(
         require_output_per_input(source.intake.input_size, source.output_size)
     weights = linear or model
     parts = [spectrum(weights, delay=delay)] if isinstance(weights, Rnn) else []
-    settings, notes = _architecture(source) | {"delay": delay}, []
+    settings = _architecture(source) | {"delay": delay}
+    notes: list[str] = []
     if linear:
         parts += [
             describe_features(linear, feature_vectors(linear, length), "exact", delay=delay),
@@ -112,12 +114,13 @@ def _without_loss(
         data = random_data(source.intake, numbers, (STRETCHES, STEPS), rng)
         parts += [measured, *_dynamics(source, data, measured, seed)]
         settings["driven_by"] = "random numbers" if numbers else "random tokens"
-        notes.append(_why_measured(source))
+        notes.append(Remark(_why_measured(source)))
         if one_hot:
-            notes.append(
+            note = (
                 f"With {source.output_size} inputs and as many outputs, the network was taken to "
                 "read one-hot tokens. Set --distribution to drive it with numbers."
             )
+            notes.append(Assumption(note))
     if (
         isinstance(model, Rnn)
         and has_sparse_limit(model)
@@ -187,10 +190,10 @@ def _dynamics(source: Source, data: Sequences, measured: Result, seed: int) -> l
             "Fixed points and the Lyapunov exponent were left out, since they need the network's "
             "step from one state to the next. glassgauge.from_step takes that."
         )
-        return [Result("memory", {}, warnings=[note])]
+        return [Result("memory", {}, warnings=[Remark(note)])]
     if not source.deterministic:
         note = "Fixed points and the Lyapunov exponent were left out, since the step is random."
-        return [Result("memory", {}, warnings=[note])]
+        return [Result("memory", {}, warnings=[Remark(note)])]
     exponent, visited = follow_perturbations(dynamics, data, generator(seed, "lyapunov exponent"))
     return [exponent, fixed_points(dynamics, dynamics.mean_input(data), visited)]
 

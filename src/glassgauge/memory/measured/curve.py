@@ -1,14 +1,23 @@
 """The measures of a measured memory, whether random inputs or a user's data drove the network."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.notices import Remark
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Floats
-from glassgauge.data.folds import mean_and_error
+from glassgauge.data.folds import mean_and_error, widened
 from glassgauge.memory.features import describe_features, projected
 from glassgauge.memory.measured.lagged import LaggedStates
 from glassgauge.memory.measured.regression import MOST_COLUMNS, Fit, describe_interference
+from glassgauge.memory.measured.selection import (
+    STANDS_OUT,
+    counted_lags,
+    estimate_from_draws,
+    redrawn,
+)
 from glassgauge.memory.measured.signals import Signals
 from glassgauge.models import Rnn
 from glassgauge.sources.base import Source
@@ -31,31 +40,47 @@ def lag_range(hidden: int, width: int, at_least: int) -> tuple[int, int]:
     return max(at_least, min(2 * hidden // width + 16, most)), most
 
 
-def estimate(by_fold: Floats, dims: tuple[str, ...] = (), least: float = -np.inf) -> Measure:
+def share_estimate(by_fold: Floats, dims: tuple[str, ...] = (), most: float = 1) -> Measure:
+    """For a held-out share of a variance, which falls a little below 0 where there is nothing.
+
+    What is left unexplained is a variance, and so errs by a factor. Two errors reach the further
+    end of the interval that its logarithm has, as long as that is within a factor of e².
+    """
     mean, error = mean_and_error(by_fold)
-    return Measure(np.maximum(mean, least), "estimate", error, dims)
+    factor = np.clip(2 * error / np.maximum(most - mean, 1e-100), 1e-9, 2)
+    return Measure(np.maximum(mean, 0), "estimate", error * np.expm1(factor) / factor, dims)
 
 
-def above_chance(scores: Floats, reach: int) -> Floats:
-    """Scores (fold, lag, signal) up to `reach`, without the lags at which the read-out failed."""
-    return np.asarray(scores[:, :reach] * (scores[:, :reach].mean(axis=0).sum(axis=1) > 0)[:, None])
+def total_curve(scores: Floats) -> Measure:
+    """Scores (fold, lag, signal) summed over the signals.
+
+    A held-out score is below 0 where there is nothing to find, which must not hide what there is.
+    """
+    counted = counted_lags(*mean_and_error(scores))
+    summed = counted | ~counted.any(axis=1, keepdims=True)
+    return share_estimate((scores * summed).sum(axis=2), ("lag",), most=scores.shape[2])
 
 
-def describe_curve(scores: Floats, reach: int, shown: int) -> Result:
-    """For scores (fold, lag, signal): totals over `reach` lags, and curves over `shown`."""
-    counted, arrays = above_chance(scores, reach), {}
+def describe_curve(scores: Floats, shown: int) -> Result:
+    """For scores (fold, lag, signal): totals over the lags that count, and curves over `shown`."""
+    means, errors = redrawn(scores)
+    totals, arrays = np.sum(means * counted_lags(means, errors), axis=1), {}
+    # An input for which no lag stands out gets 0, but may hold what the lags hint at.
+    doubts = np.where(totals[0] > 0, 0, means[0].clip(0).sum(axis=0) / 2)
     measures = {
-        "capacity_total": estimate(counted.sum(axis=(1, 2))),
-        # A held-out score falls a little below 0 where there is nothing to find.
-        "capacity_per_lag": estimate(scores[:, :shown].sum(axis=2), ("lag",), least=0),
+        "capacity_total": estimate_from_draws(totals.sum(axis=1), np.hypot.reduce(doubts)),
+        "capacity_per_lag": first_lags(total_curve(scores), shown),
     }
     if scores.shape[2] > 1:
-        measures["capacity_per_input"] = estimate(counted.sum(axis=1), ("input",))
-        curves, errors = mean_and_error(scores[:, :shown])
+        measures["capacity_per_input"] = estimate_from_draws(totals, doubts, ("input",))
         dims = ("capacity_lag", "input")
-        arrays["capacity_curves"] = LabelledArray(np.maximum(curves, 0), dims, "estimate")
-        arrays["capacity_curves_error"] = LabelledArray(errors, dims, "estimate")
+        arrays["capacity_curves"] = LabelledArray(means[0, :shown].clip(0), dims, "estimate")
+        arrays["capacity_curves_error"] = LabelledArray(errors[0, :shown], dims, "estimate")
     return Result("memory", measures, arrays=arrays)
+
+
+def first_lags(curve: Measure, lags: int) -> Measure:
+    return replace(curve, value=curve.value[:lags], error=curve.error[:lags])
 
 
 def describe_fit(
@@ -68,34 +93,54 @@ def describe_fit(
     delay: int | None = None,
 ) -> Result:
     """The geometry of the first `length` features, and what they leave unexplained."""
-    features = fit.features[:, :length]
+    features, widening = fit.features[:, :length], float(lagged.jackknife_widening.max())
     reader = _reader(source, signals)
     response_error = mean_and_error(np.array([projected(reader, fold) for fold in features]))[1]
-    mean = features.mean(axis=0)
+    response_error *= lagged.jackknife_widening
     geometry = describe_features(
-        reader, mean, "estimate", delay=delay, response_error=response_error
+        reader, features.mean(axis=0), "estimate", delay=delay, response_error=response_error
     )
-    norms = geometry.measures["feature_norms"].array.clip(np.finfo(float).tiny)
+    norms = _norms(features, widening)
     measures = {
-        "feature_norms": estimate(np.einsum("flhs,lhs->fl", features, mean) / norms, ("lag",)),
-        "state_explained_linearly": estimate(fit.explained),
+        "feature_norms": norms,
+        "state_explained_linearly": share_estimate(widened(fit.explained, lagged.widening.max())),
     }
-    warnings, settings = [], {}
+    interference = describe_interference(features, lagged.variations.std(axis=0), widening)
+    warnings: list[str] = []
+    settings = {}
+    if not np.any(norms.array > STANDS_OUT * np.array(norms.error)):
+        # Directions that are all noise would crowd each other like any others.
+        measures["feature_interference"] = Measure(None, "estimate")
+        warnings.append(
+            "No feature vector stands out from its noise, so feature_interference is null, and "
+            "the features' directions mean nothing."
+        )
     if signals.share is not None:
         settings["input_components"] = lagged.width
     if signals.share is not None and signals.share < 1:
-        warnings.append(
+        note = (
             f"Memory was measured for the {lagged.width} leading components of the input, which "
             f"hold {signals.share:.0%} of the variance that the network receives. capacity_total "
             "and state_explained_linearly leave out the rest."
         )
+        warnings.append(Remark(note))
     return combined(
         "memory",
         geometry,
-        describe_interference(features, lagged.signals.std(axis=0)),
+        interference,
         Result("memory", measures, inputs=settings, warnings=warnings),
-        replacing=["feature_norms"],  # By the same with errors, and without the bias of noise.
+        replacing=["feature_norms", "feature_interference"],
     )
+
+
+def _norms(features: Floats, widening: float) -> Measure:
+    """Lengths of features (fold, lag, hidden, signal), less what their noise adds."""
+    mean, noise = mean_and_error(features)
+    squares = np.sum(mean**2 - noise**2, axis=(1, 2)).clip(0)
+    margin = 2 * widening * mean_and_error(2 * np.einsum("flhs,lhs->fl", features, mean))[1]
+    # Two errors reach both ends of the square's interval, which a root makes lopsided.
+    low, norms, high = np.sqrt([(squares - margin).clip(0), squares, squares + margin])
+    return Measure(norms, "estimate", np.maximum(high - norms, norms - low) / 2, ("lag",))
 
 
 def _reader(source: Source, signals: Signals) -> Rnn:
@@ -103,15 +148,3 @@ def _reader(source: Source, signals: Signals) -> Rnn:
     W_x = np.zeros((source.units, signals.values.shape[1]))
     head = source.head if signals.share is None else None
     return Rnn(np.zeros((source.units, source.units)), W_x, head)
-
-
-def exploded() -> Result:
-    measures = {
-        "capacity_total": Measure(None, "estimate"),
-        "capacity_per_lag": Measure(None, "estimate", dims=("lag",)),
-    }
-    warning = (
-        "capacity_total and capacity_per_lag are null, and no features were measured, because "
-        "the network is unstable: its state grows without bound on these inputs."
-    )
-    return Result("memory", measures, warnings=[warning])

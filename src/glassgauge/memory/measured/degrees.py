@@ -5,15 +5,19 @@ capacities add up, to at most the number of units.
 """
 
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from glassgauge.core import Measure, Result
+from glassgauge.core.measure import stacked
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
-from glassgauge.data.folds import mean_and_error
-from glassgauge.memory.measured.held_out import Columns, target_scores
+from glassgauge.memory.measured.clock import Columns
+from glassgauge.memory.measured.held_out import target_scores
 from glassgauge.memory.measured.lagged import LaggedStates
+from glassgauge.memory.measured.selection import estimate_from_draws, redrawn
 
 #: For each degree, how many of the latest inputs its products draw on: about 800 products each.
 _VARIABLES = {2: 40, 3: 16}
@@ -21,26 +25,27 @@ _POSITIONS = 2**15
 _FALSE_ALARMS = 0.01  # The chance that any product counts by luck.
 
 
-def capacity_by_degree(lagged: LaggedStates, white: Columns, linear: Floats) -> Result:
-    """`linear` is each fold's capacity of degree 1. The inputs must be independent."""
+def capacity_by_degree(lagged: LaggedStates, white: Columns, linear: Measure) -> Result:
+    """`linear` is the capacity of degree 1. The inputs must be independent."""
     from scipy.special import stdtrit  # Here, since it is slow to load.
 
     width = lagged.width
     if width > min(_VARIABLES.values()):
         note = f"capacity_per_degree is left out: {width} inputs have too many products to try."
-        return Result("memory", {}, warnings=[note])
+        return Result("memory", {}, warnings=[Remark(note)])
+    widening = float(lagged.widening.max())
     lagged = lagged.thinned(max(_POSITIONS, 100 * lagged.states.shape[1]))
     polynomials = np.stack([_orthonormal(signal) for signal in lagged.signals.T], axis=1)
     totals, windows = [linear], [lagged.lags]
     for degree, variables in _VARIABLES.items():
         lags = min(variables // width, lagged.lags)
         scores = target_scores(lagged, white, _products(polynomials, lags, degree))
-        mean, error = mean_and_error(scores)
-        threshold = stdtrit(len(scores) - 1, 1 - _FALSE_ALARMS / len(mean))
-        totals.append(scores[:, mean > threshold * error].sum(axis=1))
+        means, errors = redrawn(scores)
+        threshold = stdtrit(len(scores) - 1, 1 - _FALSE_ALARMS / scores.shape[1])
+        total = estimate_from_draws(np.sum(means * (means > threshold * errors), axis=1))
+        totals.append(replace(total, error=widening * total.error))
         windows.append(lags)
-    capacity, errors = mean_and_error(np.column_stack(totals))
-    measures = {"capacity_per_degree": Measure(capacity, "estimate", errors, ("degree",))}
+    measures = {"capacity_per_degree": stacked(totals, (len(totals),), ("degree",))}
     # A product of three inputs is rarely non-zero where each of them is mostly the same value.
     signal = lagged.signals[:, 0]
     rare = lagged.positions * np.mean(signal != np.median(signal)) ** 3 < 100

@@ -3,27 +3,26 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassgauge.core import InputError, LabelledArray, Result
+from glassgauge.core import InputError, Result
 from glassgauge.core.checks import real_number, whole_number
 from glassgauge.core.limits import MAX_LAG, MAX_LENGTH
+from glassgauge.core.notices import Remark
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
-from glassgauge.core.typing import Array, Floats
-from glassgauge.data.folds import shares_by_fold
+from glassgauge.core.typing import Array
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
 from glassgauge.memory.measured import curve
-from glassgauge.memory.measured.held_out import (
-    POSITIONS_PER_DIRECTION,
-    lag_scores,
-    reach_of,
-    whitened,
-)
+from glassgauge.memory.measured.baseline import describe_baseline, describe_clock
+from glassgauge.memory.measured.clock import shared_steps
+from glassgauge.memory.measured.held_out import POSITIONS_PER_DIRECTION, lag_scores, whitened
 from glassgauge.memory.measured.lagged import LaggedStates
 from glassgauge.memory.measured.regression import USUAL_COLUMNS, joint_fit
+from glassgauge.memory.measured.runaway import exploded, growth_rate
+from glassgauge.memory.measured.selection import reach_of
 from glassgauge.memory.measured.settling import settling_steps
-from glassgauge.memory.measured.signals import Present, require_varying, signals_of
+from glassgauge.memory.measured.signals import require_varying, signals_of
 from glassgauge.memory.requirements import require_room
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.delay import DEFAULT_LENGTH
@@ -34,6 +33,8 @@ from glassgauge.sources.recording import Recording
 _FOLDS = 10
 _FEWEST_POSITIONS = 100
 _WELL_FED = 50  # Positions for each unit, at which a held-out R² is low by at most about 0.02.
+_CORRELATION_TIMES = 50  # With fewer, the data can't show how long its own correlations last.
+_GROWTH_IN_A_TRIAL = 10  # Any less may be an integrator that is a little out of tune.
 
 
 def memory_on_data(
@@ -50,7 +51,8 @@ def memory_on_data(
 
     An array is numbers: (time,), (time, features) or (trials, time, features). `washout` drops
     the first steps of each sequence: by default none for several, and for one the longest lag
-    or the time that the state takes to settle.
+    or the time that the state takes to settle. Several sequences are taken as aligned trials, and
+    what the step's number alone predicts is not counted.
 
     >>> line = Rnn(W_h=np.eye(3, k=-1), W_x=[1, 0, 0])
     >>> series = np.random.default_rng(0).standard_normal(2000)
@@ -87,20 +89,23 @@ def memory_of_recording(
     asked = 1 if max_lag is None else whole_number("max_lag", max_lag, 0, MAX_LAG) + 1
     washout, data, states = _checked_washout(washout), recording.data, recording.states
     supported = _supported_lags(data.depth, washout or 0, source.units)
+    if shared := shared_steps(data, washout or 0):
+        supported = min(supported, shared)
     signals = signals_of(recording)
     width = signals.values.shape[1]
     wanted = curve.lag_range(source.units, width, max(length, asked))
     lags, most = (min(count, supported) for count in wanted)
     require_room(max(_FOLDS * source.units, 2**11) * most * width, "Measuring memory", "--max-lag")
-    if not max(states.max(), -states.min()) < 1e100:
-        return curve.exploded()
+    rate = growth_rate(source, recording)
+    if rate and (len(data.starts) == 1 or rate * data.lengths.max() > np.log(_GROWTH_IN_A_TRIAL)):
+        return exploded()
     # A slow network's climb from 0 would swamp what the inputs do to its state.
     settles = washout is None and len(data.starts) == 1
     settling = settling_steps(source, recording) if settles else 0
     while True:
         dropped = max(lags - 1, settling or 0) if settles else washout or 0
         lagged = LaggedStates.of(
-            recording, signals.values, lags=lags, washout=dropped, folds=_FOLDS
+            recording, signals.values, lags=lags, washout=dropped, folds=_FOLDS, shared=shared
         )
         scores = lag_scores(lagged, whitened(lagged, states.__getitem__))
         reach = reach_of(scores)
@@ -109,9 +114,18 @@ def memory_of_recording(
         lags = min(2 * lags, most)
 
     shown = min(max(reach, length) if max_lag is None else asked, lags)
-    baseline = lag_scores(lagged, whitened(lagged, Present(data, signals)))
     fitted = min(max(reach, length), lags, _most_fitted_lags(lagged, length))
     warnings = _cautions(lagged, reach, supported, asked)
+    if rate:
+        warnings.append(
+            f"The state grows by {np.expm1(rate):.2%} a step. These trials are too short for that "
+            "to swamp it, but on longer ones it would."
+        )
+    if len(data.starts) > 1 and not shared:
+        warnings.append(
+            "One sequence holds most of the steps, so what the step's number alone predicts could "
+            "not be taken out. If these are aligned trials, cut the longest to the others' length."
+        )
     if settling is None:
         warnings.append(
             "The state had not forgotten its start within the steps tried: the network is slow for "
@@ -119,7 +133,7 @@ def memory_of_recording(
             "be far too low. Raise --washout to check."
         )
     if fitted < min(length, lags):
-        warnings.append(f"There is room for feature vectors up to lag {fitted - 1} only.")
+        warnings.append(Remark(f"There is room for feature vectors up to lag {fitted - 1} only."))
     settings = {
         "memory_washout": dropped,
         "memory_positions": lagged.positions,
@@ -128,8 +142,9 @@ def memory_of_recording(
     return combined(
         "memory",
         curve.describe_fit(source, lagged, signals, joint_fit(lagged, fitted), length=length),
-        curve.describe_curve(scores, reach, shown),
-        _describe_baseline(curve.above_chance(scores, reach), baseline, shown),
+        curve.describe_curve(scores, shown),
+        describe_baseline(lagged, data, signals, scores, shown),
+        describe_clock(lagged, data, signals),
         Result("memory", {}, inputs=settings, warnings=warnings),
     )
 
@@ -153,29 +168,7 @@ def _supported_lags(depth: Array, washout: int, hidden: int) -> int:
 
 def _most_fitted_lags(lagged: LaggedStates, length: int) -> int:
     columns = USUAL_COLUMNS * (2 if length * lagged.width > USUAL_COLUMNS else 1)
-    return max(min(columns, lagged.positions // POSITIONS_PER_DIRECTION) // lagged.width, 1)
-
-
-def _describe_baseline(counted: Floats, baseline: Floats, shown: int) -> Result:
-    """Both are (fold, lag, signal). Lag 0 is the present itself, and is left out of the totals."""
-    past, given = counted[:, 1:], baseline[:, 1 : counted.shape[1]]
-    given = given * (given.mean(axis=0) > 0)
-    # What the present gives away, as far as the state holds it too.
-    overlap = np.where(given.mean(axis=0) < past.mean(axis=0), given, past)
-    overlap = overlap * (past.mean(axis=0) > 0)
-    held, predictable = past.sum(axis=(1, 2)), overlap.sum(axis=(1, 2))
-    measures = {
-        "baseline_per_lag": curve.estimate(baseline[:, :shown].sum(axis=2), ("lag",), least=0),
-        "capacity_beyond_baseline": curve.estimate(held - predictable, least=0),
-    }
-    if held.mean() > 0:
-        whole = np.where(predictable.mean() > held.mean(), predictable, held)
-        measures["baseline_share"] = curve.estimate(shares_by_fold(predictable, whole))
-    arrays = {}
-    if baseline.shape[2] > 1:
-        curves = np.maximum(baseline[:, :shown].mean(axis=0), 0)
-        arrays["baseline_curves"] = LabelledArray(curves, ("capacity_lag", "input"), "estimate")
-    return Result("memory", measures, arrays=arrays)
+    return max(min(columns, lagged.free_positions // POSITIONS_PER_DIRECTION) // lagged.width, 1)
 
 
 def _cautions(lagged: LaggedStates, reach: int, supported: int, asked: int) -> list[str]:
@@ -188,7 +181,15 @@ def _cautions(lagged: LaggedStates, reach: int, supported: int, asked: int) -> l
             f"Memory had not faded by lag {last}, the last one measured, and capacity_total stops "
             f"there. {remedy} show more."
         )
-    positions, hidden = lagged.positions, lagged.states.shape[1]
+    slowest = float(lagged.correlation_times.max())
+    if lagged.positions < _CORRELATION_TIMES * slowest:
+        warnings.append(
+            f"The data is too short to tell how far these estimates can be trusted: it stays "
+            f"correlated for about {slowest:,.0f} steps, so it holds only about "
+            f"{lagged.positions / slowest:.0f} independent stretches. The errors allow for that, "
+            f"but are rough themselves. At least {_CORRELATION_TIMES} stretches would do."
+        )
+    positions, hidden = lagged.free_positions, lagged.states.shape[1]
     if positions < _WELL_FED * hidden:
         directions = positions // POSITIONS_PER_DIRECTION
         cut = f", which use only {directions} leading directions," * (directions < hidden)

@@ -14,9 +14,11 @@ from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
 from glassgauge.memory.measured import curve
 from glassgauge.memory.measured.degrees import capacity_by_degree
-from glassgauge.memory.measured.held_out import lag_scores, reach_of, whitened
+from glassgauge.memory.measured.held_out import lag_scores, whitened
 from glassgauge.memory.measured.lagged import LaggedStates
 from glassgauge.memory.measured.regression import MOST_COLUMNS, USUAL_COLUMNS, joint_fit, swept_fit
+from glassgauge.memory.measured.runaway import exploded, growth_rate
+from glassgauge.memory.measured.selection import reach_of
 from glassgauge.memory.measured.signals import MOST_COMPONENTS, MOST_INPUTS, signals_of
 from glassgauge.memory.requirements import require_room
 from glassgauge.models import RecurrentStack, Rnn, SparseInput
@@ -71,10 +73,12 @@ def measured_memory(
         added = Noise(noise, rng) if noise else None
         recording = source.record(data, [source.site], skip=washout, noise=added)[source.site]
         by_sequence = recording.states.reshape(_SEQUENCES, washout + kept, -1)[:, washout:]
-        if _blows_up(by_sequence):
-            return curve.exploded()
+        with np.errstate(all="ignore"):
+            drifts = _drifts(by_sequence)
+        if growth_rate(source, recording, skipped=washout, drifts=drifts):
+            return exploded()
         # A slow network's climb from 0 would swamp what the inputs do to its state.
-        if (drifts := _drifts(by_sequence)) and washout < longest_washout:
+        if drifts and washout < longest_washout:
             least_washout = min(4 * washout + kept, longest_washout)
             continue
         if not np.ptp(data.values, axis=0).any():
@@ -96,7 +100,7 @@ def measured_memory(
         fit = joint_fit(lagged, max(min(reach, USUAL_COLUMNS // lagged.width), length))
     parts = [
         curve.describe_fit(source, lagged, signals, fit, length=length, delay=delay),
-        curve.describe_curve(scores, reach, max(reach, length) if max_lag is None else asked),
+        curve.describe_curve(scores, max(reach, length) if max_lag is None else asked),
         Result("memory", {}, warnings=_cautions(lagged, reach, numbers)),
     ]
     if drifts:
@@ -105,8 +109,7 @@ def measured_memory(
             "or unstable. The drift hides memory: the measured values may be far too low."
         )
     if degrees and numbers:
-        linear = curve.above_chance(scores, reach).sum(axis=(1, 2))
-        parts.append(capacity_by_degree(lagged, white, linear))
+        parts.append(capacity_by_degree(lagged, white, parts[1].measures["capacity_total"]))
     return combined("memory", *parts)
 
 
@@ -143,11 +146,6 @@ def _kept_steps(source: Source, numbers: SparseInput | None, input_size: int) ->
         wanted = min(wanted * max(1, 0.1 / numbers.density), _MOST_INPUT_ENTRIES / input_size)
     positions = max(min(wanted, curve.affordable_positions(source)), 20 * source.units)
     return int(positions) // _SEQUENCES
-
-
-def _blows_up(states: Floats) -> bool:
-    early, late = (float(np.abs(half).max()) for half in np.array_split(states, 2, axis=1))
-    return not late < 1e100 or late > 1e3 * early > 0
 
 
 def _drifts(states: Floats) -> bool:

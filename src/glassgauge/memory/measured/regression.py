@@ -29,25 +29,16 @@ def joint_fit(lagged: LaggedStates, lags: int) -> Fit:
     """All lags in one regression, so that none is credited with a correlated neighbour's effect."""
     columns, hidden = lags * lagged.width, lagged.states.shape[1]
     lagged = lagged.thinned(max(_MULTIPLY_ADDS / columns / (columns + hidden), 20 * columns))
-    # Early in a sequence the state's mean is still settling, so each depth gets a constant.
-    depths = np.arange(min(lagged.shallowest, lags - 1), lags)
-    folds, size = len(lagged.folds), columns + len(depths)
-    grams, crosses = np.zeros((folds, size, size)), np.zeros((folds, size, hidden))
-    totals, centre = np.zeros(folds), _centre(lagged)
-    for fold, places in lagged.blocks():
-        constants = lagged.has_lag(places, lags)[:, depths]
-        design = np.hstack([lagged.history(places, lags), constants])
-        states = lagged.states[places] - centre
-        grams[fold] += design.T @ design
-        crosses[fold] += design.T @ states
-        totals[fold] += np.sum(states**2)
-    gram, cross = grams.sum(axis=0), crosses.sum(axis=0)
+    states = lagged.clock.removed(lagged.states.__getitem__)
+    grams, crosses, powers = lagged.clock.products(lambda at: lagged.history(at, lags), states)
+    gram, cross, grams, crosses = grams[-1], crosses[-1], grams[:-1], crosses[:-1]
     gram += np.diag(np.where(gram.diagonal() > 0, _RIDGE * gram.diagonal(), 1))
+    folds = len(grams)
     fits = np.array([np.linalg.solve(gram - grams[f], cross - crosses[f]) for f in range(folds)])
     gains = np.sum(fits * (2 * crosses - grams @ fits), axis=(1, 2))
     jackknifed = fits.sum(axis=0) - (folds - 1) * fits
-    features = jackknifed[:, :columns].reshape(folds, lags, lagged.width, hidden)
-    return Fit(features.swapaxes(2, 3), shares_by_fold(gains, totals))
+    features = jackknifed.reshape(folds, lags, lagged.width, hidden)
+    return Fit(features.swapaxes(2, 3), shares_by_fold(gains, powers[:-1].sum(axis=1)))
 
 
 def swept_fit(lagged: LaggedStates, lags: int) -> Fit:
@@ -56,16 +47,16 @@ def swept_fit(lagged: LaggedStates, lags: int) -> Fit:
     The lagged inputs are then nearly orthogonal, so a few sweeps of correlating them with the
     residual solve the regression.
     """
-    folds, centre = len(lagged.folds), _centre(lagged)
+    folds, centred = len(lagged.folds), lagged.clock.removed(lagged.states.__getitem__)
     variances = np.maximum(lagged.signals.var(axis=0), np.finfo(float).tiny)
     power = np.tile(variances, lags)[:, None] * lagged.positions / folds
-    fits = np.zeros((folds, lags * lagged.width, len(centre)))
+    fits = np.zeros((folds, lags * lagged.width, lagged.states.shape[1]))
     for _ in range(3):
         # Each fold starts from the others' mean, so its residual is all but held out.
         starts = (fits.sum(axis=0) - fits) / (folds - 1)
         fits, gains, totals = starts.copy(), np.zeros(folds), np.zeros(folds)
         for fold, places in lagged.blocks():
-            history, states = lagged.history(places, lags), lagged.states[places] - centre
+            history, states = lagged.history(places, lags), centred(places)
             residual = states - history @ starts[fold]
             fits[fold] += history.T @ residual / power
             gains[fold] += np.sum(states**2 - residual**2)
@@ -74,19 +65,13 @@ def swept_fit(lagged: LaggedStates, lags: int) -> Fit:
     return Fit(features, shares_by_fold(gains, totals))
 
 
-def _centre(lagged: LaggedStates) -> Floats:
-    origin = lagged.states[np.concatenate(lagged.folds)[0]]
-    total = sum((lagged.states[at] - origin).sum(axis=0) for _, at in lagged.blocks())
-    return np.asarray(origin + total / lagged.positions)
-
-
-def describe_interference(features: Floats, spreads: Floats) -> Result:
+def describe_interference(features: Floats, spreads: Floats, widening: float) -> Result:
     """For features (fold, lag, hidden, signal), each weighed by its signal's spread."""
     scaled = features.swapaxes(2, 3) * spreads[:, None]
     folds, lags, width, hidden = scaled.shape
     mean = scaled.mean(axis=0)
     left_out = np.array([_crowded_share(mean + (mean - fold) / (folds - 1)) for fold in scaled])
-    error = float((folds - 1) * mean_and_error(left_out)[1])
+    error = float(widening * (folds - 1) * mean_and_error(left_out)[1])
     shown = max(min(lags, _MOST_OVERLAP_LAGS, MOST_COLUMNS // width), 1)
     vectors = mean[:shown].reshape(-1, hidden)
     vectors = vectors / (np.abs(vectors).max() or 1.0)
