@@ -113,7 +113,7 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
         quiet = values_of(result, "capacity_per_lag_noiseless") / inputs
     # The exact curve runs on to 1e-10, and most of that would be an empty axis.
     tallest = curve if quiet is None else np.maximum(curve, quiet)
-    last = np.flatnonzero(tallest > 2e-3 * tallest.max()).max(initial=0)
+    last = np.flatnonzero(tallest >= 2e-3 * tallest.max()).max(initial=0)
     lags = np.arange(min(len(curve), int(1.1 * last) + 4))
     noun = "component" if "input_components" in result.inputs else "input"
     names = result.inputs.get("input_names")
@@ -140,7 +140,7 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     if delay is not None and delay <= lags[-1]:
         ax.axvline(delay, color=style.RED, linewidth=1, linestyle=":", label=f"delay {delay}")
     ax.set(xlabel="lag $s$", ylabel="capacity ($R^2$ of $x_{t-s}$ from the state)")
-    ax.set_ylim(bottom=0)
+    ax.set_ylim(0, None if tallest.any() else 1)
     whole_ticks(ax)
     legend(ax, columns=2 if has_baseline else 3)
     return ax

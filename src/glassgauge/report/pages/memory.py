@@ -13,6 +13,7 @@ _HEADLINE = (
     "loss",
     "capacity_total",
     "capacity_beyond_baseline",
+    "clock_share",
     "memory_window",
     "spectral_radius",
     "k_theta_degrees",
@@ -26,10 +27,11 @@ def page(result: Result) -> Page:
     if "baseline_per_lag" in result.measures:  # On a user's data, the curve is the main thing.
         sections.reverse()
     sections.append(measured.dynamics_section(result))
+    cards = [name for name in _HEADLINE if name != "capacity_total" or not text.is_inflated(result)]
     return Page(
         title=f"The memory of {result.inputs.get('model') or result.inputs['activations']}",
         finding=text.finding(result),
-        headline=rows(result, text.MEANINGS, *_HEADLINE),
+        headline=rows(result, text.MEANINGS, *cards),
         sections=[section for section in sections if section.rows],
         warnings=result.warnings,
         settings=result.inputs,
@@ -127,6 +129,8 @@ def capacity_panels(result: Result) -> list[Panel]:
             reading += ". Correlated inputs give the dashed part for free: only the rest is memory."
         else:
             reading += ", which can't exceed the number of units."
+        if "clock_share" in result.measures:
+            reading += " What the step's number alone predicts is already out of both."
         panels.insert(0, Panel(title, reading, partial(plots.plot_capacity, result)))
     return panels
 

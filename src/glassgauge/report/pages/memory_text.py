@@ -25,7 +25,9 @@ CAPACITY = {
     "capacity_per_input": "Each input's capacity, summed over lags.",
     "baseline_per_lag": "The R² for that input from the present input alone, with no memory.",
     "baseline_share": "The share of the capacity from lag 1 on that the baseline accounts for.",
-    "capacity_beyond_baseline": "The capacity from lag 1 on that it does not account for.",
+    "capacity_beyond_baseline": "The capacity from lag 1 on, less what the present input predicts.",
+    "clock_share": "The share of the state's variance that the step's number alone predicts.",
+    "clock_share_of_inputs": "The same for the inputs. Neither part counts as memory.",
     "capacity_per_degree": "The capacity for polynomials of the inputs of degree 1, 2 and 3.",
     "controllable_rank": "The dimensions that the inputs reach: the total without noise.",
 }
@@ -58,20 +60,33 @@ DYNAMICS = {
 MEANINGS = GEOMETRY | CAPACITY | LOSS | DYNAMICS
 
 
+def is_inflated(result: Result) -> bool:
+    """Whether correlated inputs, and not just noise, push the total past the number of units."""
+    share = result.measures.get("baseline_share")
+    if share is None or result.value("capacity_total") <= result.inputs["hidden"]:
+        return False
+    return bool(share.value > max(2 * share.error, 0.01))
+
+
 def finding(result: Result) -> str:
     inputs, dynamics = result.inputs, result.value("dynamics")
     total, window = result.value("capacity_total"), result.value("memory_window")
-    clauses = []
+    capacity, clauses = result.measures.get("capacity_total"), []
+    is_measured = capacity is not None and capacity.kind == "estimate"
     if dynamics:
         article = "" if dynamics in ("nilpotent", "marginal") else "a "
         clauses.append(f"is {article}{dynamics}")
-    if total is None:
+    if total is None and is_measured:
+        clauses.append("has no memory curve that can be measured")  # Its alarm says why.
+    elif total is None:
         clauses.append("is unstable, so its inputs never fade")
     else:
-        about = "about " if result.measures["capacity_total"].kind == "estimate" else ""
+        about = "about " if is_measured else ""
         noise = f" at noise {inputs['noise']:g}" if inputs.get("noise") else ""
         unit = "input components" if "input_components" in inputs else "inputs"
-        clauses.append(f"holds {about}{max(total, 0):.3g} {unit}' worth of its past{noise}")
+        beyond = " beyond what the present input predicts" * is_inflated(result)
+        held = result.value("capacity_beyond_baseline") if beyond else max(total, 0)
+        clauses.append(f"holds {about}{held:.3g} {unit}' worth of its past{beyond}{noise}")
     if window is not None:
         clauses.append(f"forgets within {count(window, 'step')}")
     listed = f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
@@ -112,10 +127,20 @@ def _caveats(result: Result) -> str:
     if result.inputs.get("sees_future"):
         sentences.append("It also sees the future, which this curve does not show.")
     share, beyond = result.value("baseline_share"), result.value("capacity_beyond_baseline")
+    if is_inflated(result):
+        sentences.append(
+            f"Correlated inputs push the raw total to {result.value('capacity_total'):.3g}, past "
+            "the number of units."
+        )
     if share is not None and share > 0.5:
         sentences.append(
             f"Most of that is not memory: the present input alone predicts {share:.0%} of what the "
             f"state says about earlier ones, which leaves {beyond:.3g}."
+        )
+    if (clock := result.value("clock_share") or 0) > 0.5:
+        sentences.append(
+            f"The step's number alone predicts {clock:.0%} of the state's variance, and that part "
+            "is not counted."
         )
     exponent = result.measures.get("lyapunov_exponent")
     if exponent and exponent.value and exponent.value > 3 * (exponent.error or 0):
