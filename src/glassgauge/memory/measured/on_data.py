@@ -126,6 +126,12 @@ def memory_of_recording(
             "One sequence holds most of the steps, so what the step's number alone predicts could "
             "not be taken out. If these are aligned trials, cut the longest to the others' length."
         )
+    if data.is_tokens:
+        note = (
+            "The errors of memory are for this stretch of tokens. Another part of a text may "
+            "differ by much more, above all if it is of another kind."
+        )
+        warnings.append(Remark(note))
     if settling is None:
         warnings.append(
             "The state had not forgotten its start within the steps tried: the network is slow for "
