@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.notices import Remark
 from glassgauge.core.result import combined
 from glassgauge.core.scratch import scratch_array
 from glassgauge.core.threads import thread_count
@@ -79,9 +80,8 @@ def map_activations(
         Measure(None, "estimate"),
     )
     if controls and sees_future:
-        warnings.append(
-            "mean_r2_future is null: this network sees the future, so later tokens are no control."
-        )
+        cause = "this network sees the future, so later tokens are no control."
+        warnings.append(Remark(f"mean_r2_future is null: {cause}"))
     elif controls:
         measures |= share_measures("r2_future", mapper.future(sample, tokens), sample)
     if controls and (position := mapper.position(sample)):

@@ -6,40 +6,72 @@ from threadpoolctl import threadpool_limits
 
 from glassgauge.core.jit import kernel
 from glassgauge.core.typing import Array, Floats
-from glassgauge.factors.sample import BACK_OFF, FOLDS, Sample, Text
-from glassgauge.factors.search import FINAL, Choice
-from glassgauge.factors.table_cells import Cells, OffsetSet, symbols_at
+from glassgauge.factors.sample import Sample, Text
+from glassgauge.factors.shrinkage import Level, Tally, table
+from glassgauge.factors.table_cells import Cells, OffsetSet, symbols_at, units_by_set
 from glassgauge.factors.tables import Workers, pieces
 
 # Enough to make the equations solvable, and too little to shrink anything.
 _NO_RIDGE = 1e-6
 #: The squared residual at which to stop, as a share of the variance.
 _TOLERANCE = 1e-9
+_HELD_OUT_TOLERANCE = 1e-7
 _MOST_ITERATIONS = 200
+#: Passes over the offsets, in which each gets the λ that suits what the others leave.
+_SWEEPS = 2
 _NUMBERS_AT_A_TIME = 2**20
 _WIDE_FIT_POSITIONS = 2**16
 _WIDE_FIT_EFFECTS = 2**11
 _POSITIONS_PER_EFFECT = 8
 
 
-def additive_gains(
-    sample: Sample, choice: Choice, units: Array, in_sample: bool, work: Workers
-) -> Floats:
-    """The gain (FOLDS, all units) of adding the tokens at the offsets that each fold chose.
+def added(tally: Tally, length: int, held: int) -> Floats:
+    """Predictions (entries, j, units) of a sum of effects, each with its own λ for each unit.
 
-    In sample, the first row holds it all.
+    Backfitting within the training folds chooses them. A ridge regression then gives the
+    predictions that are tested, since backfitting is slow to converge on correlated tokens.
     """
-    users = choice.users(units, slice(FINAL))
+    if length < 2:
+        return table(tally, length, held)
+    design, units = _design(tally.symbols[:, :length]), tally.sums.shape[1]
+    columns = design.indices.reshape(-1, length)[tally.cells]
+    levels = [Level.of(column - column.min(), units) for column in columns.T]
+    alone = [level.refit(tally, held, tally.means(held))[1] for level in levels]
+    # Each unit starts from its most useful offset, so that no other takes that one's effect.
+    predicted = tally.means(held)
+    mean = predicted[0, held].copy()
+    for slot, level in enumerate(levels):
+        level.effects[..., np.argmax(alone, axis=0) != slot] = 0
+        predicted += level.effects[level.groups]
+    for _ in range(_SWEEPS):
+        chosen = [level.refit(tally, held, predicted)[0] for level in levels]
+    ridge = np.repeat(chosen, [len(level.effects) for level in levels], axis=0)
+    tested, fitted = tally.span(held), np.ones(len(tally.cells))
+    fitted[tested] = 0
+    counts = np.bincount(tally.cells, fitted * tally.counts)
+    to_cells = sparse.csc_array((fitted, tally.cells, np.arange(len(fitted) + 1)))
+    sums = design.T @ (to_cells @ tally.sums) - np.outer(design.T @ counts, mean)
+    effects = _ridge(design, counts, sums, ridge, _HELD_OUT_TOLERANCE)
+    predicted[tested, held] = mean + effects[columns[tested]].sum(axis=1)
+    return predicted
+
+
+def added_in_sample(sample: Sample, chosen: Array, work: Workers) -> Floats:
+    """The sum of squares that least squares explains at the `chosen` offsets (order, 1, units)."""
+    users = units_by_set(chosen, sample.live)
 
     def fit(offsets: OffsetSet) -> Floats:
         cells = Cells.at(sample, offsets)
-        design = _design(cells.symbols)
-        batches = pieces(users[offsets], max(_NUMBERS_AT_A_TIME // design.shape[1], 1))
-        return np.hstack([_gains(sample, cells, design, part, in_sample) for part in batches])
+        design, counts, found = _design(cells.symbols), np.bincount(cells.of_position), []
+        for units in pieces(users[offsets], max(4 * _NUMBERS_AT_A_TIME // len(cells), 1)):
+            sums = design.T @ cells.sums(sample, units)
+            effects = _ridge(design, counts, sums, np.array(_NO_RIDGE), _TOLERANCE)
+            found.append(_dot(effects, 2 * sums - _gram_times(design, counts, effects)))
+        return np.concatenate(found)
 
-    gains = np.zeros((FOLDS, len(sample.std)))
+    gains = np.zeros(len(sample.std))
     for offsets, found in work.each(fit, list(users), sample, "added tokens"):
-        gains[:, users[offsets]] += found * choice.chose(offsets, users[offsets])
+        gains[users[offsets]] = found
     return gains
 
 
@@ -55,44 +87,19 @@ def _design(symbols: Array) -> sparse.csr_array:
     return sparse.csr_array((np.ones(columns.size), columns.ravel(), starts), (rows, effects))
 
 
-def _gains(
-    sample: Sample, cells: Cells, design: sparse.csr_array, units: Array, in_sample: bool
+def _ridge(
+    design: sparse.csr_array, counts: Array, sums: Floats, ridge: Floats, tolerance: float
 ) -> Floats:
-    batches = pieces(units, max(4 * _NUMBERS_AT_A_TIME // len(cells), 1))
-    sums = np.stack(
-        [
-            np.hstack([design.T @ cells.sums(sample, part, fold) for part in batches])
-            for fold in range(FOLDS)
-        ]
-    )
-    all_counts, all_sums = np.bincount(cells.of_position), sums.sum(axis=0)
-    gains = np.zeros((FOLDS, len(units)))
-    for fold in range(1 if in_sample else FOLDS):
-        if in_sample:
-            tested, tested_sums, mean = all_counts, all_sums, np.zeros(len(units))
-            effects = _ridge(design, all_counts, all_sums, _NO_RIDGE)
-        else:
-            tested, tested_sums = cells.counts(sample, fold), sums[fold]
-            counts = all_counts - tested
-            mean = -sample.fold_sums[fold, units] + sample.fold_sums[:, units].sum(axis=0)
-            mean /= counts.sum()
-            centred = all_sums - tested_sums - np.outer(design.T @ counts, mean)
-            effects = _ridge(design, counts, centred, BACK_OFF)
-        effects += mean / cells.symbols.shape[1]
-        gains[fold] = _dot(effects, 2 * tested_sums - _gram_times(design, tested, effects))
-    return gains
-
-
-def _ridge(design: sparse.csr_array, counts: Array, sums: Floats, ridge: float) -> Floats:
     """Solve (XᵀNX + ridge)·x = sums by preconditioned conjugate gradients, for all columns at once.
 
     SciPy's solver takes one column at a time, and its BLAS calls vary with the thread count.
     """
-    diagonal = (design.T @ counts + ridge)[:, None]
+    diagonal = (design.T @ counts)[:, None] + ridge
+    ridge = np.where(np.isinf(ridge), 0, ridge)  # The infinite diagonal holds those effects at 0.
     solution, residual = np.zeros_like(sums), sums.copy()
     direction = residual / diagonal
     size = _dot(residual, direction)
-    small_enough = _TOLERANCE * counts.sum()
+    small_enough = tolerance * counts.sum()
     for _ in range(_MOST_ITERATIONS):
         active = size > small_enough
         if not active.any():
@@ -111,7 +118,9 @@ def _ridge(design: sparse.csr_array, counts: Array, sums: Floats, ridge: float) 
 def _gram_times(design: sparse.csr_array, counts: Array, effects: Floats) -> Floats:
     """XᵀNX·effects, without the row for each cell that two sparse products would hold."""
     product, columns = np.zeros(effects.shape), design.indices.reshape(len(counts), -1)
-    _add_gram_product(columns, counts, np.ascontiguousarray(effects), product)
+    _add_gram_product(
+        columns, np.asarray(counts, np.float64), np.ascontiguousarray(effects), product
+    )
     return product
 
 
@@ -125,7 +134,7 @@ def _add_gram_product(columns: Array, counts: Array, effects: Floats, product: F
             row = np.uint64(columns[cell, slot])
             for unit in range(len(predicted)):
                 predicted[unit] = effects[row, unit] + (predicted[unit] if slot else 0.0)
-        count = float(counts[cell])
+        count = counts[cell]
         for slot in range(columns.shape[1]):
             row = np.uint64(columns[cell, slot])
             for unit in range(len(predicted)):

@@ -1,29 +1,36 @@
 """Everything that applies to one network: its map, the controls, and what the theory says."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glassgauge.core import InputError, LabelledArray, Result
+from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.notices import Alarm, Remark
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Progress
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.activations import judged, map_activations
+from glassgauge.factors.gaussian_model import sampled_mean
 from glassgauge.factors.mapping import Mapper, mean_measure
 from glassgauge.factors.sample import make_sample
 from glassgauge.factors.scores import UnstableError, record_and_score, record_states
 from glassgauge.factors.settings import MapSettings, Offsets
+from glassgauge.factors.shares import student_factor
 from glassgauge.factors.tables import Workers
 from glassgauge.factors.tanh_layer import describe_weights, tanh_layer_of
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.sources.base import Source
 from glassgauge.sources.cells import source_of
 from glassgauge.sources.recording import Recorder
+
+#: Bits a token beyond the cost of guessing. An untrained network usually stays below the first.
+_WORSE, _FAR_WORSE = 1.0, 3.0
 
 
 def analyse(
@@ -78,28 +85,41 @@ def map_source(
     size = source.intake.vocabulary_size
     parts, warnings = [], [] if size is None else tokens.vocabulary_warnings(size)
     if source.output_site in source.foreseeing:
-        warnings.append("bits_per_token is null: its outputs have seen the next token.")
+        warnings.append(Remark("bits_per_token is null: its outputs have seen the next token."))
     elif measures["bits_per_token"].value is None:
-        warnings.append("bits_per_token is null: it needs a head with an output for each token.")
+        warnings.append(
+            Remark("bits_per_token is null: it needs a head with an output for each token.")
+        )
+    elif size:
+        warnings += _worse_than_guessing(measures["bits_per_token"], size)
     twin = source.untrained(generator(seed, "untrained twin")) if controls else None
     if twin:
         try:
             states = record_states(twin, tokens, report=work.reporter("running its twin")).states
         except InputError as error:
             cause = "blows up." if isinstance(error, UnstableError) else f"can't be run. {error}"
-            warnings.append(f"mean_r2_untrained is null, because the untrained twin {cause}")
+            warnings.append(
+                Remark(f"mean_r2_untrained is null, because the untrained twin {cause}")
+            )
         else:
             sample = make_sample(states, tokens, washout, None)
             mapper = Mapper(offsets, protocol.order, protocol.in_sample, work)
             untrained = mapper.control(sample, "untrained twin")
-            measures["mean_r2_untrained"] = mean_measure(untrained, sample.live)
             each = np.where(sample.std > 0, untrained.value, np.nan)
+            mean = mean_measure(untrained, sample.live)
+            # Another seed would draw other units, which moves the mean more than another text does.
+            if mean.error is not None and (drawn := sampled_mean(each).error):
+                widened = drawn * student_factor(len(sample.live) - 1)
+                mean = replace(mean, error=math.hypot(mean.error, widened))
+            measures["mean_r2_untrained"] = mean
             arrays = {"r2_untrained": LabelledArray(each, ("unit",), "estimate")}
             parts.append(Result("factors", {}, arrays=arrays))
     elif controls:
         warnings.append(
-            f"mean_r2_untrained is null: this {source.kind} has no weights that we can draw "
-            "afresh. Run an untrained copy of your own to compare."
+            Remark(
+                f"mean_r2_untrained is null: this {source.kind} has no weights that we can draw "
+                "afresh. Run an untrained copy of your own to compare."
+            )
         )
     if layer := tanh_layer_of(source):
         parts.append(describe_weights(layer, own.measures["mean_r2"], seed))
@@ -107,3 +127,17 @@ def map_source(
     own = replace(own, measures=own.measures | measures)
     notes = Result("factors", {}, source.to_inputs(), warnings=warnings)
     return judged(combined("factors", own, *parts, notes))
+
+
+def _worse_than_guessing(bits: Measure, vocabulary: int) -> list[str]:
+    """A trained network that is confident and wrong was most likely given the wrong tokens."""
+    guessing = math.log2(vocabulary)
+    excess = bits.value - 2 * bits.error - guessing
+    if excess <= _WORSE:
+        return []
+    warning = (
+        f"The model predicts this text worse than guessing: {bits.value:.1f} bits a token, where "
+        f"guessing costs {guessing:.1f}. The vocabulary may be wrong. Check that --vocab or the "
+        "token ids are those that it was trained with."
+    )
+    return [Alarm(warning) if excess > min(_FAR_WORSE, guessing / 2) else warning]

@@ -1,15 +1,16 @@
 """From one token to added tokens to a true conjunction: which rung each unit has earned."""
 
-import copy
-
 import numpy as np
 
-from glassgauge.core.typing import Array, Floats
-from glassgauge.factors.additive import WideFit, additive_gains
-from glassgauge.factors.sample import FOLDS, Sample
-from glassgauge.factors.search import FINAL, Choice, Shares, search
+from glassgauge.core.typing import Array
+from glassgauge.factors import additive
+from glassgauge.factors.held_out import held_out_gains
+from glassgauge.factors.sample import Sample
+from glassgauge.factors.search import FINAL, Choice, search
+from glassgauge.factors.shares import Shares
+from glassgauge.factors.shrinkage import table
 from glassgauge.factors.table_cells import OffsetSet
-from glassgauge.factors.tables import Workers, pieces, score
+from glassgauge.factors.tables import Workers, pieces
 
 RUNGS = ("unexplained", "one token", "additive", "conjunction")
 #: A rung must add this share of the variance, and this many standard errors.
@@ -21,21 +22,27 @@ _WIDE_OFFSETS = 16
 
 
 def additive_shares(sample: Sample, choice: Choice, in_sample: bool, work: Workers) -> Shares:
-    if len(choice.offsets) == 1:
-        return Shares.of(choice, sample, in_sample)
-    gains = additive_gains(sample, choice, sample.live, in_sample, work)
-    return Shares(gains[0] / sample.size) if in_sample else Shares.held_out(gains, sample)
+    if in_sample:
+        return Shares(
+            additive.added_in_sample(sample, choice.offsets[:, FINAL:], work) / sample.size
+        )
+    chosen = choice.offsets[:, :FINAL]
+    return held_out_gains(sample, chosen, additive.added, work, "added tokens").shares(sample)
 
 
-def climb(sample: Sample, choices: list[Choice], added: list[Shares], work: Workers) -> Array:
-    """Each unit's index into RUNGS. `added` has the held-out additive fit of each order."""
-    tables = [Shares.held_out(choice.gains, sample) for choice in choices]
+def climb(
+    sample: Sample, choices: list[Choice], tables: list[Shares], added: list[Shares], work: Workers
+) -> Array:
+    """Each unit's index into RUNGS, from the held-out table and additive fit of each order."""
     rungs = np.where(_clear(tables[0]), 1, 0)
+    # Context hints at the value of a token that was never seen, though the unit reads no context.
+    # So a unit must also vary among the positions that share its one token.
+    varies = (choices[-1].between - choices[0].between) / sample.size > LEAST_GAIN
     for shares in added[1:]:
-        rungs[_clear(shares) & _clear(shares - tables[0])] = 2
+        rungs[varies & _clear(shares) & _clear(shares - tables[0])] = 2
     for choice, shares in zip(choices[1:], tables[1:], strict=True):
         beats_all = np.all([_clear(shares), *(_clear(shares - rival) for rival in added)], axis=0)
-        suspects = np.flatnonzero(beats_all & (rungs < 3) & (sample.std > 0))
+        suspects = np.flatnonzero(varies & beats_all & (rungs < 3) & (sample.std > 0))
         if suspects.size:
             rungs[suspects] = np.where(_survives(sample, choices[1], choice, suspects, work), 3, 2)
     return rungs
@@ -57,13 +64,15 @@ def _survives(sample: Sample, pairs: Choice, choice: Choice, units: Array, work:
     needed += _missed_offsets(sample, pairs.candidates, needed, units, work)
     by_use = np.argsort(-pairs.best_with[:, units].mean(axis=1), kind="stable")
     others = [pairs.candidates[row] for row in by_use if pairs.candidates[row] not in needed]
-    fit = WideFit(sample, size, needed, others[: max(_WIDE_OFFSETS - len(needed), 0)])
+    fit = additive.WideFit(sample, size, needed, others[: max(_WIDE_OFFSETS - len(needed), 0)])
     verdicts = []
     for part in pieces(units, _CHECKED_UNITS):
-        left, own = sample.with_residuals(fit.residuals(part)), copy.copy(choice)
-        own.offsets = choice.offsets[..., part]
-        gains = _table_gains(left, own, work) - additive_gains(left, own, left.live, False, work)
-        verdicts.append(_clear(Shares(gains.sum(axis=0) / size, gains / size)))
+        left, chosen = sample.with_residuals(fit.residuals(part)), choice.offsets[:, :FINAL, part]
+        joint, summed = (
+            held_out_gains(left, chosen, model, work, "conjunctions").shares(left)
+            for model in (table, additive.added)
+        )
+        verdicts.append(_clear(joint - summed))
     return np.concatenate(verdicts)
 
 
@@ -81,10 +90,3 @@ def _missed_offsets(
     uses = search(sample, missed, 1, False, work)[0].best_with[:, units].mean(axis=1)
     best = np.argsort(-uses, kind="stable")[: _WIDE_OFFSETS // 2]
     return [missed[row] for row in best if uses[row] > LEAST_GAIN / 10]
-
-
-def _table_gains(sample: Sample, choice: Choice, work: Workers) -> Floats:
-    gains = np.zeros((FOLDS, len(sample.std)))
-    for table in score(sample, choice.users(sample.live, slice(FINAL)), work, "conjunctions"):
-        gains[:, table.units] += table.held_out * choice.chose(table.offsets, table.units)
-    return gains

@@ -6,18 +6,52 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.notices import Alarm
 from glassgauge.core.result import combined
-from glassgauge.core.typing import Array
+from glassgauge.core.typing import Array, Floats
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.ladder import RUNGS, additive_shares, climb
 from glassgauge.factors.sample import Sample
-from glassgauge.factors.search import FINAL, Choice, Shares, search
-from glassgauge.factors.table_cells import OffsetSet
+from glassgauge.factors.search import FINAL, Choice, search, table_shares
+from glassgauge.factors.shares import Shares
+from glassgauge.factors.table_cells import OffsetSet, units_by_set
 from glassgauge.factors.tables import Workers
 from glassgauge.factors.top_combinations import top_combinations
 
 #: With fewer positions a cell, the held-out figure falls visibly short of the truth.
 _ENOUGH_PER_CELL = 20
+_TOO_SHORT = (
+    "The text is too short to tell the errors: the scores drift over long stretches of it, so the "
+    "true errors may be larger than the stated ones. Use more text."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Listed:
+    """The table that the reader is shown for each unit, with the fields of its `Choice`."""
+
+    users: dict[OffsetSet, Array]
+    between: Floats
+    cells: Array
+    freedom: Array
+
+    @classmethod
+    def of(cls, choices: list[Choice], reached: Array | None, live: Array) -> "_Listed":
+        """A one-token unit has one offset, and an unexplained one has none."""
+        single, best = choices[0], choices[-1]
+        rungs = np.full(len(best.cells), len(RUNGS)) if reached is None else reached
+        users = units_by_set(best.offsets[:, FINAL:], live[rungs[live] > 1])
+        users |= units_by_set(single.offsets[:, FINAL:], live[rungs[live] == 1])
+        return cls(
+            users,
+            np.where(rungs == 1, single.between, best.between),
+            np.where(rungs == 1, single.cells, best.cells),
+            np.where(rungs == 1, single.freedom, best.freedom),
+        )
+
+    def offsets(self, units: int) -> Array:
+        found = {unit: offsets for offsets, own in self.users.items() for unit in own.tolist()}
+        return np.fromiter((found.get(unit, ()) for unit in range(units)), object)
 
 
 @dataclass(frozen=True)
@@ -32,10 +66,13 @@ class Mapper:
     def choices(self, sample: Sample) -> list[Choice]:
         return search(sample, self.offsets, self.order, self.in_sample, self.work)
 
+    def tables(self, sample: Sample, choices: list[Choice]) -> list[Shares]:
+        return table_shares(sample, choices, self.in_sample, self.work)
+
     def control(self, sample: Sample, label: str) -> Shares:
         """Each unit's R², and nothing else."""
         labelled = replace(self, work=replace(self.work, label=f"{label}: "))
-        return Shares.of(labelled.choices(sample)[-1], sample, self.in_sample)
+        return labelled.tables(sample, labelled.choices(sample))[-1]
 
     def future(self, sample: Sample, tokens: Tokens) -> Shares:
         """The offsets' mirror image. Offset 0 is the present, so with it all move one step on."""
@@ -52,19 +89,23 @@ class Mapper:
         return alone.control(sample.by_position(self.offsets[-1]), "position")
 
     def map(self, sample: Sample, tokens: Tokens) -> Result:
-        choices = self.choices(sample)
-        best, live = choices[-1], sample.live
-        tables = [Shares.of(choice, sample, self.in_sample) for choice in choices]
-        added = [additive_shares(sample, c, self.in_sample, self.work) for c in choices]
+        choices, live = self.choices(sample), sample.live
+        tables = self.tables(sample, choices)
+        added = tables[:1]
+        added += [additive_shares(sample, c, self.in_sample, self.work) for c in choices[1:]]
+        # In sample a table always beats a sum, so no verdict is possible.
+        reached = None if self.in_sample else climb(sample, choices, tables, added, self.work)
+        listed = _Listed.of(choices, reached, live)
         # ω² is undefined where every position has a cell of its own.
-        within = (sample.size - best.between) / np.maximum(sample.size - best.cells, 1)
-        omega = (best.between - (best.cells - 1) * within) / (sample.size + within)
+        means_fitted = listed.cells if self.in_sample else listed.freedom + 1
+        within = (sample.size - listed.between) / np.maximum(sample.size - means_fitted, 1)
+        omega = (listed.between - (means_fitted - 1) * within) / (sample.size + within)
         rungs = {
             "r2": tables[-1],
             "r2_single": tables[0],
             "r2_additive": added[-1],
-            "r2_in_sample": Shares(best.between / sample.size),
-            "omega_squared": Shares(np.where(best.cells < sample.size, omega, 0)),
+            "r2_in_sample": Shares(listed.between / sample.size),
+            "omega_squared": Shares(np.where(means_fitted < sample.size, omega, 0)),
         }
         measures: dict[str, Measure] = {}
         for name, shares in rungs.items():
@@ -73,27 +114,29 @@ class Mapper:
         errors = None if self.in_sample else [mean.error for mean in means]
         measures |= {
             "mean_r2_per_order": Measure([m.value for m in means], "estimate", errors, ("order",)),
-            "offsets": _per_unit(best.offsets[:, FINAL].T, sample, ("unit", "factor")),
-            "table_cells": replace(_per_unit(best.cells, sample), kind="exact"),
+            "offsets": _per_unit(listed.offsets(len(sample.std)), sample, ("unit", "factor")),
+            "table_cells": replace(_per_unit(listed.cells, sample), kind="exact"),
             "units_above_80_percent": Measure((tables[-1].value[live] >= 0.8).sum(), "estimate"),
             "dead_units": Measure(len(sample.std) - len(live), "exact"),
             "positions": Measure(sample.size, "exact"),
         }
-        if not self.in_sample:  # In sample a table always beats a sum, so no verdict is possible.
-            reached = climb(sample, choices, added, self.work)
+        if reached is not None:
+            measures["unseen_token_share"] = Measure(sample.unseen_share, "exact")
             counts = np.bincount(reached[live], minlength=len(RUNGS))
             measures["dependence"] = _per_unit(np.array(RUNGS)[reached], sample)
             for rung, number in zip(RUNGS, counts, strict=True):
                 measures[f"{rung.replace(' ', '_')}_units"] = Measure(number, "estimate")
-        own = Result(
-            "factors", measures, arrays=_maps(choices), warnings=self._warnings(sample, best)
-        )
-        return combined("factors", own, top_combinations(sample, best, tokens, self.work))
+        warnings = self._warnings(sample, listed.cells)
+        if live.size and tables[-1].mean(live).too_short:
+            warnings.append(_TOO_SHORT)
+        own = Result("factors", measures, arrays=_maps(choices), warnings=warnings)
+        top = top_combinations(sample, listed.users, tokens, self.in_sample, self.work)
+        return combined("factors", own, top)
 
-    def _warnings(self, sample: Sample, best: Choice) -> list[str]:
+    def _warnings(self, sample: Sample, each: Array) -> list[str]:
         if not sample.live.size:
-            return ["Every unit is constant on this text, so no unit has an R²."]
-        cells = int(np.median(best.cells[sample.live]))
+            return [Alarm("Every unit is constant on this text, so no unit has an R².")]
+        cells = int(np.median(each[sample.live]))
         if sample.size >= _ENOUGH_PER_CELL * cells:
             return []
         effect = "the in-sample R² is far too high" if self.in_sample else "r2 is too low"
@@ -105,16 +148,13 @@ class Mapper:
 
 def share_measures(name: str, shares: Shares, sample: Sample) -> dict[str, Measure]:
     """A measure with a value for each unit, and one for the mean over live units."""
-    error = None if shares.error is None else _unless_dead(shares.error, sample)
+    error = None if (errors := shares.error) is None else _unless_dead(errors, sample)
     each = Measure(_unless_dead(shares.value, sample), "estimate", error, ("unit",))
     return {name: each, f"mean_{name}": mean_measure(shares, sample.live)}
 
 
 def mean_measure(shares: Shares, units: Array) -> Measure:
-    if not units.size:
-        return Measure(None, "estimate")
-    mean = shares.mean(units)
-    return Measure(mean.value[0], "estimate", None if mean.error is None else mean.error[0])
+    return shares.mean(units).measure() if units.size else Measure(None, "estimate")
 
 
 def _per_unit(values: Array, sample: Sample, dims: tuple[str, ...] = ("unit",)) -> Measure:

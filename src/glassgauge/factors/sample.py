@@ -10,8 +10,8 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.data.tokens import Tokens
 
 FOLDS = 5
-#: The weight, in positions, that a cell's mean gives to its parent's.
-BACK_OFF = 2.0
+#: Stretches of text whose scores are kept apart, to measure an error. A multiple of FOLDS.
+BLOCKS = 160
 #: What an offset sees where it would cross into another sequence.
 NO_TOKEN = 0
 #: What all threads together may spend on sorted positions, and again on tables.
@@ -37,8 +37,7 @@ class Sample:
     rows: Array
     mean: Floats
     std: Floats  # 0 for a dead unit.
-    fold_sums: Floats  # (FOLDS, units), of the standardised values
-    fold_squares: Floats
+    block_squares: Floats  # (BLOCKS, units), of the standardised values
 
     @property
     def size(self) -> int:
@@ -53,8 +52,11 @@ class Sample:
         return np.flatnonzero(self.std)
 
     @property
-    def fold_sizes(self) -> Array:
-        return np.diff(fold_edges(self.size))
+    def unseen_share(self) -> float:
+        """The share of positions whose token occurs in no other fold."""
+        own = self.text.symbols[self.text.where]
+        counts = [np.bincount(own[self.span(f)], minlength=self.symbol_count) for f in range(FOLDS)]
+        return float(np.sum(counts, where=np.count_nonzero(counts, axis=0) == 1) / self.size)
 
     def span(self, fold: int) -> slice:
         return slice(*fold_edges(self.size)[fold : fold + 2])
@@ -80,9 +82,11 @@ class Sample:
         size, units = residuals.shape
         text = Text(self.text.symbols, self.text.where[:size], self.text.room[:size])
         rows, zeros = np.arange(size, dtype=np.int32), np.zeros(units)
-        sums, squares = _fold_moments(residuals, rows, zeros)
+        squares = _block_moments(residuals, rows, zeros)[1]
+        # Gains stay shares of the units' own variance, and not of what is left of it.
+        squares += np.diff(fold_edges(size, BLOCKS))[:, None] * (1 - squares.sum(axis=0) / size)
         values = _read_only(residuals)
-        return Sample(text, self.token_of_symbol, values, rows, zeros, zeros + 1, sums, squares)
+        return Sample(text, self.token_of_symbol, values, rows, zeros, zeros + 1, squares)
 
 
 def make_sample(activations: Array, tokens: Tokens, washout: int, rows: Array | None) -> Sample:
@@ -98,7 +102,7 @@ def make_sample(activations: Array, tokens: Tokens, washout: int, rows: Array | 
     # Measuring from a first guess at the mean keeps a small variance from cancelling away.
     guess = np.sort(activations[rows[:: -(-len(rows) // 101)]], axis=0)
     origin = guess[len(guess) // 2].astype(np.float64)
-    sums, squares = _fold_moments(activations, rows, origin)
+    sums, squares = _block_moments(activations, rows, origin)
     if not np.isfinite(squares).all():
         unit = int(np.argmin(np.isfinite(squares).all(axis=0)))
         row = rows[np.argmax(np.nan_to_num(np.abs(activations[rows, unit]), nan=np.inf))]
@@ -106,21 +110,20 @@ def make_sample(activations: Array, tokens: Tokens, washout: int, rows: Array | 
             f"The activations hold NaN, infinite or huge values (unit {unit} at row {row:,}). "
             "Check how they were made."
         )
-    sizes = np.diff(fold_edges(len(rows)))[:, None]
+    sizes = np.diff(fold_edges(len(rows), BLOCKS))[:, None]
     shift = sums.sum(axis=0) / len(rows)
     squares += shift * (sizes * shift - 2 * sums)
-    sums -= sizes * shift
     mean, std = origin + shift, np.sqrt(np.maximum(squares.sum(axis=0), 0) / len(rows))
     # A unit that varies only in the last bits of its type shows rounding and nothing else.
     std[std <= 4 * np.finfo(activations.dtype).eps * np.abs(mean)] = 0
     scale = np.where(std > 0, std, np.inf)
     token_of_symbol = np.concatenate([[-1], present.astype(np.int64)])
     values = _read_only(activations)
-    return Sample(text, token_of_symbol, values, rows, mean, std, sums / scale, squares / scale**2)
+    return Sample(text, token_of_symbol, values, rows, mean, std, squares / scale**2)
 
 
-def fold_edges(size: int) -> Array:
-    return size * np.arange(FOLDS + 1) // FOLDS
+def fold_edges(size: int, parts: int = FOLDS) -> Array:
+    return size * np.arange(parts + 1) // parts
 
 
 def _read_only(array: Array) -> Array:
@@ -130,13 +133,13 @@ def _read_only(array: Array) -> Array:
     return view
 
 
-def _fold_moments(activations: Array, rows: Array, origin: Floats) -> tuple[Floats, Floats]:
-    sums, squares = np.zeros((2, FOLDS, len(origin)))
+def _block_moments(activations: Array, rows: Array, origin: Floats) -> tuple[Floats, Floats]:
+    sums, squares = np.zeros((2, BLOCKS, len(origin)))
     step = max(_NUMBERS_AT_A_TIME // len(origin), 1)
-    for fold, own in enumerate(np.split(rows, fold_edges(len(rows))[1:-1])):
+    for block, own in enumerate(np.split(rows, fold_edges(len(rows), BLOCKS)[1:-1])):
         for start in range(0, len(own), step):
             with np.errstate(all="ignore"):
                 part = activations[own[start : start + step]] - origin
-                sums[fold] += part.sum(axis=0)
-                squares[fold] += np.einsum("tu,tu->u", part, part)
+                sums[block] += part.sum(axis=0)
+                squares[block] += np.einsum("tu,tu->u", part, part)
     return sums, squares

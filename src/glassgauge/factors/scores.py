@@ -8,7 +8,8 @@ import numpy as np
 from glassgauge.core import InputError, Measure
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.tokens import Tokens
-from glassgauge.factors.sample import FOLDS
+from glassgauge.factors.sample import BLOCKS
+from glassgauge.factors.shares import Shares
 from glassgauge.factors.tanh_layer import SATURATED, dominance, positions_to_inspect, tanh_layer_of
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.sources.base import Source
@@ -25,24 +26,21 @@ class UnstableError(InputError):
 
 
 class _TextMean:
-    """A mean along the text. Neighbours are correlated, so its error comes from whole folds."""
+    """A mean along the text. Neighbours are correlated, so its error comes from blocks of them."""
 
     def __init__(self, length: int) -> None:
         self._length = length
-        self._sums, self._counts = np.zeros((2, FOLDS))
+        self._sums, self._counts = np.zeros((2, BLOCKS))
 
     def add(self, positions: Array, values: Floats) -> None:
-        folds = positions * FOLDS // self._length
-        self._sums += np.bincount(folds, values, FOLDS)
-        self._counts += np.bincount(folds, minlength=FOLDS)
+        blocks = positions * BLOCKS // self._length
+        self._sums += np.bincount(blocks, values, BLOCKS)
+        self._counts += np.bincount(blocks, minlength=BLOCKS)
 
     def measure(self) -> Measure:
-        total = self._counts.sum()
-        if not total:
+        if not self._counts.any():
             return Measure(None, "estimate")
-        mean = self._sums.sum() / total
-        spread = (self._sums - mean * self._counts) / total
-        return Measure(mean, "estimate", math.sqrt(FOLDS * spread.var(ddof=1)))
+        return Shares.ratio(self._sums[:, None], self._counts[:, None]).measure()
 
 
 def record_states(

@@ -6,72 +6,56 @@ all six go by the in-sample figure, and so agree.
 """
 
 import itertools
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from glassgauge.core.typing import Array, Floats
+from glassgauge.core.typing import Array
+from glassgauge.factors.held_out import held_out_gains
 from glassgauge.factors.sample import FOLDS, Sample
-from glassgauge.factors.table_cells import OffsetSet
+from glassgauge.factors.shares import Gains, Shares
+from glassgauge.factors.shrinkage import SHRINKAGES, table
+from glassgauge.factors.table_cells import OffsetSet, units_by_set
 from glassgauge.factors.tables import TableScore, Workers, score
 
 FINAL = FOLDS
 _STAGES = ("single offsets", "pairs of offsets", "triples of offsets", "sets of four offsets")
 # Offsets that tie but for rounding must not be told apart by it: the nearest ones win.
 _TIE = 1e-11
+#: Ranking hundreds of tables needs only a few values of λ. The winners then get them all.
+_SINGLE_SHRINKAGES, _JOINT_SHRINKAGES = SHRINKAGES[1::2].copy(), np.array([16.0, 1.0])
 
 
 class Choice:
     """Each search's best table of one order so far. The last axis of every array is the unit."""
 
-    def __init__(self, sample: Sample, offsets: OffsetSet, order: int, in_sample: bool) -> None:
+    def __init__(self, sample: Sample, offsets: OffsetSet, order: int) -> None:
         units = len(sample.std)
-        self._size, self._in_sample = sample.size, in_sample
+        self._size = sample.size
         self._column = {offset: column for column, offset in enumerate(offsets)}
         self.candidates = offsets
         self._best = np.full((FOLDS + 1, units), -np.inf)
         self.offsets = np.full((order, FOLDS + 1, units), -1)
-        #: Search k's gain on fold k.
-        self.gains = np.zeros((FOLDS, units))
-        #: The final table's in-sample sum of squares and number of cells.
-        self.between, self.cells = np.zeros(units), np.zeros(units, np.int64)
+        #: The final table's in-sample sum of squares, its number of cells and of free means.
+        self.between = np.zeros(units)
+        self.cells, self.freedom = np.zeros((2, units), np.int64)
         #: The R² of the best table that holds each offset.
         self.best_with = np.full((len(offsets), units), np.nan)
 
     def consider(self, table: TableScore, parents: "Choice | None") -> None:
         """With `parents`, a search may take only a table that adds to its own choice there."""
-        units, held_out = table.units, table.held_out
-        if self._in_sample:
-            merit = np.tile(table.between, (FOLDS + 1, 1))
-        else:
-            inner = np.where(np.eye(FOLDS, dtype=bool)[..., None], 0, table.gains).sum(axis=1)
-            merit = np.vstack([inner, held_out.sum(axis=0)])
-        merit = merit / self._size
+        units, merit = table.units, table.merit / self._size
         if parents is not None:
             merit[~np.isin(parents.offsets[..., units], table.offsets).all(axis=0)] = -np.inf
         better = merit > self._best[:, units] + _TIE
         searches, columns = np.nonzero(better)
         self._best[searches, units[columns]] = merit[better]
         self.offsets[:, searches, units[columns]] = np.array(table.offsets)[:, None]
-        self.gains[:, units] = np.where(better[:FINAL], held_out, self.gains[:, units])
-        self.between[units[better[FINAL]]] = table.between[better[FINAL]]
-        self.cells[units[better[FINAL]]] = table.cells
+        won = units[better[FINAL]]
+        self.between[won] = table.between[better[FINAL]]
+        self.cells[won], self.freedom[won] = table.cells, table.freedom
         for row in map(self._column.__getitem__, table.offsets):
             self.best_with[row, units] = np.fmax(self.best_with[row, units], merit[FINAL])
-
-    def users(self, units: Array, searches: slice = slice(None)) -> dict[OffsetSet, Array]:
-        """The sets that any of these searches chose, each with the units it chose it for."""
-        found: dict[OffsetSet, list[int]] = defaultdict(list)
-        for unit in units:
-            for offsets in set(map(tuple, self.offsets[:, searches, unit].T.tolist())):
-                found[offsets].append(unit)
-        return {offsets: np.array(found[offsets]) for offsets in sorted(found)}
-
-    def chose(self, offsets: OffsetSet, units: Array) -> Array:
-        """Whether each fold's search (FOLDS, units) chose these offsets."""
-        same = self.offsets[:, :FINAL][..., units] == np.array(offsets)[:, None, None]
-        return np.asarray(same.all(axis=0))
 
 
 def search(
@@ -79,16 +63,49 @@ def search(
 ) -> list[Choice]:
     """A choice for each order from 1 up."""
     choices: list[Choice] = []
+    singles: dict[OffsetSet, TableScore] = {}
+
+    def whole(wanted: Mapping[OffsetSet, Array], size: int) -> Iterator[TableScore]:
+        """Held out, `score` gives what the farthest offset adds, so its parent's score is added."""
+        if in_sample or size == 1:
+            grid = _SINGLE_SHRINKAGES[:0] if in_sample else _SINGLE_SHRINKAGES
+            yield from score(sample, wanted, grid, work, _STAGES[size - 1])
+            return
+        parents = singles
+        if size > 2:
+            parents = _joined(whole(_parents(wanted), size - 1))
+        for found in score(sample, wanted, _JOINT_SHRINKAGES, work, _STAGES[size - 1]):
+            yield found.after(parents[found.offsets[:-1]])
+
     for size in range(1, order + 1):
-        parents = choices[-1] if size > 2 else None
-        if parents is None:
+        earlier = choices[-1] if size > 2 else None
+        if earlier is None:
             wanted = dict.fromkeys(itertools.combinations(offsets, size), sample.live)
         else:
-            wanted = _grown(parents.users(sample.live), offsets)
-        choices.append(Choice(sample, offsets, size, in_sample))
-        for table in score(sample, wanted if sample.live.size else {}, work, _STAGES[size - 1]):
-            choices[-1].consider(table, parents)
+            wanted = _grown(units_by_set(earlier.offsets, sample.live), offsets)
+        choices.append(Choice(sample, offsets, size))
+        tables = whole(wanted if sample.live.size else {}, size)
+        if size == 1:
+            singles |= _joined(tables)
+            tables = iter(singles.values())
+        for found in tables:
+            choices[-1].consider(found, earlier)
     return choices
+
+
+def table_shares(
+    sample: Sample, choices: list[Choice], in_sample: bool, work: Workers
+) -> list[Shares]:
+    """The R² of each order. A fold keeps its smaller table where the larger does no better."""
+    if in_sample:
+        return [Shares(choice.between / sample.size) for choice in choices]
+    found: list[Gains] = []
+    for choice in choices:
+        gains = held_out_gains(sample, choice.offsets[:, :FINAL], table, work, "chosen tables")
+        if found:
+            gains.take(found[-1], found[-1].inner >= gains.inner, np.arange(len(sample.std)))
+        found.append(gains)
+    return [gains.shares(sample) for gains in found]
 
 
 def _grown(parents: dict[OffsetSet, Array], offsets: OffsetSet) -> dict[OffsetSet, Array]:
@@ -100,37 +117,16 @@ def _grown(parents: dict[OffsetSet, Array], offsets: OffsetSet) -> dict[OffsetSe
     return wanted
 
 
-@dataclass(frozen=True, eq=False)
-class Shares:
-    """Each unit's share of variance. `spread` (FOLDS, units) is each fold's pull on it."""
+def _parents(tables: Mapping[OffsetSet, Array]) -> dict[OffsetSet, Array]:
+    wanted: dict[OffsetSet, Array] = {}
+    for offsets, units in tables.items():
+        wanted[offsets[:-1]] = np.union1d(wanted.get(offsets[:-1], units), units)
+    return wanted
 
-    value: Floats
-    spread: Floats | None = None
 
-    @classmethod
-    def held_out(cls, gains: Floats, sample: Sample) -> "Shares":
-        # R² is a ratio of two sums over folds, and this is the usual linearisation of a ratio.
-        value = gains.sum(axis=0) / sample.size
-        return cls(value, (gains - value * sample.fold_squares) / sample.size)
-
-    @classmethod
-    def of(cls, choice: Choice, sample: Sample, in_sample: bool) -> "Shares":
-        return (
-            cls(choice.between / sample.size) if in_sample else cls.held_out(choice.gains, sample)
-        )
-
-    def __sub__(self, other: "Shares") -> "Shares":
-        if self.spread is None or other.spread is None:
-            return Shares(self.value - other.value)
-        return Shares(self.value - other.value, self.spread - other.spread)
-
-    @property
-    def error(self) -> Floats | None:
-        if self.spread is None:
-            return None
-        return np.asarray(np.sqrt(FOLDS * self.spread.var(axis=0, ddof=1)))
-
-    def mean(self, units: Array) -> "Shares":
-        """Units share their folds, so their errors are averaged before they are squared."""
-        spread = None if self.spread is None else self.spread[:, units].mean(axis=1, keepdims=True)
-        return Shares(self.value[units].mean(keepdims=True), spread)
+def _joined(parts: Iterator[TableScore]) -> dict[OffsetSet, TableScore]:
+    """One score for each table, from those for some of its units at a time."""
+    found: dict[OffsetSet, TableScore] = {}
+    for part in parts:
+        found[part.offsets] = found[part.offsets].beside(part) if part.offsets in found else part
+    return found

@@ -9,6 +9,7 @@ import numpy as np
 
 from glassgauge.core.checks import one_of, whole_number
 from glassgauge.core.errors import InputError
+from glassgauge.core.notices import Remark
 from glassgauge.data.tokens import Tokens
 
 Offsets: TypeAlias = str | int | Iterable[int]
@@ -54,12 +55,13 @@ class MapSettings:
             raise InputError(f"The text has over {MAX_POSITIONS:,} tokens. Set --limit.")
         several, longest = len(tokens.starts) > 1, int(tokens.lengths.max())
         offsets = self.offsets or (ORIGINAL_OFFSETS if self.in_sample else DEFAULT_OFFSETS)
-        warnings = []
+        warnings: list[str] = []
         if self.offsets is None and several and offsets[0] < longest <= offsets[-1]:
             offsets = tuple(offset for offset in offsets if offset < longest)
-            warnings.append(
+            cut = (
                 f"The longest sequence has {longest} tokens, so the offsets stop at {offsets[-1]}."
             )
+            warnings.append(Remark(cut))
         if len(offsets) < self.order:
             raise InputError(
                 f"--order {self.order} needs at least {self.order} offsets, and there are "

@@ -1,5 +1,6 @@
 """Grouping positions into cells: those that have the same tokens at a set of offsets."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
@@ -50,22 +51,23 @@ class Cells:
     def __len__(self) -> int:
         return len(self.symbols)
 
-    def counts(self, sample: Sample, fold: int) -> Array:
-        return np.bincount(self.of_position[sample.span(fold)], minlength=len(self))
-
-    def sums(self, sample: Sample, units: Array, fold: int) -> Floats:
-        """Each cell's sum (cells, units) of the standardised values in one fold."""
-        span, sums = sample.span(fold), np.zeros((len(self), len(units)))
+    def sums(self, sample: Sample, units: Array) -> Floats:
+        """Each cell's sum (cells, units) of the standardised values."""
+        sums, columns = np.zeros((len(self), len(units))), units.astype(np.uint64)
         _add_by_cell(
-            self.of_position[span],
-            sample.activations,
-            sample.rows[span],
-            units.astype(np.uint64),
-            sample.mean[units],
-            sums,
+            self.of_position, sample.activations, sample.rows, columns, sample.mean[units], sums
         )
         sums /= sample.std[units]
         return sums
+
+
+def units_by_set(chosen: Array, units: Array) -> dict[OffsetSet, Array]:
+    """The sets that any search chose (order, searches, all units), each with its `units`."""
+    found: dict[OffsetSet, list[int]] = defaultdict(list)
+    for unit in units:
+        for offsets in set(map(tuple, chosen[..., unit].T.tolist())):
+            found[offsets].append(unit)
+    return {offsets: np.array(found[offsets]) for offsets in sorted(found)}
 
 
 class Grouping(NamedTuple):
@@ -73,8 +75,6 @@ class Grouping(NamedTuple):
 
     order: Array
     starts: Array  # Where each cell begins in `order`, and where the last one ends.
-    #: How many leading tokens each cell shares with the one before it.
-    shared: Array
 
 
 def group(sample: Sample, offsets: OffsetSet) -> Grouping:
@@ -82,9 +82,7 @@ def group(sample: Sample, offsets: OffsetSet) -> Grouping:
     starts = np.concatenate([[0], np.cumsum(np.bincount(cells.of_position))]).astype(np.int32)
     order = np.empty(sample.size, np.int32)
     _counting_sort(cells.of_position, starts.copy(), order)
-    shared = np.zeros(len(cells), np.uint8)
-    shared[1:] = np.logical_and.accumulate(cells.symbols[1:] == cells.symbols[:-1], axis=1).sum(1)
-    return Grouping(order, starts, shared)
+    return Grouping(order, starts)
 
 
 def symbols_at(text: Text, offsets: Sequence[int]) -> Array:

@@ -4,9 +4,13 @@ The tables share all offsets but their farthest, so they share their parent cell
 one parent at a time: it sums that parent's positions into its children, scores those, and forgets
 them. No whole table ever exists, which keeps the sums in cache and lets vocabularies be large.
 
-A prediction m for n values that sum to S lowers their squared error, from that of predicting 0,
-by m(2S − nm). That is its gain. Entry (k, j) is the gain on fold j of means fitted without folds k
-and j: the diagonal tests fold k, and the rest of row k chooses offsets without seeing fold k.
+A child predicts its parent's mean, plus (sum of its residuals from that)/(count + λ). An effect m
+on n residuals that sum to S lowers their squared error by m(2S − nm). That is its gain. Entry
+(j, k) is the gain on fold j of means fitted without folds k and j, so column k chooses offsets
+without seeing fold k. Positions where the farthest offset sees ∅ are left out, of the parent too.
+
+With no values of λ, as under the original protocol, ∅ is a token like any other, and `between` is
+that of the whole table and not what it adds to its parent's.
 """
 
 from typing import NamedTuple
@@ -17,7 +21,7 @@ from numpy.typing import DTypeLike
 from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array, Floats
 from glassgauge.factors import unit_vector
-from glassgauge.factors.sample import BACK_OFF, FOLDS, Text
+from glassgauge.factors.sample import FOLDS, NO_TOKEN, Text
 from glassgauge.factors.table_cells import Grouping, symbol_at
 from glassgauge.factors.unit_vector import WIDTH
 
@@ -29,6 +33,8 @@ _CHUNK_BYTES = 2**19
 _SMALL = 512
 _READ_AHEAD = 8
 _NONE = -1
+#: The first slots. The zeros of the empty one stand in for every sum that need not be read.
+_EMPTY, _PARENT, _FIRST_CHILD = 0, 1, 2
 
 
 class Values(NamedTuple):
@@ -53,22 +59,23 @@ class Chunk(NamedTuple):
 
 
 class Family(NamedTuple):
-    """One parent and its children, which get slots as they turn up. Slot 0 is the parent's."""
+    """One parent and its children, which get slots as they turn up."""
 
     sums: Floats  # (slots, blocks, FOLDS), measured from the unit's mean
     counts: Array  # (slots, FOLDS)
     slot_of: Array  # (tables, symbols)
     symbol_of: Array  # (slots,)
     used: Array  # (tables,)
-    priors: Floats  # (depth + 1, blocks, SPLITS): from the whole text, then from each ancestor
+    means: Floats  # (blocks, SPLITS): the parent's
     present: Array  # (FOLDS + 1,)
-    shrink: Floats  # (FOLDS, FOLDS)
+    shrink: Floats  # (FOLDS, FOLDS, shrinkages)
 
 
 class Scores(NamedTuple):
-    half_gains: Floats  # (tables, blocks, j, k)
+    half_gains: Floats  # (tables, blocks, j, k, shrinkages)
     between: Floats  # (tables, blocks): the in-sample sum of squares between cells
     cells: Array  # (tables,)
+    parents: Array  # (tables,): the cells whose sum of squares was taken off `between`
 
 
 def new_chunk(blocks: int, symbols: int, dtype: DTypeLike) -> Chunk:
@@ -78,57 +85,66 @@ def new_chunk(blocks: int, symbols: int, dtype: DTypeLike) -> Chunk:
     return Chunk(unit_vector.zeros(size * blocks, dtype), places, own, earlier, latest)
 
 
-def new_family(blocks: int, symbols: int, slots: int, tables: int, depth: int) -> Family:
+def new_family(blocks: int, symbols: int, slots: int, tables: int, shrinkages: int) -> Family:
+    slots += _FIRST_CHILD
     return Family(
-        unit_vector.zeros((slots + 1) * FOLDS * blocks),
-        np.zeros((slots + 1, FOLDS), np.int64),
+        unit_vector.zeros(slots * FOLDS * blocks),
+        np.zeros((slots, FOLDS), np.int64),
         np.full((tables, symbols), _NONE, np.int32),
-        np.zeros(slots + 1, np.int32),
+        np.zeros(slots, np.int32),
         np.zeros(tables, np.int64),
-        unit_vector.zeros((depth + 1) * SPLITS * blocks),
+        unit_vector.zeros(SPLITS * blocks),
         np.zeros(FOLDS + 1, np.uint8),
-        np.zeros((FOLDS, FOLDS)),
+        np.zeros((FOLDS, FOLDS, shrinkages)),
     )
+
+
+def new_scores(blocks: int, tables: int, shrinkages: int) -> Scores:
+    gains = unit_vector.zeros(tables * blocks * SPLITS * max(shrinkages, 1))
+    return Scores(gains, unit_vector.zeros(tables * blocks), *np.zeros((2, tables), np.int64))
 
 
 def _score_tables(
     text: Text,
     values: Values,
     parents: Grouping,
-    depth: int,
     farthest: Array,
+    shrinkages: Floats,
     chunk: Chunk,
     family: Family,
     scores: Scores,
 ) -> None:
-    """`parents` groups by `depth` offsets. The family's first priors must be the whole text's."""
-    order, starts, shared = parents
-    blocks = len(values.units)
-    for parent in range(len(shared)):
-        # A pass with no tables gives the sums of an ancestor that begins here.
-        for level in range(min(shared[parent] + 1, depth), depth + 1):
-            end = parent + 1
-            while end < len(shared) and shared[end] >= level:
-                end += 1
-            positions = order[starts[parent] : starts[end]]
-            tables = len(farthest) if level == depth else 0
-            stride = min(len(positions), len(chunk.latest))
-            # A small parent is cheap to read again, and fewer tables at once stay in cache.
-            at_once = min((len(family.symbol_of) - 1) // stride, 1 + len(positions) // _SMALL)
-            for first in range(0, max(tables, 1), at_once):
-                last = min(first + at_once, tables)
-                _sum_family(text, values, positions, farthest[first:last], stride, chunk, family)
-                if level and not first:
-                    _back_off(family, level, blocks)
-                _empty(family, 0, blocks)
-                for table in range(first, last):
-                    index = table - first
-                    for slot in range(1 + index * stride, 1 + index * stride + family.used[index]):
-                        _score_child(family, slot, depth, blocks, table, scores)
-                        _empty(family, slot, blocks)
-                        family.slot_of[index, family.symbol_of[slot]] = _NONE
-                    scores.cells[table] += family.used[index]
-                    family.used[index] = 0
+    order, starts = parents
+    blocks, held_out = len(values.units), len(shrinkages) > 0
+    for parent in range(len(starts) - 1):
+        positions = order[starts[parent] : starts[parent + 1]]
+        stride = min(len(positions), len(chunk.latest))
+        # A small parent is cheap to read again, and fewer tables at once stay in cache.
+        room = len(family.symbol_of) - _FIRST_CHILD
+        at_once, is_whole = min(room // stride, 1 + len(positions) // _SMALL), False
+        for first in range(0, len(farthest), at_once):
+            last = min(first + at_once, len(farthest))
+            _sum_family(text, values, positions, farthest[first:last], stride, chunk, family)
+            for table in range(first, last):
+                index = table - first
+                start = _FIRST_CHILD + index * stride
+                left_out = max(family.slot_of[index, NO_TOKEN], _EMPTY) if held_out else _EMPTY
+                children = family.used[index] - (left_out != _EMPTY)
+                if held_out and children:
+                    _score_parent(family, left_out, blocks, table, scores)
+                # An only child is its parent, and gains nothing.
+                tested = len(shrinkages) if children > 1 else 0
+                if tested and (left_out != _EMPTY or not is_whole):
+                    _parent_means(family, left_out, blocks)
+                    is_whole = left_out == _EMPTY
+                for slot in range(start, start + family.used[index]):
+                    if slot != left_out:
+                        _score_child(family, slot, shrinkages[:tested], blocks, table, scores)
+                    _empty(family, slot, blocks)
+                    family.slot_of[index, family.symbol_of[slot]] = _NONE
+                scores.cells[table] += children
+                family.used[index] = 0
+            _empty(family, _PARENT, blocks)
 
 
 # It allocates nothing, and counting references to the arrays in tuples would slow every helper.
@@ -161,7 +177,7 @@ def _sum_family(
             size += 1
         start += size
         _copy_values(values, chunk, size)
-        _add_list(values, chunk, size - 1, family, 0, fold)
+        _add_list(values, chunk, size - 1, family, _PARENT, fold)
         for table in range(len(offsets)):
             offset = offsets[table]
             for row in range(size):
@@ -177,7 +193,7 @@ def _sum_family(
             slots = family.slot_of[table]
             for symbol in symbols[:distinct]:
                 if slots[symbol] == _NONE:
-                    slots[symbol] = 1 + table * stride + family.used[table]
+                    slots[symbol] = _FIRST_CHILD + table * stride + family.used[table]
                     family.symbol_of[slots[symbol]] = symbol
                     family.used[table] += 1
             for index in range(distinct):
@@ -232,41 +248,58 @@ def _add_list(
 
 
 @helper
-def _back_off(family: Family, level: int, blocks: int) -> None:
-    """This ancestor's prior for every split: BACK_OFF times its own backed-off mean."""
+def _kept_sum(family: Family, left_out: int, b: int, blocks: int, fold: int) -> unit_vector.Block:
+    whole = unit_vector.load(family.sums, (_PARENT * blocks + b) * FOLDS + fold)
+    return whole - unit_vector.load(family.sums, (left_out * blocks + b) * FOLDS + fold)
+
+
+@helper
+def _score_parent(family: Family, left_out: int, blocks: int, table: int, scores: Scores) -> None:
+    count = 0
+    for fold in range(FOLDS):
+        count += family.counts[_PARENT, fold] - family.counts[left_out, fold]
+    for b in range(blocks):
+        total = _kept_sum(family, left_out, b, blocks, 0)
+        for fold in range(1, FOLDS):
+            total = total + _kept_sum(family, left_out, b, blocks, fold)
+        _add_to(scores.between, table * blocks + b, total * total * (-1 / count))
+    scores.parents[table] += 1
+
+
+@helper
+def _parent_means(family: Family, left_out: int, blocks: int) -> None:
     for b in range(blocks):
         for k in range(FOLDS):
             for j in range(k + 1):
-                total = unit_vector.load(
-                    family.priors, ((level - 1) * blocks + b) * SPLITS + k * FOLDS + j
-                )
-                weight = BACK_OFF
+                total, count = unit_vector.load(family.sums, _EMPTY), 0
                 for fold in range(FOLDS):
-                    if family.counts[0, fold] and fold != k and fold != j:
-                        total = total + unit_vector.load(family.sums, b * FOLDS + fold)
-                        weight += family.counts[0, fold]
-                prior, home = total * (BACK_OFF / weight), (level * blocks + b) * SPLITS
-                unit_vector.store(family.priors, home + k * FOLDS + j, prior)
-                unit_vector.store(family.priors, home + j * FOLDS + k, prior)
+                    if family.counts[_PARENT, fold] and fold != k and fold != j:
+                        total = total + _kept_sum(family, left_out, b, blocks, fold)
+                        count += family.counts[_PARENT, fold] - family.counts[left_out, fold]
+                mean = total * (1 / max(count, 1))
+                unit_vector.store(family.means, b * SPLITS + k * FOLDS + j, mean)
+                unit_vector.store(family.means, b * SPLITS + j * FOLDS + k, mean)
 
 
 @helper
 def _score_child(
-    family: Family, slot: int, depth: int, blocks: int, table: int, scores: Scores
+    family: Family, slot: int, shrinkages: Floats, blocks: int, table: int, scores: Scores
 ) -> None:
-    """The parent's slot must be empty: its zeros stand in for every fold that is not read."""
-    sums, priors, counts = family.sums, family.priors, family.counts[slot]
+    sums, counts, grid = family.sums, family.counts[slot], len(shrinkages)
     # The folds that the cell occurs in, and one over its weight for each split that tests them.
     present, shrink, count, found = family.present, family.shrink, 0, 0
     for fold in range(FOLDS):
         present[np.uint64(found)] = fold
         found += counts[fold] > 0
         count += counts[fold]
+    if found == 1 or not grid:  # It is never tested where it was fitted.
+        found = 0
     for j in present[:found]:
         for k in range(FOLDS):
-            shrink[j, k] = 1 / (count - counts[j] - counts[k] * (k != j) + BACK_OFF)
+            for g in range(grid):
+                shrink[j, k, g] = 1 / (count - counts[j] - counts[k] * (k != j) + shrinkages[g])
     for b in range(blocks):
-        home, above = (slot * blocks + b) * FOLDS, (depth * blocks + b) * SPLITS
+        home = (slot * blocks + b) * FOLDS
         total = unit_vector.load(sums, home * (counts[0] > 0))
         for fold in range(1, FOLDS):
             total = total + unit_vector.load(sums, (home + fold) * (counts[fold] > 0))
@@ -276,9 +309,13 @@ def _score_child(
             rest, splits = total - own, j * FOLDS
             for k in range(FOLDS):
                 unseen = unit_vector.load(sums, (home + k) * ((k != j) & (counts[k] > 0)))
-                mean = (rest - unseen + unit_vector.load(priors, above + splits + k)) * shrink[j, k]
-                row = (table * blocks + b) * SPLITS + splits + k
-                _add_to(scores.half_gains, row, mean * (own - mean * half))
+                mean = unit_vector.load(family.means, b * SPLITS + splits + k)
+                fitted = rest - unseen - mean * (count - counts[j] - counts[k] * (k != j))
+                tested = own - mean * counts[j]
+                row = ((table * blocks + b) * SPLITS + splits + k) * grid
+                for g in range(grid):
+                    effect = fitted * shrink[j, k, g]
+                    _add_to(scores.half_gains, row + g, effect * (tested - effect * half))
 
 
 @helper

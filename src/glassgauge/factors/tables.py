@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -11,16 +11,14 @@ import numpy as np
 
 from glassgauge.core.threads import thread_pool
 from glassgauge.core.typing import Array, Floats, Progress
-from glassgauge.factors import unit_vector
-from glassgauge.factors.sample import BACK_OFF, FOLDS, WORKING_BYTES, Sample, fold_edges
+from glassgauge.factors.sample import FOLDS, WORKING_BYTES, Sample, fold_edges
 from glassgauge.factors.table_cells import Grouping, OffsetSet, group
 from glassgauge.factors.table_kernel import (
     MOST_BLOCKS,
-    SPLITS,
-    Scores,
     Values,
     new_chunk,
     new_family,
+    new_scores,
     score_tables,
 )
 from glassgauge.factors.unit_vector import WIDTH
@@ -32,7 +30,11 @@ _SLOT_BYTES = FOLDS * WIDTH * 8
 _USUAL_SLOTS = 2**13
 # A position's share of a grouping, with the temporary arrays of its sort.
 _GROUPING_BYTES = 16
-_CELLS_BYTES = 32
+_CELLS_BYTES = 64
+_MOST_TABLES = 64
+#: An offset that adds less of the variance counts as adding none. Idle units then agree on the
+#: nearest offsets, and share one fit.
+_NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -68,22 +70,38 @@ class Workers:
 
 @dataclass(frozen=True, eq=False)
 class TableScore:
-    """One table's sums of squares for some units. `table_kernel` explains the gains."""
+    """One table's sums of squares for some units, in rising order. See `table_kernel`."""
 
     offsets: OffsetSet
     units: Array
-    gains: Floats  # (FOLDS, FOLDS, units)
+    #: What each search goes by (FOLDS + 1, units): the gain at its best λ, or else `between`.
+    merit: Floats
     between: Floats  # (units,)
     cells: int
+    freedom: int  # The number of free means behind `between`.
 
-    @property
-    def held_out(self) -> Floats:
-        """The gain (FOLDS, units) on each fold of the means from the other four."""
-        return self.gains[np.arange(FOLDS), np.arange(FOLDS)]
+    def after(self, parent: "TableScore") -> "TableScore":
+        """The whole table's score, where this is what it adds to its parent's."""
+        columns = np.searchsorted(parent.units, self.units)
+        return replace(
+            self,
+            merit=self.merit + parent.merit[:, columns],
+            between=self.between + parent.between[columns],
+            freedom=self.freedom + parent.freedom,
+        )
+
+    def beside(self, later: "TableScore") -> "TableScore":
+        """The same table, for these units and then the later ones."""
+        return replace(
+            self,
+            units=np.hstack([self.units, later.units]),
+            merit=np.hstack([self.merit, later.merit]),
+            between=np.hstack([self.between, later.between]),
+        )
 
 
 def score(
-    sample: Sample, wanted: Mapping[OffsetSet, Array], work: Workers, stage: str
+    sample: Sample, wanted: Mapping[OffsetSet, Array], shrinkages: Floats, work: Workers, stage: str
 ) -> Iterator[TableScore]:
     """Each table, for at least the units that want it, in an order that no thread count changes."""
     families: dict[OffsetSet, list[OffsetSet]] = defaultdict(list)
@@ -101,9 +119,9 @@ def score(
         grouping, tables = group(sample, parent), families[parent]
         units = np.unique(np.concatenate([wanted[offsets] for offsets in tables]))
         return [
-            pool.submit(_score_family, sample, grouping, some_tables, some_units, slots)
+            pool.submit(_score_family, sample, grouping, some_tables, some_units, slots, shrinkages)
             for some_units in pieces(units, blocks * WIDTH)
-            for some_tables in pieces(tables, -(-len(tables) // shares))
+            for some_tables in pieces(tables, min(-(-len(tables) // shares), _MOST_TABLES))
         ]
 
     with thread_pool(workers) as pool:
@@ -121,9 +139,14 @@ def pieces(items: Sliceable, size: int) -> list[Sliceable]:
 
 
 def _score_family(
-    sample: Sample, parents: Grouping, tables: list[OffsetSet], units: Array, slots: int
+    sample: Sample,
+    parents: Grouping,
+    tables: list[OffsetSet],
+    units: Array,
+    slots: int,
+    shrinkages: Floats,
 ) -> list[TableScore]:
-    depth, size = len(tables[0]) - 1, len(tables)
+    size, grid = len(tables), len(shrinkages)
     lanes = np.pad(units, (0, -len(units) % WIDTH), mode="edge").reshape(-1, WIDTH)
     blocks = len(lanes)
     values = Values(
@@ -134,25 +157,23 @@ def _score_family(
         np.all(np.diff(lanes) == 1, axis=1),
         sample.mean[lanes],
     )
-    family = new_family(blocks, sample.symbol_count, slots, size, depth)
-    folds = np.arange(FOLDS)
-    kept = (folds != folds[:, None, None]) & (folds != folds[:, None])  # (k, j, fold)
-    sums = sample.fold_sums[:, lanes] * sample.std[lanes]
-    means = np.einsum("kjf,fbu->bkju", kept, sums) / (kept @ sample.fold_sizes)[..., None]
-    family.priors[: SPLITS * blocks] = BACK_OFF * means.reshape(-1, WIDTH)
-    scores = Scores(
-        unit_vector.zeros(size * SPLITS * blocks),
-        unit_vector.zeros(size * blocks),
-        np.zeros(size, np.int64),
-    )
+    family = new_family(blocks, sample.symbol_count, slots, size, grid)
+    scores = new_scores(blocks, size, grid)
     chunk = new_chunk(blocks, sample.symbol_count, sample.activations.dtype)
     farthest = np.array([offsets[-1] for offsets in tables], np.int64)
-    score_tables(sample.text, values, parents, depth, farthest, chunk, family, scores)
+    score_tables(sample.text, values, parents, farthest, shrinkages, chunk, family, scores)
     variance = sample.std[units] ** 2
-    halves = scores.half_gains.reshape(size, blocks, FOLDS, FOLDS, WIDTH).transpose(0, 3, 2, 1, 4)
-    gains = 2 * halves.reshape(size, FOLDS, FOLDS, -1)[..., : len(units)] / variance
     between = scores.between.reshape(size, -1)[:, : len(units)] / variance
+    merit = np.repeat(between[:, None], FOLDS + 1, axis=1)
+    if grid:
+        halves = scores.half_gains.reshape(size, blocks, FOLDS, FOLDS, grid, WIDTH)
+        tested = np.einsum("tbkkgu->tbkgu", halves)
+        summed = np.concatenate([halves.sum(axis=2) - tested, tested.sum(2, keepdims=True)], axis=2)
+        best = summed.max(axis=3).swapaxes(1, 2)
+        merit = 2 * best.reshape(size, FOLDS + 1, -1)[..., : len(units)] / variance
+        merit[merit < _NEGLIGIBLE * sample.size] = 0  # As at λ = ∞.
+    cells, freedom = scores.cells.tolist(), (scores.cells - scores.parents).tolist()
     return [
-        TableScore(offsets, units, gains[i], between[i], int(scores.cells[i]))
+        TableScore(offsets, units, merit[i], between[i], cells[i], freedom[i])
         for i, offsets in enumerate(tables)
     ]

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.gaussian_model import (
@@ -22,6 +23,7 @@ from glassgauge.sources.base import Source
 SATURATED = 0.95
 #: Products of a weight and a state that the search for dominant terms may form.
 DOMINANCE_BUDGET = 2**24
+_TERMS_AT_A_TIME = 2**16
 
 
 def tanh_layer_of(source: Source) -> Rnn | None:
@@ -60,7 +62,7 @@ def describe_weights(layer: Rnn, mean_r2: Measure, seed: int) -> Result:
             distance = mean_r2.value - point.value
             measures[f"fixed_point_distance{suffix}"] = Measure(distance, "estimate", mean_r2.error)
     own = LabelledArray(corrected_r2(layer.W_h), ("unit",), "approximation")
-    notes = ["snr is null for a unit that has at most two recurrent weights."]
+    notes: list[str] = [Remark("snr is null for a unit that has at most two recurrent weights.")]
     return Result(
         "factors", measures, arrays={"gaussian_r2_of_unit": own}, warnings=notes * (not rest.all())
     )
@@ -73,11 +75,14 @@ def dominance(W_h: Floats, before: Floats, input_drive: Floats, drive: Floats) -
     share of units where they make up over half of the pre-activation, and where they give its sign.
     """
     shares = np.empty((len(before), 2))
-    for t, state in enumerate(before):
-        terms = W_h * state
-        pair = terms[np.arange(len(terms)), np.abs(terms).argmax(axis=1)] + input_drive[t]
-        agrees = np.sign(pair) == np.sign(drive[t])
-        shares[t] = np.mean(agrees & (np.abs(pair) > np.abs(drive[t]) / 2)), agrees.mean()
+    step = max(_TERMS_AT_A_TIME // W_h.size, 1)
+    for span in (slice(start, start + step) for start in range(0, len(before), step)):
+        terms = W_h * before[span, None]
+        largest = np.take_along_axis(terms, np.abs(terms).argmax(axis=2)[..., None], axis=2)
+        pair = largest[..., 0] + input_drive[span]
+        agrees = np.sign(pair) == np.sign(drive[span])
+        shares[span, 0] = np.mean(agrees & (np.abs(pair) > np.abs(drive[span]) / 2), axis=1)
+        shares[span, 1] = agrees.mean(axis=1)
     return shares
 
 

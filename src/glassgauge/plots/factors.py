@@ -37,19 +37,17 @@ def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, lab
     offsets, chosen = result.inputs["candidate_offsets"], result.value("offsets")
     r2 = result.value("r2")
     units = [unit for unit, found in enumerate(chosen) if found is not None]
-    units.sort(key=lambda unit: (chosen[unit], -r2[unit]))
+    units.sort(key=lambda unit: (not chosen[unit], chosen[unit], -r2[unit]))
     shown = values[units] if units else np.zeros((1, len(offsets)))
     top = max(float(np.percentile(shown.max(axis=1), 95)), 0.05)
     image = ax.imshow(shown, aspect="auto", cmap=colours, vmin=0, vmax=top, interpolation="nearest")
     ax.figure.colorbar(image, ax=ax, label=label, extend="max" if shown.max() > top else "neither")
     if units:
-        columns = np.searchsorted(offsets, [chosen[unit] for unit in units])
-        rows = np.repeat(np.arange(len(units)), columns.shape[1])
+        columns = np.searchsorted(offsets, [offset for unit in units for offset in chosen[unit]])
+        rows = np.repeat(np.arange(len(units)), [len(chosen[unit]) for unit in units])
         size = float(np.clip(900 / len(units), 1.5, 25))
         edge = 0.6 if len(units) <= 160 else 0
-        ax.scatter(
-            columns.ravel(), rows, s=size, c=style.INK, edgecolors="w", lw=edge, rasterized=True
-        )
+        ax.scatter(columns, rows, s=size, c=style.INK, edgecolors="w", lw=edge, rasterized=True)
     whole_ticks(ax)
     if len(offsets) <= 12:
         ax.set_xticks(range(len(offsets)))

@@ -54,7 +54,7 @@ def _controls(result: Result) -> Section:
 
 
 def map_panels(result: Result) -> list[Panel]:
-    reading = "A row for each live unit. Dots mark the offsets that explain it best together."
+    reading = "A row for each live unit. Dots mark the offsets that it depends on."
     panels = [Panel("Single offsets (estimate)", reading, partial(plots.plot_factor_map, result))]
     if result.inputs["order"] > 1:
         reading = "The same rows. An offset that matters only beside another shows up here."
@@ -69,7 +69,8 @@ def _map(result: Result) -> Section:
         f"{' & '.join(map(str, offsets))} ({count(units, 'unit')})"
         for offsets, units in chosen.most_common(5)
     )
-    return Section("Which offsets", f"The commonest choices: {common}.", map_panels(result))
+    lead = f"The commonest choices: {common}." if chosen else "No offset clearly explains any unit."
+    return Section("Which offsets", lead, map_panels(result))
 
 
 def _ladder(result: Result) -> Section:
@@ -85,11 +86,13 @@ def _ladder(result: Result) -> Section:
 
 
 def text_widget(result: Result) -> Widget:
+    listed = result.value("top_combinations") or []
+    shows_start = any("∅" in labels for unit in listed for labels in unit or [])
     return Widget(
         "The text, coloured by a unit (exact), and what drives that unit (estimate)",
         "Each token is coloured by the unit's value just after reading it: orange above its mean "
-        "here and blue below. Point at a token to outline those that its offsets reach. "
-        "∅ stands for a place before the start of a sequence.",
+        "here and blue below. Point at a token to outline those that its offsets reach."
+        + (" ∅ stands for a place before the start of a sequence." if shows_start else ""),
         "unit_text",
         partial(_widget_data, result),
     )
@@ -102,7 +105,11 @@ def _units(result: Result) -> Section:
 def _widget_data(result: Result) -> dict[str, Any]:
     arrays, errors = result.arrays, result.measures["r2"].error
     values = np.nan_to_num(arrays["excerpt_values"].values.astype(np.float64), posinf=0, neginf=0)
-    dependence, units = result.value("dependence"), []
+    dependence, combinations, units = (
+        result.value("dependence"),
+        result.value("top_combinations"),
+        [],
+    )
     for unit, r2 in enumerate(result.value("r2")):
         if r2 is None:
             continue
@@ -121,7 +128,7 @@ def _widget_data(result: Result) -> dict[str, Any]:
                 "reach": reach,
                 "levels": base64.b64encode(levels.tobytes()).decode(),
                 "drivers": list(
-                    zip(result.value("top_combinations")[unit], *drivers, strict=False)
+                    zip(combinations[unit] if combinations else [], *drivers, strict=False)
                 ),
             }
         )

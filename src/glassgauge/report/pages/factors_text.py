@@ -7,11 +7,12 @@ CONTROLS = {
     "mean_r2": "The share of a unit's variance that its best offsets explain, averaged.",
     "mean_r2_future": "The same from future tokens, which the unit can't have seen.",
     "mean_r2_untrained": "The same for an untrained network of this shape and weight scale.",
-    "mean_r2_position": "The same from the place in the sequence alone. --washout removes it.",
+    "mean_r2_position": "The same from the place in the sequence alone, which is no token.",
     "mean_r2_in_sample": "Those offsets, scored on the text that they were fitted to: too high.",
     "mean_omega_squared": "ω²: the in-sample figure less what that many cells give by chance.",
     "units_above_80_percent": "Units with an R² of at least 0.8.",
     "dead_units": "Units that are constant on this text. The means leave them out.",
+    "unseen_token_share": "Held-out tokens that training never saw. No table can know them.",
     "positions": "Positions that were scored.",
     "bits_per_token": "The model's cost of predicting the next token of this text.",
 }
@@ -47,6 +48,7 @@ _CONTROL_NAMES = {
     "untrained": "an untrained twin scores",
     "position": "the position in the sequence alone scores",
 }
+_MANY_UNSEEN = 0.01
 _TOKENS = (
     "One past token explains",
     *(f"{n} past tokens explain" for n in ("Two", "Three", "Four")),
@@ -77,6 +79,11 @@ def finding(result: Result) -> str:
         f"{_TOKENS[order - 1]} {share} of the average unit's variance, {how}"
         + (f"; {rest.replace('-0.00', '0.00')}." if rest else ".")
     )
+    if (unseen := result.value("unseen_token_share") or 0) >= _MANY_UNSEEN:
+        sentences.append(
+            f"{unseen:.0%} of the held-out tokens were never seen in training, so no table "
+            "knows their effect."
+        )
     if not result.inputs["controls"]:
         sentences.append("No controls were run.")
     elif result.inputs.get("sees_future"):

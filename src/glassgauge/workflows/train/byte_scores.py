@@ -12,7 +12,7 @@ from glassgauge.factors.gaussian_model import sampled_mean
 from glassgauge.factors.mapping import Mapper, mean_measure
 from glassgauge.factors.sample import make_sample
 from glassgauge.factors.scores import record_and_score, record_states
-from glassgauge.factors.search import FINAL, Shares
+from glassgauge.factors.search import FINAL
 from glassgauge.factors.settings import ORIGINAL_LENGTH, MapSettings
 from glassgauge.factors.tables import Workers
 from glassgauge.models import Rnn
@@ -75,8 +75,8 @@ def quick_map(
     mapper = Mapper(offsets, chosen.order, chosen.in_sample, Workers(threads))
     states = record_states(CellSource(model), tokens).states
     sample = make_sample(states, tokens, washout, None)
-    best, live = mapper.choices(sample)[-1], sample.live
-    shares, nearest = Shares.of(best, sample, chosen.in_sample), best.offsets[0, FINAL, live]
+    choices, live = mapper.choices(sample), sample.live
+    shares, nearest = mapper.tables(sample, choices)[-1], choices[-1].offsets[0, FINAL, live]
     measures = {
         "mean_r2": mean_measure(shares, live),
         "units_above_80_percent": Measure((shares.value[live] >= 0.8).sum(), "estimate"),

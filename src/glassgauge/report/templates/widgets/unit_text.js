@@ -13,8 +13,9 @@ function mount(root, data) {
 
   const picker = add(add(root, "label", "Unit "), "select", "", "font:inherit;max-width:100%");
   for (const { unit, r2, offsets, dependence } of data.units) {
-    const text = `${unit}: R² ${r2.toFixed(3)}, offsets ${offsets.join(" & ")}`;
-    add(picker, "option", dependence ? `${text}, ${dependence}` : text).value = unit;
+    const reads = offsets.length && `offset${offsets.length > 1 ? "s" : ""} ${offsets.join(" & ")}`;
+    const parts = [`${unit}: R² ${r2.toFixed(3)}`, reads, dependence];
+    add(picker, "option", parts.filter(Boolean).join(", ")).value = unit;
   }
   const summary = add(root, "p", "", "margin:8px 0;color:#566270");
   const text = add(
@@ -56,6 +57,7 @@ function mount(root, data) {
       `R² ${r2.toFixed(3)}${error === null ? ", in sample" : ` ± ${error.toFixed(3)}`}. ` +
       `Full colour is ${short(reach)} away from the mean of ${short(mean)}.`;
     table.replaceChildren();
+    if (!offsets.length) return;
     // The farthest offset comes first, so that the tokens read in the order of the text.
     const titles = offsets.map((offset) => `offset ${offset}`).reverse();
     const head = add(table, "tr");
