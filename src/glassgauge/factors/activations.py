@@ -13,9 +13,9 @@ from glassgauge.core.scratch import scratch_array
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Array, Progress
 from glassgauge.data.tokens import Tokens
-from glassgauge.factors.ladder import LEAST_GAIN
 from glassgauge.factors.mapping import Mapper, share_measures
 from glassgauge.factors.sample import Sample, make_sample
+from glassgauge.factors.search import LEAST_GAIN
 from glassgauge.factors.settings import MapSettings, Offsets
 from glassgauge.factors.tables import Workers
 from glassgauge.sources.arrays import as_matrix, length_mismatch, require_sequence_first

@@ -16,12 +16,10 @@ from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Progress
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.activations import judged, map_activations
-from glassgauge.factors.gaussian_model import sampled_mean
 from glassgauge.factors.mapping import Mapper, mean_measure
 from glassgauge.factors.sample import make_sample
 from glassgauge.factors.scores import UnstableError, record_and_score, record_states
 from glassgauge.factors.settings import MapSettings, Offsets
-from glassgauge.factors.shares import student_factor
 from glassgauge.factors.tables import Workers
 from glassgauge.factors.tanh_layer import describe_weights, tanh_layer_of
 from glassgauge.models import RecurrentStack, Rnn
@@ -106,12 +104,7 @@ def map_source(
             mapper = Mapper(offsets, protocol.order, protocol.in_sample, work)
             untrained = mapper.control(sample, "untrained twin")
             each = np.where(sample.std > 0, untrained.value, np.nan)
-            mean = mean_measure(untrained, sample.live)
-            # Another seed would draw other units, which moves the mean more than another text does.
-            if mean.error is not None and (drawn := sampled_mean(each).error):
-                widened = drawn * student_factor(len(sample.live) - 1)
-                mean = replace(mean, error=math.hypot(mean.error, widened))
-            measures["mean_r2_untrained"] = mean
+            measures["mean_r2_untrained"] = mean_measure(untrained, sample.live)
             arrays = {"r2_untrained": LabelledArray(each, ("unit",), "estimate")}
             parts.append(Result("factors", {}, arrays=arrays))
     elif controls:

@@ -6,15 +6,14 @@ from glassgauge.core.typing import Array
 from glassgauge.factors import additive
 from glassgauge.factors.held_out import held_out_gains
 from glassgauge.factors.sample import Sample
-from glassgauge.factors.search import FINAL, Choice, search
+from glassgauge.factors.search import FINAL, LEAST_GAIN, Choice, search
 from glassgauge.factors.shares import Shares
 from glassgauge.factors.shrinkage import table
 from glassgauge.factors.table_cells import OffsetSet
 from glassgauge.factors.tables import Workers, pieces
 
 RUNGS = ("unexplained", "one token", "additive", "conjunction")
-#: A rung must add this share of the variance, and this many standard errors.
-LEAST_GAIN = 0.01
+#: A rung must add LEAST_GAIN, and this many standard errors.
 LEAST_ERRORS = 3.0
 _CHECKED_POSITIONS = 2**18
 _CHECKED_UNITS = 128
@@ -26,7 +25,7 @@ def additive_shares(sample: Sample, choice: Choice, in_sample: bool, work: Worke
         return Shares(
             additive.added_in_sample(sample, choice.offsets[:, FINAL:], work) / sample.size
         )
-    chosen = choice.offsets[:, :FINAL]
+    chosen = choice.summed[:, :FINAL]
     return held_out_gains(sample, chosen, additive.added, work, "added tokens").shares(sample)
 
 

@@ -13,7 +13,7 @@ from glassgauge.data.tokens import Tokens
 from glassgauge.factors.ladder import RUNGS, additive_shares, climb
 from glassgauge.factors.sample import Sample
 from glassgauge.factors.search import FINAL, Choice, search, table_shares
-from glassgauge.factors.shares import Shares
+from glassgauge.factors.shares import Shares, too_short
 from glassgauge.factors.table_cells import OffsetSet, units_by_set
 from glassgauge.factors.tables import Workers
 from glassgauge.factors.top_combinations import top_combinations
@@ -40,7 +40,8 @@ class _Listed:
         """A one-token unit has one offset, and an unexplained one has none."""
         single, best = choices[0], choices[-1]
         rungs = np.full(len(best.cells), len(RUNGS)) if reached is None else reached
-        users = units_by_set(best.offsets[:, FINAL:], live[rungs[live] > 1])
+        several = np.where(rungs == 2, best.summed, best.offsets)
+        users = units_by_set(several[:, FINAL:], live[rungs[live] > 1])
         users |= units_by_set(single.offsets[:, FINAL:], live[rungs[live] == 1])
         return cls(
             users,
@@ -127,7 +128,7 @@ class Mapper:
             for rung, number in zip(RUNGS, counts, strict=True):
                 measures[f"{rung.replace(' ', '_')}_units"] = Measure(number, "estimate")
         warnings = self._warnings(sample, listed.cells)
-        if live.size and tables[-1].mean(live).too_short:
+        if too_short(tables[-1], sample):
             warnings.append(_TOO_SHORT)
         own = Result("factors", measures, arrays=_maps(choices), warnings=warnings)
         top = top_combinations(sample, listed.users, tokens, self.in_sample, self.work)

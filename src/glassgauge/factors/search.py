@@ -19,6 +19,8 @@ from glassgauge.factors.table_cells import OffsetSet, units_by_set
 from glassgauge.factors.tables import TableScore, Workers, score
 
 FINAL = FOLDS
+#: The least share of the variance that counts as a finding.
+LEAST_GAIN = 0.01
 _STAGES = ("single offsets", "pairs of offsets", "triples of offsets", "sets of four offsets")
 # Offsets that tie but for rounding must not be told apart by it: the nearest ones win.
 _TIE = 1e-11
@@ -36,6 +38,8 @@ class Choice:
         self.candidates = offsets
         self._best = np.full((FOLDS + 1, units), -np.inf)
         self.offsets = np.full((order, FOLDS + 1, units), -1)
+        #: The offsets whose effects are added. They are the table's, unless that finds nothing.
+        self.summed = self.offsets
         #: The final table's in-sample sum of squares, its number of cells and of free means.
         self.between = np.zeros(units)
         self.cells, self.freedom = np.zeros((2, units), np.int64)
@@ -56,6 +60,19 @@ class Choice:
         self.cells[won], self.freedom[won] = table.cells, table.freedom
         for row in map(self._column.__getitem__, table.offsets):
             self.best_with[row, units] = np.fmax(self.best_with[row, units], merit[FINAL])
+
+    def sum_best_singles(self, singles: list[TableScore]) -> None:
+        """Where no table beats one token, add the tokens that do best alone.
+
+        On a large vocabulary few pairs recur, so a table can miss what a sum would find.
+        """
+        units, merits = singles[0].units, np.array([single.merit for single in singles])
+        ranked = np.argsort(-merits, axis=0, kind="stable")[: len(self.offsets)]
+        first, second = np.take_along_axis(merits, ranked[:2], axis=0) / self._size
+        idle = (self._best[:, units] < first + LEAST_GAIN) & (second > LEAST_GAIN)
+        best = np.sort(np.array(self.candidates)[ranked], axis=0)
+        self.summed = self.offsets.copy()
+        self.summed[..., units] = np.where(idle, best, self.offsets[..., units])
 
 
 def search(
@@ -90,6 +107,8 @@ def search(
             tables = iter(singles.values())
         for found in tables:
             choices[-1].consider(found, earlier)
+        if size > 1 and singles and not in_sample:
+            choices[-1].sum_best_singles(list(singles.values()))
     return choices
 
 

@@ -7,7 +7,7 @@ from scipy import fft, special
 
 from glassgauge.core import Measure
 from glassgauge.core.typing import Array, Floats
-from glassgauge.factors.sample import BLOCKS, FOLDS, Sample
+from glassgauge.factors.sample import BLOCKS, FOLDS, Sample, fold_edges
 
 _FEWEST_WAVES, _MOST_WAVES = 4, 24
 #: A half wave this many correlation times long still sees 87% of an AR(1)'s long-run variance.
@@ -66,12 +66,7 @@ class Shares:
         if self.shifts is not None:
             # A chance likeness of two folds raises the scores of both. That is their covariance.
             variance += np.maximum(np.einsum("kju,jku->u", self.shifts, self.shifts), 0)
-        return np.asarray(np.sqrt(variance) * student_factor(waves))
-
-    @property
-    def too_short(self) -> bool:
-        """Whether the text holds too few correlation times for its errors to be trusted."""
-        return self.pulls is not None and bool((_usable_waves(self.pulls) < _FEWEST_WAVES).any())
+        return np.asarray(np.sqrt(variance) * special.stdtrit(waves, special.ndtr(2)) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +93,13 @@ class Gains:
         return Shares.ratio(self.blocks.reshape(BLOCKS, -1), sample.block_squares, self.shifts)
 
 
-def student_factor(freedom: Array | int) -> Floats:
-    """By how much to widen an estimated error, for two of them to cover as two true ones would."""
-    return np.asarray(special.stdtrit(freedom, special.ndtr(2)) / 2)
+def too_short(shares: Shares, sample: Sample) -> bool:
+    """Whether the mean share, or the variance behind it, stays correlated over most of the text."""
+    if shares.pulls is None or not sample.live.size:
+        return False
+    excess = sample.block_squares - np.diff(fold_edges(sample.size, BLOCKS))[:, None]
+    series = np.column_stack([part[:, sample.live].mean(axis=1) for part in (shares.pulls, excess)])
+    return bool((_usable_waves(series) < _FEWEST_WAVES).any())
 
 
 def _usable_waves(pulls: Floats) -> Floats:

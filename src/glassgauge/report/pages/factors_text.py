@@ -6,7 +6,7 @@ from glassgauge.report.text import count
 CONTROLS = {
     "mean_r2": "The share of a unit's variance that its best offsets explain, averaged.",
     "mean_r2_future": "The same from future tokens, which the unit can't have seen.",
-    "mean_r2_untrained": "The same for an untrained network of this shape and weight scale.",
+    "mean_r2_untrained": "The same for one untrained network of this shape and weight scale.",
     "mean_r2_position": "The same from the place in the sequence alone, which is no token.",
     "mean_r2_in_sample": "Those offsets, scored on the text that they were fitted to: too high.",
     "mean_omega_squared": "ω²: the in-sample figure less what that many cells give by chance.",
