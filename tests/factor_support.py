@@ -1,10 +1,13 @@
 """Plain, slow routes to what the factor kernels compute, and texts with known answers."""
 
 import itertools
+from functools import cache
 
 import numpy as np
 
 from glassgauge.models import Rnn
+
+SHRINKAGES = [np.inf, *2.0 ** np.array([12, 10, 8, 6, 5, 4, 3, 2, 1, 0, -1, -2, -3, -5, -8])]
 
 
 def past(ids, offset, starts=(0,)):
@@ -17,17 +20,66 @@ def folds_of(size):
     return np.repeat(np.arange(5), np.diff(size * np.arange(6) // 5))
 
 
-def backed_off(columns, values, fitted):
-    """Every position's prediction from the `fitted` positions, by dictionaries."""
-    predicted = np.tile(values[fitted].mean(axis=0), (len(values), 1))
-    for depth in range(1, len(columns) + 1):
-        members = {}
-        for position, key in enumerate(zip(*columns[:depth], strict=True)):
-            members.setdefault(key, []).append(position)
-        for cell in map(np.array, members.values()):
-            seen = cell[fitted[cell]]
-            predicted[cell] = (values[seen].sum(axis=0) + 2 * predicted[cell[0]]) / (len(seen) + 2)
-    return predicted
+def same_cell(columns, size):
+    """Whether two positions (size, size) have the same tokens in every column."""
+    return np.all([np.ones((size, size), bool), *(c == c[:, None] for c in columns)], axis=0)
+
+
+def shrunk(same, left, fitted, shrinkage):
+    """Every position's effect: what is `left` at its cell's `fitted` positions, shrunk."""
+    members = 1.0 * (same & fitted)
+    return members @ left / (members.sum(axis=1, keepdims=True) + shrinkage)
+
+
+def added_by_farthest(columns, values, shrinkages):
+    """Each search's gain (6, units) from the last column, over the plain mean of the others."""
+    folds, real = folds_of(len(values)), columns[-1] >= 0
+    parent, child = (same_cell(some, len(values)) for some in (columns[:-1], columns))
+    gains = np.zeros((len(shrinkages), 5, 5, values.shape[1]))
+    for k, j in np.ndindex(5, 5):
+        fitted = real & (folds != k) & (folds != j)
+        left = values - shrunk(parent, values, fitted, 1e-300)
+        for index, shrinkage in enumerate(shrinkages):
+            after = left - shrunk(child, left, fitted, shrinkage)
+            gains[index, k, j] = (left**2 - after**2)[real & (folds == j)].sum(axis=0)
+    tested = gains[:, range(5), range(5)]
+    best = np.hstack([gains.sum(axis=2) - tested, tested.sum(axis=1, keepdims=True)]).max(axis=0)
+    return np.where(best < 1e-4 * len(values), 0, best)
+
+
+def tuned(same, left, kept, held):
+    """The λ that does best within the other folds, its gain, and its effects without each fold."""
+    folds = folds_of(len(kept))
+    fitted = [kept & (folds != held) & (folds != j) for j in range(5)]
+    effects = np.array(
+        [[shrunk(same, left[j], fitted[j], s) for j in range(5)] for s in SHRINKAGES]
+    )
+    inner = kept & (folds != held) & (folds == np.arange(5)[:, None])
+    gains = (left**2 - (left - effects) ** 2)[:, inner].sum(axis=(1, 2))
+    index = np.argmax(gains >= gains.max() - 1e-5 * kept.sum())
+    return SHRINKAGES[index], gains.max(), effects[index]
+
+
+def centred(values, kept, held):
+    """The values (5, size, 1) less their mean outside fold `held` and each other fold."""
+    folds = folds_of(len(kept))
+    return np.array(
+        [values - values[kept & (folds != held) & (folds != j)].mean() for j in range(5)]
+    )
+
+
+def table_gain(columns, values, held):
+    """One standardised unit's gain within the other folds and on fold `held`, level by level."""
+    folds, size = folds_of(len(values)), len(values)
+    gain = values**2 - centred(values, np.ones(size, bool), held) ** 2
+    for length in range(1, len(columns) + 1):
+        kept = columns[length - 1] >= 0
+        left = centred(values, kept, held)
+        for depth in range(1, length + 1):
+            before, left = left, left - tuned(same_cell(columns[:depth], size), left, kept, held)[2]
+        gain += (before**2 - left**2) * kept[:, None]
+    tested = gain[folds, np.arange(size)]
+    return tested[folds != held].sum(), tested[folds == held].sum()
 
 
 def in_sample_r2(columns, values):
@@ -37,25 +89,28 @@ def in_sample_r2(columns, values):
 
 
 def nested_r2(columns, values, order):
-    """One unit's nested held-out R² and final offsets. `columns` maps offsets to tokens."""
-    folds, values = folds_of(len(values)), values[:, None]
+    """One unit's nested held-out R², and its final offsets of each order."""
+    values = (values[:, None] - values.mean()) / values.std()
 
-    def error(offsets, tested, *unseen):
-        fitted = ~np.isin(folds, [tested, *unseen])
-        predicted = backed_off([columns[offset] for offset in offsets], values, fitted)
-        return ((values - predicted)[folds == tested] ** 2).sum()
+    @cache
+    def merit(offsets):
+        grid = SHRINKAGES[2::2] if len(offsets) == 1 else (16, 1)
+        own = added_by_farthest([columns[offset] for offset in offsets], values, grid)[:, 0]
+        return own + (merit(offsets[:-1]) if offsets[1:] else 0)
 
-    def choose(*unseen):
-        def total(offsets):
-            return sum(error(offsets, j, *unseen) for j in range(5) if j not in unseen)
+    def choices(search):
+        found = []
+        for size in range(1, order + 1):
+            sets = itertools.combinations(columns, size)
+            allowed = [each for each in sets if size < 3 or set(found[-1]) < set(each)]
+            found.append(max(allowed, key=lambda each: round(merit(each)[search], 8)))
+        return found
 
-        best = min(itertools.combinations(columns, min(order, 2)), key=total)
-        while len(best) < order:
-            best = min((tuple(sorted({*best, d})) for d in columns if d not in best), key=total)
-        return best
-
-    squares = sum(error(choose(k), k) for k in range(5))
-    return 1 - squares / (len(values) * values.var()), list(choose())
+    gain = 0
+    for k in range(5):
+        fits = [table_gain([columns[o] for o in each], values, k) for each in choices(k)]
+        gain += max(fits, key=lambda fit: fit[0])[1]
+    return gain / len(values), [list(each) for each in choices(5)]
 
 
 def planted(rng, ids, offsets, r2, *, with_pair=False):
@@ -72,6 +127,15 @@ def words(seed, size):
     rng = np.random.default_rng(seed)
     lexicon = [bytes(rng.integers(97, 109, rng.integers(2, 7)).tolist()) for _ in range(40)]
     return b" ".join(lexicon[index] for index in rng.integers(0, 40, size))[:size]
+
+
+def zipfian(rng, size, *, bursty=False):
+    """Tokens from a vocabulary of 50,000. In a bursty text a third repeat one of the last 30."""
+    odds = 1 / np.arange(1, 50_001) ** 1.1
+    ids = rng.permutation(50_000)[rng.choice(50_000, size, p=odds / odds.sum())]
+    for place in np.flatnonzero(rng.random(size) < bursty / 3):
+        ids[place] = ids[max(place - rng.integers(1, 31), 0)]
+    return ids
 
 
 def token_rnn(seed, hidden=6, vocabulary=256, std=0.2, activation="tanh"):

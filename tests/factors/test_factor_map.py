@@ -2,7 +2,18 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from factor_support import folds_of, in_sample_r2, nested_r2, past, planted, token_rnn, words
+from factor_support import (
+    centred,
+    folds_of,
+    in_sample_r2,
+    nested_r2,
+    past,
+    planted,
+    same_cell,
+    token_rnn,
+    tuned,
+    words,
+)
 from glassgauge import InputError
 from glassgauge.factors import analyse, factor_map
 
@@ -63,36 +74,53 @@ def test_a_linear_network_on_correlated_text_is_not_called_a_conjunction(order, 
     assert found.value("conjunction_units") == 0
 
 
-@pytest.mark.parametrize("order", [1, 2, 3, 4])
-def test_the_nested_search_agrees_with_a_plain_one(order):
+@pytest.mark.parametrize(("order", "sequences"), [(1, 1), (2, 1), (3, 1), (4, 1), (2, 10), (3, 10)])
+def test_the_nested_search_agrees_with_a_plain_one(order, sequences):
     rng = np.random.default_rng(order)
-    ids = rng.integers(0, 3, 154)
-    units = np.stack([planted(rng, ids, (1, 3), r2) for r2 in (0.0, 0.15)], axis=1)
-    found = factor_map(units, ids, offsets="0-4", order=order, controls=False)
-    columns = {offset: past(ids, offset)[4:] for offset in range(5)}
-    for unit, values in enumerate(units[4:].T):
-        r2, offsets = nested_r2(columns, values, order)
+    ids, washout = rng.integers(0, 3, 150), 4 if sequences == 1 else 0
+    units = [planted(rng, ids, *truth) for truth in (((1, 3), 0.1), ((1, 3), 0.95), ((2,), 0.9))]
+    found = factor_map(
+        np.stack(units, axis=1), ids.reshape(sequences, -1), offsets="0-4", order=order
+    )
+    starts = np.arange(0, 150, 150 // sequences)
+    columns = {offset: past(ids, offset, starts)[washout:] for offset in range(5)}
+    for unit, values in enumerate(np.array(units)[:, washout:]):
+        r2, chosen = nested_r2(columns, values, order)
         assert found.value("r2")[unit] == pytest.approx(r2, abs=1e-10)
-        assert found.value("offsets")[unit] == offsets
-        fit, cells = in_sample_r2([columns[offset] for offset in offsets], values)
-        within = (1 - fit) / (150 - cells)
-        assert found.value("r2_in_sample")[unit] == pytest.approx(fit)
-        omega = (fit - (cells - 1) * within) / (1 + within)
-        assert found.value("omega_squared")[unit] == pytest.approx(omega)
+        rung = found.value("dependence")[unit]
+        offsets = chosen[0 if rung == "one token" else -1]
+        assert found.value("offsets")[unit] == ([] if rung == "unexplained" else offsets)
+        if washout:
+            fit, cells = in_sample_r2([columns[offset] for offset in offsets], values)
+            within = (1 - fit) / (len(values) - cells)
+            assert found.value("r2_in_sample")[unit] == pytest.approx(fit)
+            omega = (fit - (cells - 1) * within) / (1 + within)
+            assert found.value("omega_squared")[unit] == pytest.approx(omega)
+    assert found.value("offsets")[2] == [2]
 
 
 def test_the_additive_fit_agrees_with_dense_ridge_regression():
-    text = words(2, 603)
+    text, rng = words(2, 303), np.random.default_rng(0)
     ids = np.frombuffer(text, np.uint8).astype(int)
-    values = planted(np.random.default_rng(0), ids, (1, 3), 0.7)
-    design = np.hstack([np.eye(128)[past(ids, offset)[3:]] for offset in (1, 3)])
-    target, folds, squares = values[3:], folds_of(600), 0
+    values = 0.4 * planted(rng, ids, [1], 0.7) + planted(rng, ids, [3], 0.7)
+    columns = [past(ids, offset)[3:] for offset in (1, 3)]
+    design = np.hstack([np.eye(128)[column] for column in columns])
+    target, folds, squares = values[3:] / values[3:].std(), folds_of(300), 0
+    same, kept = [same_cell([column], 300) for column in columns], np.ones(300, bool)
     for fold in range(5):
+        left = centred(target[:, None], kept, fold)
+        alone = [tuned(each, left, kept, fold) for each in same]
+        first, ridge = np.argmax([fit[1] for fit in alone]), [0, 0]
+        parts = [fit[2] * (slot == first) for slot, fit in enumerate(alone)]
+        for slot in (0, 1, 0, 1):
+            ridge[slot], _, parts[slot] = tuned(same[slot], left - parts[1 - slot], kept, fold)
+        assert ridge[0] > ridge[1]  # The weaker token is shrunk more.
         X, y = design[folds != fold], target[folds != fold]
-        effects = np.linalg.solve(X.T @ X + 2 * np.eye(256), X.T @ (y - y.mean()))
+        penalty = np.diag(np.repeat(np.minimum(ridge, 1e15), 128))
+        effects = np.linalg.solve(X.T @ X + penalty, X.T @ (y - y.mean()))
         squares += ((target - y.mean() - design @ effects)[folds == fold] ** 2).sum()
     held_out = factor_map(values, text, offsets=[1, 3]).value("mean_r2_additive")
-    assert held_out == pytest.approx(1 - squares / (600 * target.var()), abs=1e-5)
+    assert held_out == pytest.approx(1 - squares / 300, abs=1e-4)
     left = target - design @ np.linalg.lstsq(design, target)[0]
     original = factor_map(values, text, offsets=[1, 3], protocol="original")
     assert original.value("mean_r2_additive") == pytest.approx(1 - left.var() / target.var())
@@ -108,14 +136,14 @@ def test_standard_errors_match_the_spread_over_fresh_noise(ids):
 
 def test_the_future_control_reads_forwards_and_stays_inside_sequences(ids):
     rows = ids[:6000].reshape(-1, 6)
-    following, crossing = np.c_[rows[:, 1:], np.full(1000, 16)], np.roll(rows.ravel(), 1)
+    following, crossing = np.c_[rows[:, 1:], np.full(1000, 7.5)], np.roll(rows.ravel(), 1)
     units = np.stack([following.ravel(), crossing * (np.arange(6000) % 6 == 0)], axis=1)
     found = factor_map(units, rows, order=1)
     assert found.inputs["candidate_offsets"] == [0, 1, 2, 3, 4, 5]
     assert found.value("r2_future")[0] > 0.99
     first_only = in_sample_r2([np.arange(6000) % 6 == 0], units[:, 1])[0]
-    assert found.value("r2")[1] == pytest.approx(first_only, abs=0.02)
-    assert found.value("controls_near") == ["future", "position"]  # One for each unit.
+    assert found.value("r2_position")[1] == pytest.approx(first_only, abs=0.02)
+    assert found.value("r2")[1] < 0.01
 
 
 def test_the_driving_combination_is_named(ids):
@@ -182,8 +210,9 @@ def test_units_that_know_only_their_position_are_caught_by_a_control():
     ids, units = rng.integers(16, size=(100, 64)), rng.normal(size=(100, 64, 3))
     units[:, 0] += 30
     found = factor_map(units, ids, offsets="0-7")
-    assert found.value("mean_r2_position") == pytest.approx(found.value("mean_r2"), abs=0.03)
-    assert found.value("controls_near") == ["position"]
+    assert found.value("mean_r2_position") > 0.9
+    assert found.value("mean_r2") < 0.01
+    assert (found.value("unexplained_units"), found.value("offsets")) == (3, [[], [], []])
     washed = factor_map(units, ids, offsets="0-7", washout=7)
     assert (washed.value("mean_r2_position"), washed.value("controls_near")) == (None, [])
     with pytest.raises(InputError, match="Swap their first two axes"):

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factor_support import backed_off, folds_of, in_sample_r2, past
+from factor_support import added_by_farthest, in_sample_r2, past
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors import table_cells as cells
-from glassgauge.factors import tables
+from glassgauge.factors import table_kernel, tables
 from glassgauge.factors.sample import make_sample
 from glassgauge.factors.tables import Workers, score
 
@@ -15,17 +15,21 @@ def check_against_group_by(tokens, activations, sets, units, tolerance=1e-9):
     sample = make_sample(activations, tokens, 0, None)
     values = activations.astype(np.float64)
     values = (values - values.mean(axis=0)) / values.std(axis=0)
-    folds, seen = folds_of(len(values)), set()
-    for table in score(sample, dict.fromkeys(sets, units), Workers(2), ""):
+    wanted, seen, size = dict.fromkeys(sets, units), set(), len(values)
+    held_out = score(sample, wanted, np.array([16.0, 0.5]), Workers(2), "")
+    original = score(sample, wanted, np.empty(0), Workers(2), "")
+    for table, whole in zip(held_out, original, strict=True):
         columns = [past(tokens.ids, offset, tokens.starts) for offset in table.offsets]
-        own = values[:, table.units]
-        for k, j in np.ndindex(5, 5):
-            predicted = backed_off(columns, own, (folds != k) & (folds != j))
-            gain = (own**2 - (own - predicted) ** 2)[folds == j].sum(axis=0)
-            np.testing.assert_allclose(table.gains[k, j], gain, atol=tolerance * len(own))
+        own, real = values[:, table.units], columns[-1] >= 0
+        merit = added_by_farthest(columns, own, (16, 0.5))
+        np.testing.assert_allclose(table.merit, merit, atol=tolerance * size)
         r2, count = in_sample_r2(columns, own[:, -1])
-        assert table.between[-1] / len(own) == pytest.approx(r2, abs=tolerance)
-        assert table.cells == count
+        assert (whole.between[-1] / size, whole.cells) == (pytest.approx(r2, abs=tolerance), count)
+        kept, last = [column[real] for column in (0 * real, *columns)], own[real, -1]
+        (r2, count), (above, parents) = in_sample_r2(kept, last), in_sample_r2(kept[:-1], last)
+        between = (r2 - above) * last.var() * len(last)
+        assert table.between[-1] == pytest.approx(between, abs=tolerance * size)
+        assert (table.cells, table.freedom) == (count, count - parents)
         seen |= {(table.offsets, unit) for unit in table.units}
     assert seen == {(offsets, unit) for offsets in sets for unit in units}
 
@@ -48,9 +52,10 @@ def test_the_kernel_agrees_with_a_group_by(seed, offsets, vocabulary, sequences,
 def test_cells_larger_than_a_chunk_and_tables_that_do_not_fit_together(monkeypatch):
     monkeypatch.setattr(tables, "_USUAL_SLOTS", 4)
     monkeypatch.setattr(cells, "_MOST_COUNTED_KEYS", 1)
+    monkeypatch.setattr(table_kernel, "_CHUNK_BYTES", 2**13)
     rng = np.random.default_rng(0)
-    tokens = Tokens(rng.choice(3, 8000, p=[0.9, 0.07, 0.03]))
-    activations = rng.standard_normal((8000, 9)).astype(np.float32)
+    tokens = Tokens(rng.choice(3, 400, p=[0.9, 0.07, 0.03]))
+    activations = rng.standard_normal((400, 9)).astype(np.float32)
     sets = [(0, 1), (0, 2), (0, 5), (1, 2, 3)]
     check_against_group_by(tokens, activations, sets, np.array([1, 4, 8]))
 

@@ -27,6 +27,20 @@ def test_the_reader_picks_a_unit_and_the_users_html_stays_text(tmp_path, open_re
     assert where("outline") == [4]
 
 
+def test_a_unit_lists_only_the_offsets_that_it_has_earned(tmp_path, open_report):
+    rng = np.random.default_rng(0)
+    ids = rng.integers(0, 4, 600)
+    units = np.stack([np.roll(ids, 2), rng.standard_normal(600)], axis=1)
+    explain_factors(activations=units, data=ids, offsets="0-3", out=tmp_path)
+    page = open_report(tmp_path / "report.html")
+    one, noise = page.locator("option").all_text_contents()
+    assert one.endswith(", offset 2, one token")
+    assert "offset" not in noise
+    assert page.locator("[data-widget] th").all_text_contents()[:2] == ["offset 2", "mean value"]
+    page.select_option("select", "1")
+    assert page.locator("[data-widget] th").count() == 0
+
+
 def test_tokens_that_are_html_stay_text_in_the_table(tmp_path, open_report):
     ids = np.random.default_rng(0).integers(0, 2, 200)
     vocab = [HTML, "<b>"]
