@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.notices import Remark
 from glassgauge.core.result import combined
 from glassgauge.core.scratch import scratch_array
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Array, Progress
 from glassgauge.data.tokens import Tokens
-from glassgauge.factors.ladder import LEAST_GAIN
 from glassgauge.factors.mapping import Mapper, share_measures
 from glassgauge.factors.sample import Sample, make_sample
+from glassgauge.factors.search import LEAST_GAIN
 from glassgauge.factors.settings import MapSettings, Offsets
 from glassgauge.factors.tables import Workers
 from glassgauge.sources.arrays import as_matrix, length_mismatch, require_sequence_first
@@ -79,9 +80,8 @@ def map_activations(
         Measure(None, "estimate"),
     )
     if controls and sees_future:
-        warnings.append(
-            "mean_r2_future is null: this network sees the future, so later tokens are no control."
-        )
+        cause = "this network sees the future, so later tokens are no control."
+        warnings.append(Remark(f"mean_r2_future is null: {cause}"))
     elif controls:
         measures |= share_measures("r2_future", mapper.future(sample, tokens), sample)
     if controls and (position := mapper.position(sample)):
