@@ -12,6 +12,7 @@ from glassgauge.report.pages import (
     modadd,
     modadd_text,
     train_delay,
+    unit_text,
 )
 
 _POPULATIONS = ("dense", "sparse")
@@ -80,5 +81,5 @@ def _factors(result: Result) -> Section:
         f"{factors_text.finding(result)} Its full report is in the folder factors.",
         [factors.controls_panel(result), *factors.map_panels(result)[:1]],
         rows(result, factors_text.MEANINGS, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
-        [factors.text_widget(result)],
+        [unit_text.text_widget(result)],
     )

@@ -1,16 +1,13 @@
 """The report of `factors`."""
 
-import base64
 from collections import Counter
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.report.page import Page, Panel, Section, Widget, rows
+from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.pages import factors_text as text
+from glassgauge.report.pages.unit_text import text_widget
 from glassgauge.report.text import count
 
 _HEADLINE = ("mean_r2", "mean_r2_future", "mean_r2_untrained", "mean_r2_additive", "dead_units")
@@ -85,58 +82,8 @@ def _ladder(result: Result) -> Section:
     return Section("Conjunctions", panels=[panel], rows=rows(result, text.LADDER))
 
 
-def text_widget(result: Result) -> Widget:
-    listed = result.value("top_combinations") or []
-    shows_start = any("∅" in labels for unit in listed for labels in unit or [])
-    return Widget(
-        "The text, coloured by a unit (exact), and what drives that unit (estimate)",
-        "Each token is coloured by the unit's value just after reading it: orange above its mean "
-        "here and blue below. Point at a token to outline those that its offsets reach."
-        + (" ∅ stands for a place before the start of a sequence." if shows_start else ""),
-        "unit_text",
-        partial(_widget_data, result),
-    )
-
-
 def _units(result: Result) -> Section:
     return Section("One unit at a time", widgets=[text_widget(result)])
-
-
-def _widget_data(result: Result) -> dict[str, Any]:
-    arrays, errors = result.arrays, result.measures["r2"].error
-    values = np.nan_to_num(arrays["excerpt_values"].values.astype(np.float64), posinf=0, neginf=0)
-    dependence, combinations, units = (
-        result.value("dependence"),
-        result.value("top_combinations"),
-        [],
-    )
-    for unit, r2 in enumerate(result.value("r2")):
-        if r2 is None:
-            continue
-        mean = values[:, unit].mean()
-        reach = np.abs(values[:, unit] - mean).max() or 1.0
-        levels = np.rint(127 * (values[:, unit] - mean) / reach).astype(np.int8)
-        drivers = (arrays[f"combination_{n}"].values[unit] for n in ("mean", "count", "share"))
-        units.append(
-            {
-                "unit": unit,
-                "r2": r2,
-                "error": errors[unit] if errors else None,
-                "offsets": result.value("offsets")[unit],
-                "dependence": dependence[unit] if dependence else None,
-                "mean": mean,
-                "reach": reach,
-                "levels": base64.b64encode(levels.tobytes()).decode(),
-                "drivers": list(
-                    zip(combinations[unit] if combinations else [], *drivers, strict=False)
-                ),
-            }
-        )
-    return {
-        "labels": arrays["excerpt_labels"].values,
-        "starts": np.flatnonzero(arrays["excerpt_starts"].values),
-        "units": sorted(units, key=lambda entry: -entry["r2"]),
-    }
 
 
 def _theory(result: Result) -> Section:

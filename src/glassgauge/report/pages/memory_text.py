@@ -75,11 +75,11 @@ def finding(result: Result) -> str:
     is_measured = capacity is not None and capacity.kind == "estimate"
     if dynamics:
         article = "" if dynamics in ("nilpotent", "marginal") else "a "
-        clauses.append(f"is {article}{dynamics}")
+        clauses.append(f"{_is(result, 'dynamics')} {article}{dynamics}")
     if total is None and is_measured:
         clauses.append("has no memory curve that can be measured")  # Its alarm says why.
     elif total is None:
-        clauses.append("is unstable, so its inputs never fade")
+        clauses.append(f"{_is(result, 'capacity_total')} unstable, so its inputs never fade")
     else:
         about = "about " if is_measured else ""
         noise = f" at noise {inputs['noise']:g}" if inputs.get("noise") else ""
@@ -91,6 +91,12 @@ def finding(result: Result) -> str:
         clauses.append(f"forgets within {count(window, 'step')}")
     listed = f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
     return f"{_subject(result)} {listed}{_cost(result)}.{_caveats(result)}"
+
+
+def _is(result: Result, name: str) -> str:
+    """The verb for a verdict that rounding may have tipped."""
+    measure = result.measures.get(name)
+    return "may be" if measure and measure.kind == "approximation" else "is"
 
 
 def _subject(result: Result) -> str:
