@@ -9,6 +9,7 @@ from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 def command(
     model: options.Model,
     *,
+    influence: options.Influence = True,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: network_options.RaiseLimits = 1.0,

@@ -25,6 +25,7 @@ def command(
     controls: Annotated[
         bool, Option(help="Also score future tokens and an untrained twin.")
     ] = True,
+    influence: options.Influence = True,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: network_options.RaiseLimits = 1.0,

@@ -35,6 +35,7 @@ def command(
     ] = None,
     persistence: Annotated[float | None, task.persistence(show_default="0")] = None,
     importance: Annotated[str | None, task.importance(show_default="1")] = None,
+    influence: options.Influence = True,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: network_options.RaiseLimits = 1.0,

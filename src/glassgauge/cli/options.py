@@ -21,6 +21,9 @@ Activations = Annotated[
     str | None,
     Option(metavar="FILE", help="In place of MODEL: recorded states, positions by units."),
 ]
+Influence = Annotated[
+    bool, Option(help="Also replace single inputs and rerun, to see what the network depends on.")
+]
 Seed = Annotated[int, _option(help="Seed of all random numbers.")]
 Threads = Annotated[int | None, _option(help="Threads to use.", show_default="all cores")]
 Out = Annotated[

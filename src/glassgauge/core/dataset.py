@@ -14,6 +14,7 @@ from glassgauge.core.typing import Array
 #: Axes that count from 0, or from 1.
 _COUNTED = dict.fromkeys(("lag", "capacity_lag", "one_lag", "other_lag", "unit", "output"), 0) | {
     "input": 0,
+    "influence_lag": 0,
     "degree": 1,
     "order": 1,
 }
@@ -21,6 +22,8 @@ _COUNTED = dict.fromkeys(("lag", "capacity_lag", "one_lag", "other_lag", "unit",
 _LISTED = {"input": "input_names", "offset": "candidate_offsets"}
 #: A memory curve runs on past the features, so it lies along the axis of `capacity_curves`.
 _CURVES = ("capacity_per_lag", "baseline_per_lag")
+#: These lie along the axis of `unit_influence`.
+_INFLUENCES = ("influence_per_lag", "output_influence_per_lag", "bits_lost_per_lag")
 
 
 def array_dataset(result: Result) -> xarray.Dataset:
@@ -72,6 +75,8 @@ def _axes(
     for dim, size in zip(measure.dims, shape, strict=True):
         if dim == "lag" and name.startswith(_CURVES):
             dim = "capacity_lag"
+        elif dim == "lag" and name.startswith(_INFLUENCES):
+            dim = "influence_lag"
         if sizes.setdefault(dim, size) != size:
             dim = f"{name}_{dim}"
             sizes[dim] = size

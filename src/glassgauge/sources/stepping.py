@@ -48,19 +48,48 @@ class SteppedSource(Source):
                     values = {site: self.observe(site, states[part]) for site in sites}
                 yield places[part], values
 
+    def states_before(
+        self, data: Sequences, sites: Sequence[str], places: Array, *, patient: bool = True
+    ) -> Floats | None:
+        """The whole state of `reaching(sites)` just before each place's input arrives.
+
+        Unless `patient`, None where most of a long sequence would have to be run step by step.
+        """
+        dynamics = self.reaching(sites)
+        stepper = _Stepper(dynamics, data, None, patient)
+        wanted, back = np.unique(places - 1, return_inverse=True)
+        saved = np.empty((len(wanted), dynamics.state_size))
+        try:
+            for reached, states in stepper.everywhere(whole=not self.deterministic):
+                rows = np.searchsorted(wanted, reached).clip(max=len(wanted) - 1)
+                hits = wanted[rows] == reached
+                saved[rows[hits]] = states[hits]
+        except _TooSlowError:
+            return None
+        saved[np.isin(wanted + 1, data.starts)] = dynamics.initial_state
+        return saved[back]
+
+
+class _TooSlowError(Exception):
+    """The steps would have to be taken one by one."""
+
 
 @dataclass(frozen=True)
 class _Stepper:
     dynamics: Dynamics
     data: Sequences
     noise: Noise | None
+    patient: bool = True
 
     def everywhere(self, *, whole: bool) -> Iterator[tuple[Array, Floats]]:
         """With `whole`, no sequence is cut: under noise, no run-up ends on the true state."""
         lengths = self.data.lengths
         longest = lengths.max()
-        if whole or longest <= _PIECE + _RUN_UP or len(self.data) >= _FULL_BATCH * longest:
+        in_one_go = longest <= _PIECE + _RUN_UP or len(self.data) >= _FULL_BATCH * longest
+        if in_one_go or (whole and self.patient):
             yield from self._stretches(None, self.data.starts, lengths)
+        elif whole:
+            raise _TooSlowError
         else:
             yield from self._in_pieces()
 
@@ -95,6 +124,8 @@ class _Stepper:
             last_gap = float(np.median(gaps))
             yield from rerun(pieces)
         # One that never forgets must take them in turn.
+        if not self.patient and 4 * len(set(rank[missed(np.flatnonzero(rank))[0]])) > counts.max():
+            raise _TooSlowError
         for turn in range(1, counts.max()):
             yield from rerun(missed(np.flatnonzero(rank == turn))[0])
 

@@ -79,7 +79,12 @@ def ranks(lab: Lab) -> Result:
 def cliff(lab: Lab) -> Result:
     model, run = runs.model_of(lab, runs.adam_990m), lab.result(runs.adam_990m)
     found = explain_factors(
-        model, data=any_text(lab, PASSAGE), protocol="original", controls=False, threads=lab.threads
+        model,
+        data=any_text(lab, PASSAGE),
+        protocol="original",
+        controls=False,
+        influence=False,
+        threads=lab.threads,
     )
     share = {"super_weight_share": found.measures["super_weight_share"]}
     return replace(run, measures=run.measures | share, model=None)

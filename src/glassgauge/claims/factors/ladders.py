@@ -7,22 +7,29 @@ from glassgauge.claims.factors import runs
 from glassgauge.claims.factors.common import SPREAD, difference, listed
 from glassgauge.claims.factors.text import any_text, enwik9, require_enwik9
 from glassgauge.claims.lab import Lab, experiment
+from glassgauge.models import Rnn
 
 _LENGTH = 100_000
+
+
+def _ladder(lab: Lab, model: Rnn, text: bytes) -> Result:
+    return explain_factors(
+        model, data=text, controls=False, influence=False, seed=lab.seed, threads=lab.threads
+    )
 
 
 @experiment
 def memoriser_ladder(lab: Lab) -> Result:
     require_enwik9(lab, _LENGTH, training="It takes about 4 minutes.")
     model, text = runs.model_of(lab, runs.memoriser), enwik9(lab, _LENGTH)
-    return explain_factors(model, data=text, controls=False, seed=lab.seed, threads=lab.threads)
+    return _ladder(lab, model, text)
 
 
 @experiment
 def trained_ladder(lab: Lab) -> Result:
     runs.require_short_run(lab)
     model, text = runs.model_of(lab, runs.short_xavier), any_text(lab, _LENGTH)
-    return explain_factors(model, data=text, controls=False, seed=lab.seed, threads=lab.threads)
+    return _ladder(lab, model, text)
 
 
 def _trained(run: Result) -> list[Check]:

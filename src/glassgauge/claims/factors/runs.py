@@ -63,7 +63,7 @@ def memoriser(lab: Lab) -> Result:
 def memoriser_map(lab: Lab) -> Result:
     model, text = model_of(lab, memoriser), enwik9(lab, PASSAGE)
     return explain_factors(
-        model, data=text, protocol="original", seed=lab.seed, threads=lab.threads
+        model, data=text, protocol="original", influence=False, seed=lab.seed, threads=lab.threads
     )
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from glassgauge.core import InputError, Result
+from glassgauge.core.checks import switch
 from glassgauge.core.errors import listing
 from glassgauge.core.options import expanding
 from glassgauge.core.result import combined
@@ -17,6 +18,7 @@ from glassgauge.sources.recording import Recorder
 from glassgauge.workflows.command_result import CommandResult
 from glassgauge.workflows.explain.factors import factors_of
 from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.influence import with_influence
 from glassgauge.workflows.explain.memory import memory_of, usual_positions
 from glassgauge.workflows.explain.modadd import modadd_of
 from glassgauge.workflows.explain.networks import Network, open_network
@@ -29,6 +31,7 @@ from glassgauge.workflows.job import Job, running
 def explain(
     model: object,
     *,
+    influence: bool = True,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: float = 1.0,
@@ -51,13 +54,14 @@ def explain(
     with running(
         "explain", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
     ) as job:
+        influence = switch("influence", influence)
         given, subject = GivenData(data), GivenModel.of(model, network.code)
         family = _family(subject, given, network)
         is_toy = family.model_class is ToyModel
         stray = set(data.given() + network.given()) - {"--code", *["--activation"] * (not is_toy)}
         if family is RECURRENT:
             opened = open_network(subject, network, given, job.seed)
-            results = _of_recurrent(opened, given, job, progress)
+            results = _of_recurrent(opened, given, job, progress, influence)
         elif stray:
             raise InputError(
                 f"{subject.name}: It is not a recurrent network. "
@@ -96,13 +100,13 @@ def _family(subject: GivenModel, data: GivenData, network: NetworkOptions) -> Fa
 
 
 def _of_recurrent(
-    network: Network, data: GivenData, job: Job, progress: Progress | None
+    network: Network, data: GivenData, job: Job, progress: Progress | None, influence: bool
 ) -> dict[str, Result]:
     source, memory = network.source, partial(memory_of, network, data, job, progress)
     # Only an array's shape can make numbers of what would otherwise be tokens.
     intake = source.intake if data.is_given and data.array is not None else Intake()
     if not data.is_given or data.is_series(intake):
-        return {"memory": memory()}
+        return {"memory": memory(influence=influence)}
     corpus = data.corpus(data.limit)
     start = data.of_corpus(corpus, data.limit or usual_positions(source))
     # Memory needs float64, which would double the size of a long text's states.
@@ -112,8 +116,12 @@ def _of_recurrent(
     # The factor map leads, so that a caution about its controls opens the summary.
     factors = factors_of(network, data, whole, job, progress, protocol=protocol, beside=[precise])
     recording = precise.finish(source.received(start.sequences))
+    results = {"factors": factors}
     try:
-        return {"factors": factors, "memory": memory(excerpt=start, recording=recording)}
+        results["memory"] = memory(excerpt=start, recording=recording)
     except InputError as error:
         factors.warnings.append(f"The memory instrument was left out. {error}")
-        return {"factors": factors}
+    if influence:
+        found = list(results.values())
+        results["factors"] = with_influence(network, whole.sequences, found, job, progress)
+    return results

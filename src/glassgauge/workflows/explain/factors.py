@@ -16,6 +16,7 @@ from glassgauge.factors.analysis import map_source
 from glassgauge.factors.scores import UnstableError
 from glassgauge.factors.settings import ORIGINAL_LENGTH, MapSettings, Offsets
 from glassgauge.factors.tables import Workers
+from glassgauge.influence.analysis import NOT_RERUN
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming
 from glassgauge.io.layouts.reading import assumed
@@ -27,6 +28,7 @@ from glassgauge.workflows.explain.activations import (
     require_one_subject,
 )
 from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.influence import with_influence
 from glassgauge.workflows.explain.networks import (
     LINEAR_IN_DOUBT,
     Network,
@@ -49,6 +51,7 @@ def explain_factors(
     order: int = 2,
     protocol: str = "heldout",
     controls: bool = True,
+    influence: bool = True,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: float = 1.0,
@@ -63,7 +66,8 @@ def explain_factors(
     Give either `model`, as for `explain_memory`, or `activations` (a file or an array, positions by
     units). `data` is a path, bytes, or an array of token ids. `map` gives the file's own names for
     the weights, and `check` is a .npz file or a dict of `inputs` with the `outputs` or `states`
-    that the network must reproduce.
+    that the network must reproduce. `influence` also replaces single tokens and pairs of them, and
+    reruns the network, to show what each unit depends on.
 
     >>> import numpy as np
     >>> delay_line = {"W_h": np.eye(3, k=-1), "W_x": np.eye(3)[:, :1] * [1, 2, 3, 4]}
@@ -77,11 +81,13 @@ def explain_factors(
         require_one_subject(model, activations, network)
         chosen = MapSettings.of(protocol, order, offsets, data.washout)
         controls, given = switch("controls", controls), GivenData(data)
+        influence = switch("influence", influence)
         if not given.is_given:
             raise InputError("A factor map needs --data: a text, or token ids.")
         if activations is not None:
             work = Workers(job.threads, progress)
-            return job.finish(_of_activations(activations, given, chosen, work, controls))
+            result = _of_activations(activations, given, chosen, work, controls)
+            return job.finish(result, warnings=[NOT_RERUN] * influence)
         subject = GivenModel.of(model, network.code)
         opened, length = open_network(subject, network, given, job.seed), _length(given, chosen)
         # Without --limit, one token more than is used shows whether the protocol cut the text.
@@ -89,6 +95,8 @@ def explain_factors(
         result = factors_of(
             opened, given, excerpt, job, progress, protocol=chosen, controls=controls
         )
+        if influence:
+            result = with_influence(opened, excerpt.sequences, [result], job, progress)
         return job.finish(result, inputs=subject.to_inputs())
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from glassgauge import memory
 from glassgauge.core import InputError, Result
-from glassgauge.core.checks import flag, real_number, whole_number
+from glassgauge.core.checks import flag, real_number, switch, whole_number
 from glassgauge.core.limits import MAX_LENGTH, MAX_SAMPLES
 from glassgauge.core.notices import Remark
 from glassgauge.core.options import expanding
@@ -29,6 +29,7 @@ from glassgauge.workflows.explain.activations import (
     require_one_subject,
 )
 from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.influence import with_influence
 from glassgauge.workflows.explain.networks import (
     LINEAR_IN_DOUBT,
     Network,
@@ -55,6 +56,7 @@ def explain_memory(
     distribution: str | None = None,
     persistence: float | None = None,
     importance: Importance | None = None,
+    influence: bool = True,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: float = 1.0,
@@ -74,6 +76,8 @@ def explain_memory(
     With `data`, a path, bytes or an array of numbers or token ids, memory is measured on that. In
     place of a model, `activations` are states that were recorded on that data, (positions, units)
     or (trials, time, units), in an array or a file.
+
+    `influence` also replaces single inputs and reruns the network, to show what it depends on.
 
     >>> line = {"W_h": [[0, 0], [1, 0]], "W_x": [1, 0], "W_y": [0, 1]}
     >>> explain_memory(line, delay=1).measures["loss"]
@@ -102,6 +106,7 @@ def explain_memory(
                     f"{flag(option)} describes random inputs, which --data replaces. Leave one out."
                 )
         settings: dict[str, Any] = {"task": task, "noise": noise, "max_lag": max_lag}
+        settings["influence"] = switch("influence", influence)
         if activations is not None:
             name, (values, warnings) = (
                 source_name(activations),
@@ -137,6 +142,7 @@ def memory_of(
     noise: float = 0.0,
     max_lag: int | None = None,
     samples: int | None = None,
+    influence: bool = False,
 ) -> Result:
     """Run the instrument, with the options in `task` over the task that the network records.
 
@@ -169,11 +175,16 @@ def memory_of(
     radius = result.value("spectral_radius") or 0
     if network.may_not_be_linear and (result.value("capacity_total") is None or radius > 1):
         warnings.insert(0, LINEAR_IN_DOUBT)
-    return replace(
-        _never_exact(result) if network.is_unconfirmed else result,
+    result = replace(
+        result,
         inputs=result.inputs | settings | network.inputs,
         warnings=[*warnings, *result.warnings],
     )
+    if influence:
+        result = with_influence(
+            network, excerpt.sequences if excerpt else None, [result], job, progress
+        )
+    return _never_exact(result) if network.is_unconfirmed else result
 
 
 def _never_exact(result: Result) -> Result:

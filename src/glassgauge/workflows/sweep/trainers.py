@@ -118,7 +118,7 @@ RUNS = {
     "delay": Run(
         train_delay,
         _settle_delay,
-        explain=lambda model, options: explain_memory(model, **_common(options)),
+        explain=lambda model, options: explain_memory(model, influence=False, **_common(options)),
         **_counted_in("steps"),
     ),
     "toy": Run(train_toy, _settle_toy, **_counted_in("steps")),
@@ -134,7 +134,7 @@ RUNS = {
         length=lambda options: _bytes_an_epoch(options) * options["epochs"],
         shortened=_shortened_bytes,
         explain=lambda model, options: explain_factors(
-            model, data=options["data"][-MOST_HELD_OUT:], **_common(options)
+            model, data=options["data"][-MOST_HELD_OUT:], influence=False, **_common(options)
         ),
     ),
 }
