@@ -179,7 +179,7 @@ def _about(source: Source, plan: Plan, asked: int) -> Result:
     if count < _FEW_STRETCHES:
         warnings.append(
             f"There was time for only {count} changed inputs, so influence is rough and so are its "
-            "errors. More data buys more of them."
+            "errors. A longer run, on more data, has time for more."
         )
     if not source.deterministic:
         note = (

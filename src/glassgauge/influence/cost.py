@@ -17,7 +17,9 @@ MULTIPLY_ADD = 0.06
 #: For one number: to make it in a step, and to take it into the sums.
 _MADE, _SUMMED = 10.0, 12.0
 _OWN_CODE_STEP = 200.0
-FEWEST_STRETCHES, MOST_STRETCHES = GROUPS, 2**13
+FEWEST_STRETCHES, USEFUL_STRETCHES, MOST_STRETCHES = GROUPS, 2**8, 2**13
+#: Well under the start of a process. So much is spent, if need be, on a useful number of stretches.
+UNNOTICED = 4e8
 
 
 def step_work(source: Source, sites: Sequence[str]) -> float:

@@ -99,14 +99,15 @@ class Planner:
     ) -> tuple[Stretches, list[int], dict[int, int]]:
         """`run` is the work of one run of a stretch, and `pair_run` of so many steps of one."""
         units = Counter(gap for pairs in self.pairs for gap in pairs.gaps.tolist() if gap)
-        work /= 2 if self.source.deterministic else 4  # All runs come in twos.
-        count = min(
-            work / run / (1 + bool(units)), cost.MOST_STRETCHES, _MOST_SAVED_NUMBERS / state
-        )
+        costs = {gap: pair_run(max(pairs.steps(gap) for pairs in self.pairs)) for gap in units}
+        runs = 2 if self.source.deterministic else 4  # For a stretch, and for each of its gaps.
+        least = cost.USEFUL_STRETCHES * run, 2 * cost.FEWEST_STRETCHES * sum(costs.values())
+        work = max(work / runs, min(sum(least), cost.UNNOTICED / runs))
+        for_pairs = min(work / 2, max(work - least[0], least[1])) if units else 0
+        count = min((work - for_pairs) / run, cost.MOST_STRETCHES, _MOST_SAVED_NUMBERS / state)
         count = max(int(count) // _SMALLEST_BATCH * _SMALLEST_BATCH, cost.FEWEST_STRETCHES)
         stretches = Stretches.drawn(ground, count, self.rng)
         widest = max(state, *(reading.columns for reading in self.readings))
         most = max(_NUMBERS_IN_A_BATCH // (ground.lags * widest), _SMALLEST_BATCH)
         edges = cost.batch_edges(len(stretches), most)
-        costs = {gap: pair_run(max(pairs.steps(gap) for pairs in self.pairs)) for gap in units}
         return stretches, edges, cost.shared_out(work - count * run, units, costs, edges)

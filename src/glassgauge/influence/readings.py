@@ -31,7 +31,7 @@ class Reading:
         sample = None
         if size > MOST_OUTPUTS:
             sample = np.sort(rng.choice(size, MOST_OUTPUTS, replace=False))
-        predicts = data.is_tokens and size == source.intake.vocabulary_size > 1
+        predicts = data.is_tokens and size > 1 and size == source.intake.vocabulary_size
         return cls(site, size, sample, predicts, source.network is None)
 
     @property

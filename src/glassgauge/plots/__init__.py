@@ -32,6 +32,7 @@ from glassgauge.plots.features import (
     plot_solution_grid,
     plot_vectors,
 )
+from glassgauge.plots.influence import plot_bits_lost, plot_influence, plot_unit_influence
 from glassgauge.plots.landscape import plot_landscape
 from glassgauge.plots.learning import (
     plot_learning_bias,
@@ -76,6 +77,7 @@ from glassgauge.plots.toy import (
 
 __all__ = [
     "plot_approximation_error",
+    "plot_bits_lost",
     "plot_capacity",
     "plot_capacity_by_degree",
     "plot_certificate",
@@ -93,6 +95,7 @@ __all__ = [
     "plot_gaussian_equations",
     "plot_gaussian_prediction",
     "plot_impulse_response",
+    "plot_influence",
     "plot_integral",
     "plot_intervention_margins",
     "plot_interventions",
@@ -137,5 +140,6 @@ __all__ = [
     "plot_training_margin",
     "plot_training_r2",
     "plot_two_feature_phases",
+    "plot_unit_influence",
     "plot_vectors",
 ]

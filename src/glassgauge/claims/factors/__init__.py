@@ -5,6 +5,7 @@ from glassgauge.claims.factors import (
     controls,
     fixed_point,
     gaussian,
+    interventions,
     invariance,
     ladders,
     planted,
@@ -23,5 +24,6 @@ CLAIMS = (
     *fixed_point.CLAIMS,
     *controls.CLAIMS,
     *ladders.CLAIMS,
+    *interventions.CLAIMS,
     *planted.CLAIMS,
 )

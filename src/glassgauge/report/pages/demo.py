@@ -7,6 +7,7 @@ from glassgauge.report.page import Page, Row, Section, rows
 from glassgauge.report.pages import (
     factors,
     factors_text,
+    influence,
     memory,
     memory_text,
     modadd,
@@ -76,10 +77,11 @@ def _modadd(result: Result) -> Section:
 
 
 def _factors(result: Result) -> Section:
+    changed = [influence.curve_panel(result)] if influence.is_measured(result) else []
     return Section(
         "An RNN that reads Python's help texts",
         f"{factors_text.finding(result)} Its full report is in the folder factors.",
-        [factors.controls_panel(result), *factors.map_panels(result)[:1]],
+        [factors.controls_panel(result), *factors.map_panels(result)[:1], *changed],
         rows(result, factors_text.MEANINGS, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
         [unit_text.text_widget(result)],
     )

@@ -7,14 +7,24 @@ from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.pages import factors_text as text
+from glassgauge.report.pages import influence
 from glassgauge.report.pages.unit_text import text_widget
 from glassgauge.report.text import count
 
-_HEADLINE = ("mean_r2", "mean_r2_future", "mean_r2_untrained", "mean_r2_additive", "dead_units")
+_HEADLINE = (
+    "mean_r2",
+    "mean_r2_future",
+    "mean_r2_untrained",
+    "mean_r2_additive",
+    "causal_conjunction_units",
+    "dead_units",
+)
 
 
 def page(result: Result) -> Page:
     sections = [_controls(result), _map(result), _ladder(result), _units(result), _theory(result)]
+    if influence.is_told_by("factors", result):
+        sections.insert(0, influence.section(result))
     if result.value("mean_r2") is None:
         sections = [Section("No live units", rows=rows(result, text.CONTROLS))]
     headline = rows(result, text.MEANINGS, *_HEADLINE)
@@ -72,14 +82,15 @@ def _map(result: Result) -> Section:
 
 def _ladder(result: Result) -> Section:
     if result.inputs["order"] == 1:
-        return Section("")
+        return Section("Conjunctions", rows=rows(result, text.CAUSAL))
     panel = Panel(
         "Joint against added effects (estimate)",
-        "A dot for each unit. Held out, a unit is called a conjunction if it is clearly above the "
-        "line, and stays there once the added effects of other offsets are removed.",
+        "A dot for each unit. Held out, a unit looks like a conjunction if it is clearly above the "
+        "line, and stays there once the added effects of other offsets are removed. That is a "
+        "correlation: only replacing its tokens shows whether they interact.",
         partial(plots.plot_conjunctions, result),
     )
-    return Section("Conjunctions", panels=[panel], rows=rows(result, text.LADDER))
+    return Section("Conjunctions", panels=[panel], rows=rows(result, text.CAUSAL | text.LADDER))
 
 
 def _units(result: Result) -> Section:

@@ -1,6 +1,7 @@
 """The words of the `factors` report: its finding, and what each measure means."""
 
 from glassgauge.core import Result
+from glassgauge.report.pages import influence
 from glassgauge.report.text import count
 
 CONTROLS = {
@@ -25,6 +26,10 @@ LADDER = {
     "one_token_units": "Units for which further tokens add nothing clear.",
     "unexplained_units": "Units that these offsets do not clearly explain.",
 }
+CAUSAL = {
+    "causal_conjunction_units": "Units whose interaction is clearly above 1% of their variance.",
+    "interaction": "What replacing a unit's two best tokens does, beyond the sum of each alone.",
+}
 TANH = {
     "margin": "The mean size of the pre-activations.",
     "saturated_share": "The share of states of size 0.95 or more.",
@@ -42,7 +47,7 @@ TANH = {
     "super_weight_share": "The largest share of units whose top weight comes from one unit.",
     "super_weight_unit": "That unit.",
 }
-MEANINGS = CONTROLS | LADDER | TANH
+MEANINGS = CONTROLS | LADDER | CAUSAL | TANH
 _CONTROL_NAMES = {
     "future": "future tokens score",
     "untrained": "an untrained twin scores",
@@ -72,6 +77,8 @@ def finding(result: Result) -> str:
             f"against its {r2:.2f}, so the figure alone does not show "
             + ("what was learnt." if near == ["untrained"] else "that units depend on the past.")
         )
+    if influence.is_measured(result):
+        sentences += [influence.finding(result), *_causal_conjunctions(result)]
     how = "held out" if result.inputs["protocol"] == "heldout" else "in sample"
     share = f"{r2:.0%}" if r2 >= 0.005 else "none"
     rest = ", and ".join(text for name, text in scores.items() if name not in near)
@@ -89,7 +96,25 @@ def finding(result: Result) -> str:
     elif result.inputs.get("sees_future"):
         sentences.append("This network sees the future, so the future-token control stands down.")
     if order > 1 and (found := result.value("conjunction_units")) is not None:
-        live = result.inputs["units"] - result.value("dead_units")
-        verb = "is a true conjunction" if found == 1 else "are true conjunctions"
-        sentences.append(f"Of {count(live, 'live unit')}, {found or 'none'} {verb}.")
+        verb = "looks like a conjunction" if found == 1 else "look like conjunctions"
+        among = f"Of {_live(result)}, {found or 'none'} {verb} in the tables"
+        is_tested = "causal_conjunction_units" in result.measures
+        sentences.append(
+            f"{among}." if is_tested else f"{among}, which no intervention has tested."
+        )
     return " ".join(sentences)
+
+
+def _live(result: Result) -> str:
+    return count(result.inputs["units"] - result.value("dead_units"), "live unit")
+
+
+def _causal_conjunctions(result: Result) -> list[str]:
+    if (causal := result.measures.get("causal_conjunction_units")) is None:
+        return []
+    found, undecided = causal.value, round(2 * causal.error)
+    verb = "are true conjunctions" if found > 1 else "is a true conjunction"
+    sentence = f"Of {_live(result)}, {found or 'none'} {verb}"
+    if found:
+        sentence += ": replacing two tokens does other than the sum of replacing each"
+    return [sentence + f" ({undecided:,} more could not be decided)" * bool(undecided) + "."]

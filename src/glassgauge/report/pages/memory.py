@@ -6,7 +6,7 @@ from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.plots.style import MOST_INPUTS
 from glassgauge.report.page import Page, Panel, Section, rows
-from glassgauge.report.pages import measured
+from glassgauge.report.pages import influence, measured
 from glassgauge.report.pages import memory_text as text
 
 _HEADLINE = (
@@ -26,11 +26,17 @@ def page(result: Result) -> Page:
     sections = [_geometry(result), _loss(result), _capacity(result)]
     if "baseline_per_lag" in result.measures:  # On a user's data, the curve is the main thing.
         sections.reverse()
+    finding = text.finding(result)
+    if influence.is_told_by("memory", result):
+        # A network with a task, or with formulas, has more to show than an estimate.
+        is_first = "baseline_per_lag" in result.measures
+        sections.insert(0 if is_first else len(sections), influence.section(result))
+        finding = f"{influence.finding(result)} {finding}"
     sections.append(measured.dynamics_section(result))
     cards = [name for name in _HEADLINE if name != "capacity_total" or not text.is_inflated(result)]
     return Page(
         title=f"The memory of {result.inputs.get('model') or result.inputs['activations']}",
-        finding=text.finding(result),
+        finding=finding,
         headline=rows(result, text.MEANINGS, *cards),
         sections=[section for section in sections if section.rows],
         warnings=result.warnings,

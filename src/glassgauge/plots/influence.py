@@ -1,0 +1,109 @@
+"""Figures of what a changed input does, beside what a read-out or a table finds."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from glassgauge.core import Result
+from glassgauge.core.typing import Array, Floats
+from glassgauge.plots import style
+from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+
+_MOST_MARKED, _MOST_NAMED = 40, 24
+#: A curve is drawn while it is above this share of its peak.
+_VISIBLE = 2e-3
+
+
+def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
+    """What the state holds of each lag, beside that lag's influence on it and on the outputs."""
+    ax = axes_for(ax)
+    held_at, held, label = _held(result)
+    curves = {"influence_per_lag": ("moves the state", style.BLUE)}
+    if "output_influence_per_lag" in result.measures:
+        curves["output_influence_per_lag"] = ("moves the outputs", style.ORANGE)
+    shown = max(
+        _visible(held_at, held), *(_visible(None, values_of(result, name)) for name in curves)
+    )
+    within = held_at < shown
+    is_dense = len(held_at) == held_at.max(initial=-1) + 1
+    ax.plot(held_at[within], held[within], "--" if is_dense else "s", color=style.GREY, label=label)
+    for name, (label, colour) in curves.items():
+        _draw_curve(ax, result, name, shown, colour, label)
+    if "influence_per_lag_exact" in result.measures:
+        exact = values_of(result, "influence_per_lag_exact")[:shown]
+        label = f"the state, by formula ({result.measures['influence_per_lag_exact'].kind})"
+        ax.plot(exact, ":", color=style.INK, label=label)
+    ax.set(xlabel="lag", ylabel="share of the variance")
+    ax.set_ylim(0, None)
+    whole_ticks(ax)
+    legend(ax, columns=2)
+    return ax
+
+
+def plot_bits_lost(result: Result, ax: Axes | None = None) -> Axes:
+    """How much worse the next token is predicted, so many steps after a token was replaced."""
+    ax = axes_for(ax)
+    _draw_curve(ax, result, "bits_lost_per_lag", None, style.ORANGE, "")
+    ax.axhline(0, color=style.GREY, linewidth=0.8)
+    ax.set(xlabel="lag of the replaced token", ylabel="bits lost on the next token")
+    whole_ticks(ax)
+    return ax
+
+
+def plot_unit_influence(result: Result, ax: Axes | None = None) -> Axes:
+    """Live units by lags, with dots on the two offsets of each unit's interaction."""
+    ax = axes_for(ax, (5.4, 4.8))
+    values = values_of(result, "unit_influence")
+    units = np.flatnonzero(np.isfinite(values).any(axis=1))
+    values = np.nan_to_num(values[units])
+    chosen = result.value("interaction_offsets")
+    pairs = [(chosen and chosen[unit]) or [] for unit in units]
+    furthest = max((offset for pair in pairs for offset in pair), default=0)
+    values = values[:, : max(_visible(None, values.mean(axis=0)), furthest + 1)]
+    centres = values @ np.arange(values.shape[1]) / values.sum(axis=1).clip(1e-300)
+    order = np.lexsort([centres, values.argmax(axis=1)])
+    top = max(float(np.percentile(values.max(axis=1), 95)), 1e-3)
+    image = ax.imshow(
+        values[order], aspect="auto", cmap="Blues", vmin=0, vmax=top, interpolation="nearest"
+    )
+    beyond = "max" if values.max() > top else "neither"
+    ax.figure.colorbar(image, ax=ax, label="influence", extend=beyond)
+    dots = [
+        (at, row) for row, unit in enumerate(order) for at in pairs[unit] if at < values.shape[1]
+    ]
+    if dots:
+        size = float(np.clip(900 / len(units), 1.5, 25))
+        ax.scatter(*np.transpose(dots), s=size, color=style.RED, linewidths=0, rasterized=True)
+    named = units[order] if len(units) <= _MOST_NAMED else []
+    ax.set_yticks(range(len(named)), map(str, named))
+    ax.set(xlabel="lag", ylabel="live units, sorted by their strongest lag")
+    whole_ticks(ax)
+    return ax
+
+
+def _held(result: Result) -> tuple[Array, Floats, str]:
+    """The correlation that the result has for each lag: a memory curve, or else a factor map's."""
+    if result.value("capacity_per_lag"):
+        inputs = len(result.value("capacity_per_input") or [0])
+        curve = values_of(result, "capacity_per_lag") / inputs
+        return np.arange(len(curve)), curve, "held ($R^2$ of the input)"
+    each = values_of(result, "r2_of_offset")
+    curve = each[np.isfinite(each).all(axis=1)].mean(axis=0).clip(0)
+    return np.array(result.inputs["candidate_offsets"]), curve, "held ($R^2$ of the unit)"
+
+
+def _visible(lags: Array | None, values: Floats) -> int:
+    """How many lags show all of a curve that can be told from 0."""
+    values = np.nan_to_num(values)
+    seen = np.flatnonzero(values > _VISIBLE * values.max(initial=0))
+    return int(1.1 * (seen if lags is None else lags[seen]).max(initial=0)) + 4
+
+
+def _draw_curve(
+    ax: Axes, result: Result, name: str, shown: int | None, colour: str, label: str
+) -> None:
+    values, errors = values_of(result, name)[:shown], errors_of(result, name)
+    lags = np.arange(len(values))
+    ax.plot(lags, values, marker="." * (len(lags) <= _MOST_MARKED), color=colour, label=label)
+    if errors is not None:
+        band = 2 * errors[:shown]
+        ax.fill_between(lags, values - band, values + band, color=colour, alpha=0.25, linewidth=0)
