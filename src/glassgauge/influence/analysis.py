@@ -27,6 +27,7 @@ NOT_RERUN = Remark(
 )
 _MOST_LAGS, _MOST_LAGS_BY_UNITS = 2**12, 2**19
 _FEW_STRETCHES = 128
+_ALL_ALIKE = "no input differed from the one drawn to replace it. They may be alike in all trials."
 
 
 def measure_influence(
@@ -45,8 +46,8 @@ def measure_influence(
     """For each site, its influence at lags below `lags`. Each also gets that on the outputs.
 
     `work` is what may be spent, in the units of `cost`. A site's `offsets` (unit, 2) ask for each
-    unit's interaction, unless they are below 0. `linear` is the recurrence whose state the sites
-    are, if there is one, and adds the exact values on this data.
+    unit's interaction, unless they are below 0. `linear` is the recurrence whose state the only
+    site is, if there is one, and adds the exact values on this data.
     """
     if not source.reruns:
         return dict.fromkeys(sites, Result("", {}, warnings=[NOT_RERUN]))
@@ -60,6 +61,8 @@ def measure_influence(
     try:
         with np.errstate(all="ignore"):
             plan = Planner(source, readings, list(pairs.values()), work, rng).plan(ground)
+            if not plan.ground.differ(plan.stretches.places, plan.stretches.donors).any():
+                return dict.fromkeys(sites, left_out(_ALL_ALIKE))
             run = _Run(source, plan, readings, {sites.index(s): p for s, p in pairs.items()})
             run.all_batches(rng, progress)
     except InputError as error:
@@ -68,7 +71,7 @@ def measure_influence(
         )
     common = [_about(source, plan, lags)]
     if linear is not None:
-        common.append(exact_on_data(linear, source, plan.ground))
+        common.append(exact_on_data(linear, source, sites[0], plan.ground))
     with np.errstate(all="ignore"):
         if source.output_site is not None:
             common.append(run.of_outputs())
@@ -187,11 +190,6 @@ def _about(source: Source, plan: Plan, asked: int) -> Result:
             "change does in both: its effect on the mean response."
         )
         warnings.append(Remark(note))
-    if not ground.differ(plan.stretches.places, plan.stretches.donors).any():
-        warnings.append(
-            "No input differed from its replacement, so an influence of 0 says nothing about the "
-            "network. Trials that all have the same inputs leave nothing to exchange."
-        )
     inputs = {
         "influence_stretches": count,
         "influence_washout": ground.washout,

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.notices import Remark
 from glassgauge.core.rounding import ROUNDING, hedged, jittered
 from glassgauge.core.typing import Array, Floats
 from glassgauge.influence.curves import DIMS
@@ -16,6 +17,7 @@ from glassgauge.models import Rnn
 from glassgauge.sources.base import Source
 
 _MOST_DOUBLINGS = 60
+_MOST_STATES = 2**25
 _ROUNDINGS = 128
 _ROWS_AT_A_TIME = 2**12
 
@@ -36,12 +38,15 @@ def exact_on_independent(model: Rnn, lags: int) -> Result:
     return _described(model, influence)
 
 
-def exact_on_data(model: Rnn, source: Source, ground: Ground) -> Result:
-    """The mean over every place of the data and every donor. `source` runs the same network.
+def exact_on_data(model: Rnn, source: Source, site: str, ground: Ground) -> Result:
+    """The mean over every place of the data and every donor. `site` is the network's state.
 
     Inputs may be correlated in time and with each other.
     """
-    scatters, variance = _Scatters(model, ground), _variance(source, ground)
+    if len(ground.data) * model.hidden_size > _MOST_STATES:
+        note = "influence_per_lag_exact was left out, for its cost on so much data. Set --limit."
+        return Result("", {}, warnings=[Remark(note)])
+    scatters, variance = _Scatters(model, ground), _variance(source, site, ground)
 
     def influence(W_h: Floats, W_x: Floats) -> Floats:
         features = _features(W_h, np.eye(len(W_h)) if scatters.is_mapped else W_x, ground.lags)
@@ -52,9 +57,9 @@ def exact_on_data(model: Rnn, source: Source, ground: Ground) -> Result:
 
 
 @np.errstate(all="ignore")
-def _variance(source: Source, ground: Ground) -> Floats:
+def _variance(source: Source, site: str, ground: Ground) -> Floats:
     """Of each unit over the scored steps, and NaN where it is lost in the unit's rounding."""
-    states = source.record(ground.data, [source.site])[source.site].states
+    states = source.record(ground.data, [site])[site].states
     scored = np.flatnonzero(ground.data.depth >= ground.washout)
     blocks = np.array_split(scored, -(-len(scored) // _ROWS_AT_A_TIME))
     mean = sum(states[block].sum(axis=0) for block in blocks) / len(scored)
@@ -113,16 +118,27 @@ class _Scatters:
         self._inputs -= (means / self._sizes[:, None])[self._pools]
 
     def __iter__(self) -> Iterator[Floats]:
-        counted, total = self._first <= self._last, np.zeros_like(self._whole)
-        for lag in range(self._lags):
-            entering, leaving = self._first == lag, self._last == lag - 1
-            total = total + self._of(counted & entering) - self._of(counted & leaving)
+        """Only places near the ends of a sequence come or go from one lag to the next."""
+        counted = self._first <= self._last
+        late, early = (
+            np.flatnonzero(counted & at) for at in (self._first > 0, self._last < self._lags)
+        )
+        total = self._of(np.flatnonzero(counted & (self._first == 0)))
+        for lag in range(1, self._lags + 1):
             yield total
+            total = total + self._of(late[self._first[late] == lag])
+            total -= self._of(early[self._last[early] == lag - 1])
 
-    def _of(self, chosen: Array) -> Floats:
-        sizes = self._sizes
-        drawing = np.bincount(self._pools[chosen], minlength=len(sizes)) / (sizes - 1)
-        whole, drawing[-1] = drawing[-1], 0
-        weights = chosen * (sizes / (sizes - 1))[self._pools] + drawing[self._pools]
-        rows = self._inputs[weights > 0]
-        return np.asarray((rows.T * weights[weights > 0]) @ rows + whole * self._whole)
+    def _of(self, places: Array) -> Floats:
+        sizes, pools = self._sizes, self._pools[places]
+        drawing = np.bincount(pools, minlength=len(sizes)) / (sizes - 1)
+        total = self._scatter(places, (sizes / (sizes - 1))[pools]) + drawing[-1] * self._whole
+        drawing[-1] = 0
+        if drawing.any():
+            donors = np.flatnonzero(drawing[self._pools])
+            total += self._scatter(donors, drawing[self._pools[donors]])
+        return np.asarray(total)
+
+    def _scatter(self, places: Array, weights: Floats) -> Floats:
+        rows = self._inputs[places]
+        return np.asarray((rows.T * weights) @ rows)

@@ -11,7 +11,7 @@ from glassgauge.influence import cost
 from glassgauge.influence.interaction import PairSums
 from glassgauge.influence.readings import Reading
 from glassgauge.influence.reruns import SHORT, Reruns, Restarts, Windows, needed_run_up
-from glassgauge.influence.stretches import Ground, Stretches, portion
+from glassgauge.influence.stretches import GROUPS, Ground, Stretches
 from glassgauge.sources.base import Source
 from glassgauge.sources.stepping import SteppedSource
 
@@ -53,12 +53,12 @@ class Planner:
     def _with_restarts(self, source: SteppedSource, whole: Ground) -> Plan:
         step, size = cost.step_work(source, self._sites), source.reaching(self._sites).state_size
         read = cost.reading_work(source, self.readings)
-        least = max(_SHORT_PASS, 4 * (whole.washout + whole.lags) * min(len(whole.lengths), 32))
+        least = max(_SHORT_PASS, 4 * (whole.washout + whole.lags) * min(len(whole.lengths), GROUPS))
         affordable = max(int(self.work / (2 * step)), least)
         # A network that never forgets can't be run in pieces side by side, so it gets less data.
         for positions, patient in ((affordable, False), (len(whole.data) // 5, True)):
-            data = portion(whole.data, max(min(positions, affordable), least), self.rng)
-            ground = replace(whole, data=data, lags=min(whole.lags, int(data.lengths.max())))
+            ground = whole.portion(max(min(positions, affordable), least), self.rng)
+            data = ground.data
             stretches, edges, gaps = self._sized(
                 ground,
                 max(self.work - step * len(data), self.work / 2),
@@ -71,8 +71,10 @@ class Planner:
             if states is not None:
                 break
         assert states is not None
-        what = "the first" if len(data.starts) == 1 else "a sample of"
-        note = Remark(f"Influence was measured on {what} {len(data):,} steps, to save time.")
+        what = f"the first {ground.lengths.max():,} steps"
+        if len(data.starts) > 1:
+            what += f" of {len(data.starts):,} sequences"
+        note = Remark(f"To save time, influence was measured on {what}.")
         reruns = Restarts(source, self._sites, ground, stretches.places, states)
         return Plan(ground, stretches, reruns, edges, gaps, [note] * (data is not whole.data))
 

@@ -36,19 +36,6 @@ def spans(begins: Array, lengths: Array) -> tuple[Array, Array]:
     return np.arange(lengths.sum()) + np.repeat(begins - starts, lengths), starts
 
 
-def portion(data: Sequences, positions: int, rng: np.random.Generator) -> Sequences:
-    """About so many positions: whole sequences drawn at random, or the starts of a few."""
-    if positions >= len(data):
-        return data
-    count = len(data.starts)
-    kept = np.sort(rng.permutation(count)[: max(count * positions // len(data), GROUPS)])
-    lengths = data.lengths[kept]
-    if len(kept) == GROUPS or count < GROUPS:
-        lengths = np.minimum(lengths, -(-lengths.max() * positions // lengths.sum()))
-    places, starts = spans(data.starts[kept], lengths)
-    return like(data, data.values[places], starts)
-
-
 @dataclass(frozen=True, eq=False)
 class Ground:
     """The data, of which the steps from `washout` on are scored, at lags below `lags`."""
@@ -112,6 +99,19 @@ class Ground:
         picks = np.minimum(picks, ends[-1] - 1)
         sequence = np.searchsorted(ends, picks, side="right")
         return np.asarray(self.data.starts[sequence] + skipped + picks - (ends - room)[sequence])
+
+    def portion(self, positions: int, rng: np.random.Generator) -> "Ground":
+        """About so many steps: whole sequences drawn at random, or else the starts of a few."""
+        if positions >= len(self.data):
+            return self
+        usable = rng.permutation(np.flatnonzero(self.lengths > self.washout))
+        kept = np.sort(usable[: max(len(usable) * positions // len(self.data), GROUPS)])
+        lengths = self.lengths[kept]
+        if len(kept) <= GROUPS:
+            lengths = np.minimum(lengths, -(-lengths.max() * positions // lengths.sum()))
+        places, starts = spans(self.data.starts[kept], lengths)
+        data = like(self.data, self.data.values[places], starts)
+        return Ground(data, min(self.lags, int(lengths.max())), self.washout)
 
     def differ(self, places: Array, others: Array) -> Array:
         unequal = self.data.values[places] != self.data.values[others]

@@ -13,6 +13,7 @@ from glassgauge.influence.stretches import GROUPS, Stretches
 
 _SINGLE = float(np.finfo(np.float32).eps)
 _ROUNDINGS = 128  # A change of fewer, beside a unit's spread, is no change.
+_INSPECTED = 64  # Steps of each batch, for whether they were computed in float32.
 _STUDENT = float(widening(GROUPS, np.array(GROUPS)))
 #: Without one group a sum may be empty. It then counts as this share of the whole.
 _LEAST_REST = 1e-3
@@ -75,11 +76,10 @@ class SiteSums:
         self, batch: Stretches, scored: Array, chances: Floats, plain: Floats, squares: Floats
     ) -> None:
         """Values are (stretch, lag, unit). `chances` count the stretches that could reach each."""
+        some = plain[tuple(at[:_INSPECTED] for at in np.nonzero(scored))]
         if self._origin is None:
-            self._origin = plain[scored][0]
-        self._single = self._single and np.array_equal(
-            plain[scored][:64], _to_single(plain[scored][:64])
-        )
+            self._origin = some[0]
+        self._single &= np.array_equal(some, some.astype(np.float32))
         unscored, shifted = ~scored, plain - self._origin
         shifted[unscored] = squares[unscored] = 0
         weights = (scored / chances)[:, None]
@@ -114,7 +114,3 @@ class SiteSums:
     def influence(self, reached: Floats) -> Estimate:
         """(lag, unit), where the share `reached` of scored steps has an input at each lag."""
         return self.shares(ratio(self._squares, self._counts), reached[:, None] / 2)
-
-
-def _to_single(values: Floats) -> Array:
-    return values.astype(np.float32)

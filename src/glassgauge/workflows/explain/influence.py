@@ -29,6 +29,7 @@ _START = 1.5e8
 _RANDOM_SEQUENCES, _RANDOM_STEPS, _RANDOM_POSITIONS = 64, 256, 2**17
 _LEAST_WASHOUT, _MOST_WASHOUT = 200, 2**12
 _MOST_RANDOM_NUMBERS = 2**24
+_SPARSE = 0.05  # Rarer inputs than this get longer sequences.
 
 
 def with_influence(
@@ -57,7 +58,7 @@ def influence_of(
     measured on, or None for random inputs.
     """
     source = network.source
-    unstable = left_out("the state does not stay bounded, and so has no variance to compare with.")
+    unstable = left_out("the state has no steady variance to set a change against.")
     stable = {site: results for site, results in found.items() if all(map(_lags, results))}
     if not stable:
         return dict.fromkeys(found, unstable)
@@ -145,17 +146,18 @@ def _random_washout(results: Sequence[Result], lags: int) -> tuple[int, list[str
         "reach its steady state. So the estimate is off by more than its error."
     )
     return int(np.clip(needed, _LEAST_WASHOUT, _MOST_WASHOUT)), [caution] * (
-        needed > 2 * _MOST_WASHOUT
+        needed > 1.5 * _MOST_WASHOUT
     )
 
 
 def _random_inputs(source: Source, result: Result, washout: int, lags: int, seed: int) -> Sequences:
     """Independent ones, of the kind that memory was measured on."""
-    numbers, width = None, 1
+    numbers, width, kept = None, 1, _RANDOM_STEPS
     if result.inputs.get("driven_by") != "random tokens":
         numbers = SparseInput(result.inputs["sparsity"], result.inputs["distribution"])
         width = source.intake.input_size or 1
-    steps = washout + max(_RANDOM_STEPS, min(lags, _MOST_WASHOUT))
+        kept = int(kept * max(_SPARSE / numbers.density, 1))
+    steps = washout + min(max(kept, lags), _MOST_WASHOUT)
     sequences = int(np.clip(_MOST_RANDOM_NUMBERS // (steps * width), 2, _RANDOM_SEQUENCES))
     rng = generator(seed, "influence's inputs")
     return random_data(source.intake, numbers, (sequences, steps), rng)
