@@ -222,3 +222,23 @@ def test_the_command_line_takes_a_leak(tmp_path):
     command = ["memory", tmp_path / "w.npz", "--check", tmp_path / "run.npz", "--leak"]
     assert "--check passed" in str(cli_json(*command, 0.2, "--head-reads", "rate")["warnings"])
     assert "They match with --leak 0.2." in cli_error(*command, 0.5)
+
+
+def test_the_activation_among_a_files_options_is_used():
+    config = {"dt": 20, "tau": 100, "activation": "Tanh"}
+    model = load_model(psychrnn() | {"config": config})
+    np.testing.assert_allclose(model.outputs(U), psychrnn_outputs(psychrnn(), 0.2, np.tanh))
+
+
+def test_an_alpha_that_may_be_the_optimisers_is_not_taken_for_the_leak():
+    config = {"optimizer": "rmsprop", "alpha": 0.99}
+    with pytest.raises(InputError, match=r"config.alpha = 0.99 among its training.*--leak"):
+        load_model(psychrnn() | {"config": config})
+
+
+def test_a_weight_that_the_equations_lack_is_an_alarm():
+    masked = Net().state_dict() | {"rnn.mask": torch.eye(N)}
+    for weights, name in ((valente(wrec=(N, N), brec=N), "brec"), (masked, "rnn.mask")):
+        assert name in of_level(opened(weights, leak=0.2).warnings, "alarm")[0]
+    for weights in (valente(wrec=(N, N)), psychrnn(), Net().state_dict()):
+        assert of_level(opened(weights, leak=0.2).warnings, "alarm") == []

@@ -32,7 +32,9 @@ def assert_unstable(result):
 def test_growth_on_data_is_unstable(gain, shape):
     result = explain_memory(growing(gain), data=uniform(*shape))
     assert_unstable(result)
-    assert "unstable" not in page_of(result).finding
+    finding = page_of(result).finding
+    assert finding.startswith("The network is unstable")
+    assert finding.count("unstable") == 1
 
 
 def test_growth_that_alternates_in_sign_is_unstable():

@@ -67,3 +67,15 @@ def test_a_layer_that_returns_its_last_step_is_still_the_one_studied(front):
     assert (network.source.dynamics is None) == bool(front)
     np.testing.assert_allclose(states[:, -1], run(lstm, before[0](X) if front else X), atol=1e-6)
     assert run(model, X).shape == (3, 1)
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_stateful_model_is_run_in_batches_of_its_own_size_from_rest(size):
+    gru = layers.GRU(4, return_sequences=True, stateful=True)
+    model = keras.Sequential([keras.Input(batch_shape=(size, 8, 2)), gru])
+    expected = run(model, X[:size])
+    kept = gru.states[0].numpy().copy()
+    network, states = on_data(model, X)
+    np.testing.assert_allclose(states[:size], expected, atol=1e-6)
+    np.testing.assert_array_equal(gru.states[0].numpy(), kept)
+    assert not network.is_unconfirmed

@@ -1,6 +1,7 @@
 """A live torch module is run, and its weights are trusted only where they reproduce that run."""
 
 import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -444,6 +445,86 @@ def test_a_state_kept_from_the_last_batch_is_dropped():
     network, states = on_data(module, X)
     np.testing.assert_allclose(2 * states, expected, atol=1e-6)
     assert not network.is_unconfirmed
+
+
+@pytest.mark.parametrize("last_batch", [1, 3, 4])
+@pytest.mark.parametrize("in_a_helper", [False, True])
+def test_no_sequence_starts_from_a_kept_state(last_batch, in_a_helper):
+    def run(m, x):
+        holder = m.memory if in_a_helper else m
+        h, states = torch.ones(4) if holder.h is None else holder.h, []
+        for now in x.unbind(1):
+            states.append(h := 0.9 * h + m.fc(now).tanh())
+        holder.h = h
+        return torch.stack(states, 1)
+
+    module = Net(run, fc=nn.Linear(2, 4), h=None, memory=SimpleNamespace(h=None))
+    expected = copy.deepcopy(module)(tensor(X))
+    module(tensor(noise(last_batch, 9, 2, seed=1)))
+    kept = module.h, module.memory.h
+    assert_recorded(module, X, expected, site="output")
+    assert module.h is kept[0]
+    assert module.memory.h is kept[1]
+
+
+def test_a_kept_state_that_cannot_be_none_is_zeroed():
+    def run(m, x):
+        states, m.hidden_cell = m.lstm(x.view(len(x), 1, -1), [s.detach() for s in m.hidden_cell])
+        return m.fc(states.view(len(x), -1))[-1]
+
+    zeros = (torch.zeros(1, 1, 4), torch.zeros(1, 1, 4))
+    module = Net(run, lstm=nn.LSTM(2, 4), fc=nn.Linear(4, 1), hidden_cell=zeros)
+    module(tensor(X[0]))
+    network, states = on_data(module, X)
+    expected = module.lstm(tensor(X).transpose(0, 1))[0].transpose(0, 1)
+    np.testing.assert_allclose(states, expected, atol=1e-6)
+    assert network.source.dynamics is not None
+
+
+@pytest.mark.parametrize("name", ["h0", "hidden"])
+def test_a_fixed_first_state_is_kept(name):
+    def run(m, x):
+        first = getattr(m, name)
+        return m.rnn(x, None if first is None else first.expand(1, len(x), 4).contiguous())[0]
+
+    module = Net(run, rnn=nn.GRU(2, 4, batch_first=True), **{name: torch.ones(1, 1, 4)})
+    np.testing.assert_allclose(on_data(module, X)[1], module(tensor(X)), atol=1e-6)
+
+
+class ReadOut(nn.Module):
+    def __init__(self, head, last_only):
+        super().__init__()
+        self.rnn = nn.RNN(1, 6, nonlinearity="relu", batch_first=True)
+        self.head, self.last_only = head, last_only
+
+    def forward(self, x):
+        states = self.rnn(x)[0]
+        return self.head(states[:, -1] if self.last_only else states)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_read_out_is_not_passed_off_as_the_state():
+    def run(m, x):
+        h, outputs = torch.zeros(len(x), 6), []
+        for now in x.unbind(1):
+            h = torch.sin(h @ m.A + now @ m.B)
+            outputs.append(h @ m.C)
+        return torch.stack(outputs, 1)
+
+    shapes = {"A": (6, 6), "B": (1, 6), "C": (6, 20)}
+    wide = Net(run, **{name: nn.Parameter(torch.randn(shape)) for name, shape in shapes.items()})
+    for module in (wide, torch.jit.script(ReadOut(nn.Linear(6, 1), False))):
+        network, _ = on_data(module, X[..., :1])
+        assert any("is a guess" in warning for warning in network.warnings)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_a_compiled_module_that_shows_no_step_is_read_with_an_alarm():
+    head = nn.Sequential(nn.Linear(6, 5), nn.Tanh(), nn.Linear(5, 1))
+    module = ReadOut(head, True)
+    network, states = on_data(torch.jit.script(module), X[..., :1], activation="relu")
+    np.testing.assert_allclose(states, module.rnn(tensor(X[..., :1]))[0], atol=1e-6)
+    assert network.is_unconfirmed
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")

@@ -107,3 +107,15 @@ def test_cautions_come_before_the_numbers_and_the_rest_after(tmp_path):
     loud, quiet = html.split('<details class="notes">', 1)
     assert ("few for 40 units" in loud, "does not record" in loud) == (True, False)
     assert "does not record" in quiet
+
+
+def test_the_scale_is_judged_on_all_of_the_data():
+    assert "saturate" in alarms(TANH, np.concatenate([noise(2000), 500 + noise(20_000)]))
+    silent_first = np.concatenate([np.zeros((30, 50, 1)), 0.09 * noise(70, 50, 1)])
+    assert alarms(TANH, silent_first) == ""
+
+
+def test_data_that_is_already_scaled_is_not_told_to_scale():
+    spike = Series.of(np.append(1e6, noise(20_000))).scaled("minmax").values
+    assert "extreme values" in alarms(TANH, spike)
+    assert "--scale" not in alarms(TANH, spike)

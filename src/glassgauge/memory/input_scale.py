@@ -17,7 +17,8 @@ from glassgauge.sources.base import Source
 
 #: Only inputs that are larger than the first, or vary less than the second, are suspect.
 _LARGE, _SMALL = 3.0, 0.1
-_POSITIONS = 1_024
+#: So many stretches are tried, from all over the data, with about so many positions in all.
+_STRETCHES, _POSITIONS = 16, 2_048
 _NUDGE = 0.01
 #: A value is stuck if it answers a nudge this much more weakly than on standardised data.
 _STUCK, _MOSTLY = 0.01, 0.6
@@ -27,6 +28,7 @@ _REMEDY = (
     "If it was trained on scaled data, set --scale standard or minmax, or scale the data as in "
     "training."
 )
+_OUTLIERS = "They already run from 0 to 1, so a few extreme values may have set that scale."
 
 
 def scale_alarms(source: Source, data: Series) -> list[str]:
@@ -34,9 +36,7 @@ def scale_alarms(source: Source, data: Series) -> list[str]:
     spreads, sizes = data.values.std(axis=0), np.sqrt(np.mean(data.values**2, axis=0))
     if is_linear or not (source.reruns and source.deterministic and spreads.any()):
         return []
-    # Whole trials, since some networks take no other length.
-    count = next((int(start) for start in data.starts if start >= _POSITIONS), _POSITIONS)
-    raw, standard = data.first(count), data.scaled("standard").first(count)
+    raw, standard = _sample(data), _sample(data.scaled("standard"))
     with suppress(InputError), np.errstate(all="ignore"):  # It may take no negative inputs.
         if sizes.max() > _LARGE and (stuck := _stuck_share(source, raw, standard)):
             return [
@@ -48,13 +48,28 @@ def scale_alarms(source: Source, data: Series) -> list[str]:
         if spreads.max() < _SMALL:
             moved, could = (_driven_spread(source, given) for given in (raw, standard))
             if moved < min(_STILL, could / _COULD):
+                is_scaled = (data.values.min(), data.values.max()) == (0, 1)
+                remedy = _OUTLIERS if is_scaled else _REMEDY
                 return [
                     Alarm(
                         f"The inputs vary by only {spreads.max():.2g}, and hardly move the "
-                        f"network: no unit varies by more than {moved:.2g}. {_REMEDY}"
+                        f"network: no unit varies by more than {moved:.2g}. {remedy}"
                     )
                 ]
     return []
+
+
+def _sample(data: Series) -> Series:
+    """Trials go in whole, since some networks take no other length."""
+    starts, lengths = data.starts, data.lengths
+    if len(starts) == 1 and len(data) > _POSITIONS:
+        starts = np.arange(0, len(data), _POSITIONS // _STRETCHES)[:-1]
+        lengths = np.full(len(starts), _POSITIONS // _STRETCHES)
+    count = min(len(starts), max(_STRETCHES, int(_POSITIONS / lengths.mean())))
+    # At random, since catch trials often come at regular intervals.
+    picks = np.random.default_rng(0).choice(len(starts), count, replace=False)
+    values = np.concatenate([data.values[starts[n] : starts[n] + lengths[n]] for n in picks])
+    return Series(values, np.cumsum(lengths[picks]) - lengths[picks])
 
 
 def _states(source: Source, data: Series, values: Floats) -> Floats:

@@ -17,6 +17,7 @@ from glassgauge.models import ElmanCell, RecurrentStack
 from glassgauge.models.weights import frozen_weights
 
 _OF_OPTIONS = re.compile(r"(hyper_parameters|hparams|hp|config|cfg|params|args)\.")
+_OF_TRAINING = re.compile("optim[a-z]*|opt|lr|learning_rate|momentum")
 
 
 def checked_leak(given: Any) -> Floats | None:
@@ -55,6 +56,10 @@ def with_leak(stack: RecurrentStack, leak: Floats | None, whole: bool) -> Readin
         warnings += leak_overridden(
             leak, np.ones(1) if whole and layer.leak is None else layer.leak
         )
+    if whole and any(layer.activation == "linear" and layer.leak is None for layer in elman):
+        warnings.append(
+            "A linear network is saved with its leak in its weights, so --leak adds a second one."
+        )
     if gated:
         warnings.append(Remark(f"--leak was applied to the Elman layers, and not to the {gated}."))
     layers = tuple(
@@ -81,7 +86,9 @@ def recorded_leak(checkpoint: Checkpoint, prefix: str, what: str) -> Reading[Flo
     problem = "does not record α = dt/τ, which sets every time scale"
     if found:
         problem = f"gives no single α = dt/τ above 0 and at most 1 ({_listed(found)})"
-        if all(_same(values[0], v) and v.min() > 0 and v.max() <= 1 for v in values):
+        if all(_may_be_an_optimisers(checkpoint, name) for name in found):
+            problem = f"has {_listed(found)} among its training settings, which may not be dt/τ"
+        elif all(_same(values[0], v) and v.min() > 0 and v.max() <= 1 for v in values):
             name, leak = next(iter(found.items()))
             note = f"Assumed that its leak α is {name}, {_shown(leak)}. Set --leak to change it."
             return Reading(leak, [Assumption(note)])
@@ -89,6 +96,22 @@ def recorded_leak(checkpoint: Checkpoint, prefix: str, what: str) -> Reading[Flo
         f"It is a rate network in the layout of {what}, and {problem}. Give the α that it was "
         "trained with as --leak: a dt of 20 ms and a τ of 100 ms are --leak 0.2."
     )
+
+
+def _may_be_an_optimisers(checkpoint: Checkpoint, name: str) -> bool:
+    """RMSprop has an alpha too."""
+    place = name.removesuffix("alpha")
+    beside = (n.removeprefix(place) for n in checkpoint.settings | checkpoint.tensors)
+    return place != name and any(map(_OF_TRAINING.fullmatch, beside))
+
+
+def recorded_activation(checkpoint: Checkpoint, prefix: str) -> object:
+    """That of the network at `prefix`, or else the one among the options that may hold its α."""
+    if (own := checkpoint.setting(prefix, "activation")) is not None:
+        return own
+    named = re.compile(_OF_OPTIONS.pattern + "(activation|nonlinearity)")
+    found = (v for n, v in checkpoint.settings.items() if named.fullmatch(n) and isinstance(v, str))
+    return next(map(str.lower, found), None)
 
 
 def unused_leak(checkpoint: Checkpoint, prefix: str, stack: RecurrentStack) -> list[str]:

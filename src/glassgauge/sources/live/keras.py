@@ -92,6 +92,21 @@ class _Run:
     weights: list[tuple[Any, Floats]] = field(default_factory=list)
 
     def __call__(self, inputs: Array, sites: Collection[str] | None, seed: int) -> Trace:
+        """A stateful model takes batches of one size, so the last is filled up."""
+        size = next(iter(getattr(self.model, "input_shape", None) or ()), None)
+        if not isinstance(size, int):
+            return self._traced(inputs, sites)
+        filled = np.resize(inputs, (-(-len(inputs) // size), size, *inputs.shape[1:]))
+        each = [self._traced(batch, sites) for batch in filled]
+        return {
+            site: [
+                np.concatenate(calls)[: len(inputs)]
+                for calls in zip(*(trace[site] for trace in each), strict=True)
+            ]
+            for site in each[0]
+        }
+
+    def _traced(self, inputs: Array, sites: Collection[str] | None) -> Trace:
         trace: dict[str, list[Array]] = {}
 
         def keep(name: str, value: Any) -> None:
@@ -104,6 +119,7 @@ class _Run:
             stateful = (layer for layer in self.layers.values() if getattr(layer, "stateful", 0))
             for variable in (state for layer in stateful for state in layer.states or ()):
                 changes.callback(variable.assign, variable.numpy().copy())
+                variable.assign(np.zeros(variable.shape, variable.dtype))
             for variable, values in self.weights:
                 changes.callback(variable.assign, variable.numpy().copy())
                 variable.assign(values.astype(variable.dtype))

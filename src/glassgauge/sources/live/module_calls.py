@@ -1,6 +1,5 @@
 """The ways in which people's torch modules expect to be called."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from inspect import Parameter, signature
@@ -8,12 +7,12 @@ from typing import Any, TypeAlias
 
 import torch
 
+from glassgauge.sources.live.module_state import afresh, kept_states
 from glassgauge.sources.live.user_code import UnclearCallError
 
 #: From a module and a batch of whole sequences to whatever it returns.
 Call: TypeAlias = Callable[[Any, Any], Any]
 
-_STATE_NAME = re.compile(r"_?([hcxrv]x?\d?|(h|c)_\w|\w*(hidden|state)s?)")
 _FIRST_STATE_MAKERS = ("init_hidden", "initHidden", "init_state", "initial_state", "zero_state")
 
 
@@ -25,9 +24,9 @@ def given_call(call: Callable[..., Any]) -> Call:
 def usual_calls(module: Any, sequences_axis: int | None) -> Iterator[Call]:
     """On whole sequences, with a first state if it asks for one, and then a step at a time."""
     required, optional = _positional(module.forward)
+    if kept_states(module):
+        yield from (partial(afresh, as_zeros) for as_zeros in (False, True))
     yield lambda module, x: module(x)
-    if any(map(_stored_tensors, module.modules())):
-        yield _afresh
     if len(required) + len(optional) < 2 or sequences_axis is None:
         return
     if len(required) == 2:
@@ -35,19 +34,6 @@ def usual_calls(module: Any, sequences_axis: int | None) -> Iterator[Call]:
             yield partial(_with_state, first, sequences_axis)
     if sequences_axis == 0 and not isinstance(module, torch.nn.RNNBase):
         yield from (partial(_stepwise, first) for first in _first_states(module))
-
-
-def _stored_tensors(part: Any) -> list[str]:
-    return [name for name, value in vars(part).items() if torch.is_tensor(_leading(value))]
-
-
-def _afresh(module: Any, x: Any) -> Any:
-    """Without the state that it has kept from its last batch, which was of another size."""
-    for part in module.modules():
-        for name in _stored_tensors(part):
-            if _STATE_NAME.fullmatch(name):
-                setattr(part, name, None)
-    return module(x)
 
 
 def _positional(function: Callable[..., Any]) -> tuple[list[str], list[str]]:

@@ -14,6 +14,7 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
 from glassgauge.sources.base import OUTPUT
 from glassgauge.sources.live.module_sites import CARRIED, INPUT, named_parts
+from glassgauge.sources.live.module_state import holders
 from glassgauge.sources.live.probe import Trace
 from glassgauge.sources.live.user_code import as_tensor, calling, named_arrays
 
@@ -135,7 +136,7 @@ def _seeded(module: Any, seed: int) -> Iterator[None]:
 def _left_as_it_was(module: Any) -> Iterator[None]:
     """Put back whatever a forward pass changes: its mode, a stored state, a log, its weights."""
     modes = [(part, part.training) for part in module.modules()]
-    attributes = [(vars(part), dict(vars(part))) for part in module.modules()]
+    attributes = [(own, dict(own)) for own in holders(module)]
     containers = [
         (value, copy(value))
         for own, _ in attributes

@@ -55,10 +55,18 @@ def state_site(module: Any, found: Probe) -> tuple[str, bool]:
         loose = () if isinstance(module, nn.RNNBase) else module.parameters(recurse=False)
         inner = [size for weights in loose for size in weights.shape]
         inner += [array.shape[2] for array in values.values()]
-        return OUTPUT, values[OUTPUT].shape[2] >= max(inner)
+        width = values[OUTPUT].shape[2]
+        fits = width >= max(inner) and _likely_units(module) in (None, width)
+        return OUTPUT, fits and not _are_chances(values[OUTPUT])
     # The head reads one step only. What a layer is handed each step is then the best there is.
     fed_back = [site for site in handed if site in found.remembering]
     return (fed_back or [s for s in values if s in found.remembering] or list(values))[-1], False
+
+
+def _likely_units(module: Any) -> int | None:
+    """The side of its largest matrix that is square, or a few square gates stacked."""
+    shapes = [sorted(weights.shape) for weights in module.parameters() if weights.ndim == 2]
+    return max((n for n, m in shapes if m in (n, 2 * n, 3 * n, 4 * n)), default=None)
 
 
 def _after_recurrent(name: str, found: Probe) -> str:

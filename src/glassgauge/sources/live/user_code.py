@@ -1,5 +1,6 @@
 """Calling a user's code, so that whatever goes wrong in it is reported under its name."""
 
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ from glassgauge.core.errors import OwnCodeError
 from glassgauge.core.typing import Array
 
 _LONGEST_MESSAGE = 400
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")  # Keras puts them in its messages.
 _BLOWN_UP = 1e15  # Its square is near the end of float32.
 
 
@@ -36,7 +38,7 @@ def calling(name: str, occasion: str) -> Iterator[None]:
     except (MemoryError, UnclearCallError):
         raise
     except (Exception, SystemExit) as error:
-        said = " ".join(str(error).split())[:_LONGEST_MESSAGE].rstrip(".")
+        said = " ".join(_COLOURS.sub("", str(error)).split())[:_LONGEST_MESSAGE].rstrip(".")
         raise OwnCodeError(
             f"{name} raised {type(error).__name__} {occasion}{_own_line(error)}: {said}."
         ) from error

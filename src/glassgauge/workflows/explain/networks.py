@@ -148,6 +148,12 @@ def _of_code(
         return source, list(source.warnings)
     if reading and not source.chosen and (confirmed := _confirmed(given, source, reading, options)):
         return _of_weights(given, confirmed, options)
+    if reading and not source.site and not code.is_adapted:
+        doubt = Alarm(
+            "No part of the model shows a value at each step, so this is a reading of its weights "
+            "alone, which may be another network. Confirm it with --check."
+        )
+        return _of_weights(given, Reading(reading.model, [doubt, *reading.warnings]), options)
     if refusal and not source.chosen and _asks_for_a_reading(given, options):
         raise refusal
     with blaming(given.name):

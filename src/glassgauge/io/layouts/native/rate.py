@@ -11,15 +11,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing
-from glassgauge.core.notices import Assumption
+from glassgauge.core.notices import Alarm, Assumption
 from glassgauge.core.typing import Floats
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.sizes import require_units
 from glassgauge.io.layouts import first_state
 from glassgauge.io.layouts.head_reads import with_head_reads
 from glassgauge.io.layouts.key_map import KeyMap, only_prefix, pick, require_roles
-from glassgauge.io.layouts.leak import leak_overridden, leaks_in, recorded_leak, with_leak
-from glassgauge.io.layouts.reading import Asked, Reading, overridden, unused_weights
+from glassgauge.io.layouts.leak import (
+    leak_overridden,
+    leaks_in,
+    recorded_activation,
+    recorded_leak,
+    with_leak,
+)
+from glassgauge.io.layouts.reading import BOOKKEEPING, Asked, Reading, overridden, unused_weights
 from glassgauge.io.layouts.torch import rnn as torch_rnn
 from glassgauge.models import ElmanCell, RecurrentStack
 from glassgauge.models.cells import APPLIED_BEFORE
@@ -29,6 +35,7 @@ EXPECTED = "a rate network from PsychRNN, neurogym or Valente et al."
 
 _PSYCHRNN = ("W_rec", "W_in", "W_out", "b_rec", "b_out", "init_state")
 _MASKS = {"W_rec": "rec_connectivity", "W_in": "input_connectivity", "W_out": "output_connectivity"}
+_VALENTE = ("wi", "si", "wo", "so", "m", "n", "wrec")
 #: What later versions of Valente's code add, each with the value at which it does nothing.
 _IDLE = {"b": 0, "rec_noise": 0, "wi_mask": 1, "wrec_mask": 1, "wo_mask": 1}
 _AS_TORCH = {
@@ -74,7 +81,7 @@ def build(checkpoint: Checkpoint, asked: Asked, key_map: KeyMap) -> Reading[Recu
     layouts = {p: layout for layout in _LAYOUTS for p in checkpoint.prefixes(*layout.marks)}
     prefix = only_prefix(list(layouts), key_map, "rate networks")
     layout, others = layouts[prefix], [other for other in layouts if other != prefix]
-    activation, of_form = _activation(layout, asked, checkpoint.setting(prefix, "activation"))
+    activation, of_form = _activation(layout, asked, recorded_activation(checkpoint, prefix))
     read = layout.read(_Found(checkpoint, prefix, others, activation, asked.readout, key_map))
     if asked.leak is None:
         alpha = recorded_leak(checkpoint, prefix, layout.name)
@@ -84,7 +91,28 @@ def build(checkpoint: Checkpoint, asked: Asked, key_map: KeyMap) -> Reading[Recu
     leaky = with_leak(read.model, alpha.model, whole=False)
     reads = checkpoint.setting(prefix, "head_reads")
     headed = with_head_reads(leaky.model, asked.head_reads, reads or "rate")
-    return Reading(headed.model, [*of_form, *alpha.warnings, *read.warnings, *headed.warnings])
+    warnings = [*of_form, *alpha.warnings, *read.warnings, *headed.warnings]
+    return Reading(headed.model, _unplaced(checkpoint, prefix, headed.model, key_map) + warnings)
+
+
+def _unplaced(
+    checkpoint: Checkpoint, prefix: str, stack: RecurrentStack, key_map: KeyMap
+) -> list[str]:
+    """An alarm for weights of the layer itself, such as a mask, that its equations don't have."""
+    known = {*_PSYCHRNN, *_MASKS.values(), *_IDLE, *_VALENTE, "Dale_rec", "Dale_out"}
+    known |= {"alpha", "leak", "tau", "wi_full", "wo_full"}
+    names = [
+        name
+        for name, values in checkpoint.tensors.items()
+        if name.startswith(prefix) and (own := name.removeprefix(prefix)).isidentifier()
+        if stack.layers[0].hidden_size in values.shape and own not in known
+        if not (first_state.role_of(name) or BOOKKEEPING.search(name) or name in key_map.values())
+    ]
+    alarm = Alarm(
+        f"This may be another network than yours: {listing(names)} has no place in the equations "
+        "that were assumed. Confirm them with --check, or run your own with --code."
+    )
+    return [alarm] * bool(names)
 
 
 def _activation(layout: _Layout, asked: Asked, recorded: object) -> tuple[str, list[str]]:
@@ -159,7 +187,7 @@ def _valente(found: _Found) -> Reading[RecurrentStack]:
             f"It has the names of Valente et al., and also {listing(active)}, whose place in the "
             "equations the weights don't show."
         )
-    weights = found.weights("wi", "si", "wo", "so", "m", "n", "wrec")
+    weights = found.weights(*_VALENTE)
     if "wrec" in weights and weights.keys() & {"m", "n"}:
         raise InputError("It has wrec beside m or n, and the weights don't show how they combine.")
     first = "wrec" if "wrec" in weights else "m"
