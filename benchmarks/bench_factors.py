@@ -70,8 +70,9 @@ def main():
 
     centred = states[WASHOUT:] - states[WASHOUT:].mean(axis=0, dtype=np.float64)
     squares = np.einsum("tu,tu->u", centred, centred)
-    check = scipy_r2(ids, centred, squares, [result.value("offsets")[0]], "csc")[0, 0]
-    np.testing.assert_allclose(result.value("r2_in_sample")[0], check, atol=1e-9)
+    unit, pair = next((u, p) for u, p in enumerate(result.value("needed_offsets")) if len(p) == 2)
+    check = scipy_r2(ids, centred, squares, [pair], "csc")[0, unit]
+    np.testing.assert_allclose(result.value("r2_in_sample")[unit], check, atol=1e-9)
     forms = {
         "CSR, float64": (centred, "csr"),
         "CSC, float64": (centred, "csc"),

@@ -89,14 +89,14 @@ def test_the_nested_search_agrees_with_a_plain_one(order, sequences):
         assert found.value("r2")[unit] == pytest.approx(r2, abs=1e-10)
         rung = found.value("dependence")[unit]
         offsets = chosen[0 if rung == "one token" else -1]
-        assert found.value("offsets")[unit] == ([] if rung == "unexplained" else offsets)
+        assert found.value("needed_offsets")[unit] == ([] if rung == "unexplained" else offsets)
         if washout:
             fit, cells = in_sample_r2([columns[offset] for offset in offsets], values)
             within = (1 - fit) / (len(values) - cells)
             assert found.value("r2_in_sample")[unit] == pytest.approx(fit)
             omega = (fit - (cells - 1) * within) / (1 + within)
             assert found.value("omega_squared")[unit] == pytest.approx(omega)
-    assert found.value("offsets")[2] == [2]
+    assert found.value("needed_offsets")[2] == [2]
 
 
 def test_the_additive_fit_agrees_with_dense_ridge_regression():
@@ -212,7 +212,7 @@ def test_units_that_know_only_their_position_are_caught_by_a_control():
     found = factor_map(units, ids, offsets="0-7")
     assert found.value("mean_r2_position") > 0.9
     assert found.value("mean_r2") < 0.01
-    assert (found.value("unexplained_units"), found.value("offsets")) == (3, [[], [], []])
+    assert (found.value("unexplained_units"), found.value("needed_offsets")) == (3, [[], [], []])
     washed = factor_map(units, ids, offsets="0-7", washout=7)
     assert (washed.value("mean_r2_position"), washed.value("controls_near")) == (None, [])
     with pytest.raises(InputError, match="Swap their first two axes"):

@@ -28,12 +28,7 @@ def tables_of(rng, ids, units):
     return rng.standard_normal((ids.max() + 1, units))[ids]
 
 
-MISSED_SUM = pytest.mark.xfail(reason="The search gives one additive unit a wrong second offset.")
-
-
-@pytest.mark.parametrize(
-    "text", [pytest.param(t, marks=[MISSED_SUM] * (t == "words")) for t in TEXTS]
-)
+@pytest.mark.parametrize("text", TEXTS)
 def test_each_kind_of_unit_gets_its_own_rung(text):
     rng = np.random.default_rng(0)
     ids = TEXTS[text](rng)
@@ -43,7 +38,12 @@ def test_each_kind_of_unit_gets_its_own_rung(text):
     found = factor_map(units, ids, offsets="0-5", controls=False)
     rungs = ["one token", "one token", "additive", "conjunction", "unexplained"]
     assert found.value("dependence") == np.repeat(rungs, 4).tolist()
-    assert found.value("offsets") == [[0]] * 8 + [[0, 1]] * 8 + [[]] * 4
+    assert found.value("needed_offsets") == [[0]] * 8 + [[0, 1]] * 8 + [[]] * 4
+    # Programs unpack these as pairs.
+    pairs = np.array(found.value("offsets"))
+    assert pairs.shape == (20, 2)
+    assert (pairs[:16, 0] == 0).all()
+    assert (pairs[:, 0] < pairs[:, 1]).all()
     assert {len(cell) for unit in found.value("top_combinations")[:8] for cell in unit} == {1}
     scored, folds = ids[5:], folds_of(SIZE - 5)
     unseen = sum((~np.isin(scored[folds == k], scored[folds != k])).sum() for k in range(5))
@@ -53,7 +53,6 @@ def test_each_kind_of_unit_gets_its_own_rung(text):
     assert max(found.value("r2")[-4:]) < 0.005
 
 
-@pytest.mark.xfail(reason="Context that foretells unseen tokens is credited with their effect.")
 def test_context_that_hints_at_an_unseen_token_is_no_second_token():
     rng = np.random.default_rng(0)
     ids = rng.integers(0, 8, 6000)
@@ -62,6 +61,7 @@ def test_context_that_hints_at_an_unseen_token_is_no_second_token():
     found = factor_map(tables_of(rng, ids, 4) + 3 * (ids >= 8)[:, None], ids, offsets="0-2")
     assert found.value("unseen_token_share") > 0.1
     assert found.value("one_token_units") == 4
+    assert found.value("needed_offsets") == [[0]] * 4
 
 
 @pytest.mark.parametrize(("length", "order"), [(32, 2), (16, 3)])
@@ -73,10 +73,10 @@ def test_position_in_a_window_is_never_a_token(length, order):
     units = np.hstack([place, place + own, (1 + place) * own, place / 2 + own + before])
     found = factor_map(units, ids.reshape(-1, length), order=order, controls=False)
     assert found.inputs["candidate_offsets"][-1] == length - 1
-    assert found.value("offsets")[:9] == [[]] * 3 + [[0]] * 6
+    assert found.value("needed_offsets")[:9] == [[]] * 3 + [[0]] * 6
     assert max(found.value("r2")[:3]) < 0.01
     assert found.value("dependence")[9:] == ["additive"] * 3
-    assert [offsets[:2] for offsets in found.value("offsets")[9:]] == [[0, 1]] * 3
+    assert [offsets[:2] for offsets in found.value("needed_offsets")[9:]] == [[0, 1]] * 3
     assert "∅" not in str(found.value("top_combinations"))
 
 
@@ -85,7 +85,7 @@ def test_aligned_trials_whose_tokens_follow_the_clock():
     ids = rng.binomial(7, np.arange(12) / 12, (500, 12))
     own, noise = tables_of(rng, ids, 4), rng.standard_normal((500, 12, 4))
     found = factor_map(np.dstack([own, own + noise, noise]), ids, controls=False)
-    assert found.value("offsets") == [[0]] * 8 + [[]] * 4
+    assert found.value("needed_offsets") == [[0]] * 8 + [[]] * 4
 
 
 def test_a_report_names_one_offset_and_the_unseen_tokens(tmp_path):
@@ -102,7 +102,7 @@ def test_a_map_that_finds_nothing_still_draws_and_exports():
     units, ids = rng.standard_normal((500, 2)), rng.integers(0, 4, 500)
     result = explain_factors(activations=units, data=ids, offsets="0-2")
     assert "No offset clearly explains any unit." in result.to_html()
-    assert result.to_xarray()["offsets"].shape == (2, 0)
+    assert result.to_xarray()["needed_offsets"].shape == (2, 0)
 
 
 @pytest.mark.parametrize("memory", [0, 0.95, 0.99])
@@ -147,4 +147,4 @@ def test_tables_of_real_subword_tokens_are_one_token():
     ids = np.load(reference_file("../cases/bpe_ids.npy"))
     units = tables_of(np.random.default_rng(0), ids, 32)
     found = factor_map(units, ids, offsets="0-7", controls=False)
-    assert (found.value("one_token_units"), found.value("offsets")) == (32, [[0]] * 32)
+    assert (found.value("one_token_units"), found.value("needed_offsets")) == (32, [[0]] * 32)

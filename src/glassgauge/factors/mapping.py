@@ -54,6 +54,16 @@ class _Listed:
         found = {unit: offsets for offsets, own in self.users.items() for unit in own.tolist()}
         return np.fromiter((found.get(unit, ()) for unit in range(units)), object)
 
+    def filled_up(self, best: Choice) -> Array:
+        """As many offsets for each unit as the order, the missing ones from its best table."""
+        tables = best.offsets[:, FINAL].T.tolist()
+        return np.array(
+            [
+                sorted([*needed, *(o for o in table if o not in needed)][: len(table)])
+                for needed, table in zip(self.offsets(len(tables)), tables, strict=True)
+            ]
+        )
+
 
 @dataclass(frozen=True)
 class Mapper:
@@ -115,7 +125,10 @@ class Mapper:
         errors = None if self.in_sample else [mean.error for mean in means]
         measures |= {
             "mean_r2_per_order": Measure([m.value for m in means], "estimate", errors, ("order",)),
-            "offsets": _per_unit(listed.offsets(len(sample.std)), sample, ("unit", "factor")),
+            "offsets": _per_unit(listed.filled_up(choices[-1]), sample, ("unit", "factor")),
+            "needed_offsets": _per_unit(
+                listed.offsets(len(sample.std)), sample, ("unit", "factor")
+            ),
             "table_cells": replace(_per_unit(listed.cells, sample), kind="exact"),
             "units_above_80_percent": Measure((tables[-1].value[live] >= 0.8).sum(), "estimate"),
             "dead_units": Measure(len(sample.std) - len(live), "exact"),

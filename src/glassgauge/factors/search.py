@@ -24,6 +24,8 @@ LEAST_GAIN = 0.01
 _STAGES = ("single offsets", "pairs of offsets", "triples of offsets", "sets of four offsets")
 # Offsets that tie but for rounding must not be told apart by it: the nearest ones win.
 _TIE = 1e-11
+#: A token fixes a unit if it leaves less of the variance than this, where it comes again.
+_UNEXPLAINED = LEAST_GAIN / 2
 #: Ranking hundreds of tables needs only a few values of λ. The winners then get them all.
 _SINGLE_SHRINKAGES, _JOINT_SHRINKAGES = SHRINKAGES[1::2].copy(), np.array([16.0, 1.0])
 
@@ -61,6 +63,20 @@ class Choice:
         for row in map(self._column.__getitem__, table.offsets):
             self.best_with[row, units] = np.fmax(self.best_with[row, units], merit[FINAL])
 
+    def prefer_determining(self, singles: list[TableScore]) -> None:
+        """Report the offset whose token fixes a unit's value, where there is one.
+
+        Another may score better held out, by foretelling the tokens that were never seen.
+        """
+        for single in singles:
+            repeats, units = self._size - single.cells, single.units
+            fixes = self._size - single.between < _UNEXPLAINED * repeats
+            is_open = self._size - self.between[units] >= _UNEXPLAINED * self._size
+            taken = fixes & is_open & (repeats > self._size / 4)
+            self.offsets[0, FINAL, units[taken]] = single.offsets[0]
+            self.between[units[taken]] = single.between[taken]
+            self.cells[units[taken]], self.freedom[units[taken]] = single.cells, single.freedom
+
     def sum_best_singles(self, singles: list[TableScore]) -> None:
         """Where no table beats one token, add the tokens that do best alone.
 
@@ -69,7 +85,11 @@ class Choice:
         units, merits = singles[0].units, np.array([single.merit for single in singles])
         ranked = np.argsort(-merits, axis=0, kind="stable")[: len(self.offsets)]
         first, second = np.take_along_axis(merits, ranked[:2], axis=0) / self._size
-        idle = (self._best[:, units] < first + LEAST_GAIN) & (second > LEAST_GAIN)
+        gain = self._best[:, units] - first
+        rows = np.searchsorted(self.candidates, self.offsets[..., units])
+        # An offset that explains nothing alone has nothing to bring to a sum.
+        is_empty = np.take_along_axis(merits, rows, axis=0).min(axis=0) < LEAST_GAIN * self._size
+        idle = (second > LEAST_GAIN) & ((gain < LEAST_GAIN) | (is_empty & (gain < second / 10)))
         best = np.sort(np.array(self.candidates)[ranked], axis=0)
         self.summed = self.offsets.copy()
         self.summed[..., units] = np.where(idle, best, self.offsets[..., units])
@@ -107,6 +127,8 @@ def search(
             tables = iter(singles.values())
         for found in tables:
             choices[-1].consider(found, earlier)
+        if size == 1 and not in_sample:
+            choices[0].prefer_determining(list(singles.values()))
         if size > 1 and singles and not in_sample:
             choices[-1].sum_best_singles(list(singles.values()))
     return choices

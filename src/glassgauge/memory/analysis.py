@@ -190,7 +190,7 @@ def _dynamics(source: Source, data: Sequences, measured: Result, seed: int) -> l
             "Fixed points and the Lyapunov exponent were left out, since they need the network's "
             "step from one state to the next. glassgauge.from_step takes that."
         )
-        return [Result("memory", {}, warnings=[Remark(note)])]
+        return [Result("memory", {}, warnings=[Remark(note)] * source.reruns)]
     if not source.deterministic:
         note = "Fixed points and the Lyapunov exponent were left out, since the step is random."
         return [Result("memory", {}, warnings=[Remark(note)])]

@@ -32,9 +32,14 @@ def plot_pair_gain_map(result: Result, ax: Axes | None = None) -> Axes:
     return _draw_map(result, ax, gain, "Oranges", "R² gained over the best single offset")
 
 
+def shown_offsets(result: Result) -> list[list[int]]:
+    """Each unit's needed offsets, or all of its table's in a result that does not tell which."""
+    return list(result.value("needed_offsets") or result.value("offsets"))
+
+
 def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, label: str) -> Axes:
     ax = axes_for(ax, (5.4, 4.8))
-    offsets, chosen = result.inputs["candidate_offsets"], result.value("offsets")
+    offsets, chosen = result.inputs["candidate_offsets"], shown_offsets(result)
     r2 = result.value("r2")
     units = [unit for unit, found in enumerate(chosen) if found is not None]
     units.sort(key=lambda unit: (not chosen[unit], chosen[unit], -r2[unit]))

@@ -5,6 +5,7 @@ from functools import partial
 
 from glassgauge import plots
 from glassgauge.core import Result
+from glassgauge.plots.factors import shown_offsets
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.pages import factors_text as text
 from glassgauge.report.pages.unit_text import text_widget
@@ -61,7 +62,7 @@ def map_panels(result: Result) -> list[Panel]:
 
 
 def _map(result: Result) -> Section:
-    chosen = Counter(tuple(offsets) for offsets in result.value("offsets") if offsets)
+    chosen = Counter(tuple(offsets) for offsets in shown_offsets(result) if offsets)
     common = "; ".join(
         f"{' & '.join(map(str, offsets))} ({count(units, 'unit')})"
         for offsets, units in chosen.most_common(5)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core import Result
+from glassgauge.plots.factors import shown_offsets
 from glassgauge.report.page import Widget
 
 
@@ -43,7 +44,7 @@ def _widget_data(result: Result) -> dict[str, Any]:
                 "unit": unit,
                 "r2": r2,
                 "error": errors[unit] if errors else None,
-                "offsets": result.value("offsets")[unit],
+                "offsets": shown_offsets(result)[unit],
                 "dependence": dependence[unit] if dependence else None,
                 "mean": mean,
                 "reach": reach,
