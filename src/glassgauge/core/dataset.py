@@ -19,7 +19,7 @@ _COUNTED = dict.fromkeys(("lag", "capacity_lag", "one_lag", "other_lag", "unit",
     "order": 1,
 }
 #: Axes whose coordinates a result's inputs may list.
-_LISTED = {"input": "input_names", "offset": "candidate_offsets"}
+_LISTED = {"input": "input_names", "offset": "candidate_offsets", "site": "sites"}
 #: A memory curve runs on past the features, so it lies along the axis of `capacity_curves`.
 _CURVES = ("capacity_per_lag", "baseline_per_lag")
 #: These lie along the axis of `unit_influence`.

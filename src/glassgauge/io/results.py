@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,18 @@ from glassgauge.io.files import blaming, readable_file
 
 RESULT_FILE = "result.json"
 ARRAYS_FILE = "arrays.nc"
+
+
+def part_folders(names: Iterable[str]) -> list[str]:
+    """The subfolder of each part. A site's name is the user's text, so it is never a path.
+
+    >>> part_folders(["dense", "../blocks.0"])
+    ['dense', '1____blocks_0']
+    """
+    return [
+        name if name.isidentifier() else f"{place}_{re.sub('[^A-Za-z0-9]', '_', name)[-80:]}"
+        for place, name in enumerate(names)
+    ]
 
 
 def result_files(result: Result) -> dict[str, bytes]:

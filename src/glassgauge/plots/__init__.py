@@ -65,6 +65,7 @@ from glassgauge.plots.modadd_neurons import (
 from glassgauge.plots.modadd_training import plot_training_accuracy, plot_training_loss
 from glassgauge.plots.phases import plot_phase_change, plot_phase_diagram
 from glassgauge.plots.population import plot_population_geometry, plot_population_losses
+from glassgauge.plots.sites import plot_site_map, plot_site_totals
 from glassgauge.plots.sparsity import plot_approximation_error, plot_temporal_versus_spatial
 from glassgauge.plots.sweep import plot_sweep_curves, plot_sweep_features, plot_sweep_map
 from glassgauge.plots.toy import (
@@ -126,6 +127,8 @@ __all__ = [
     "plot_r2_against_width",
     "plot_r2_from_extreme_starts",
     "plot_r2_over_training",
+    "plot_site_map",
+    "plot_site_totals",
     "plot_solution_grid",
     "plot_sweep_curves",
     "plot_sweep_features",

@@ -46,7 +46,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Cell:
-    """Text with a `style` from style.css, and perhaps a `link` to a section's anchor."""
+    """Text with a `style` from style.css, and perhaps a `link` to an anchor or a part's file."""
 
     text: str
     style: str = ""

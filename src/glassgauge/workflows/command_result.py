@@ -1,6 +1,7 @@
 """Results that can show and store themselves."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from glassgauge.core import InputError, Result
 from glassgauge.core.atomic import write_files
 from glassgauge.core.typing import PathLike
 from glassgauge.io.models import load_model, model_bytes
-from glassgauge.io.results import ARRAYS_FILE, RESULT_FILE, read_result, result_files
+from glassgauge.io.results import ARRAYS_FILE, RESULT_FILE, part_folders, read_result, result_files
 from glassgauge.report.page import Page
 
 REPORT_FILE = "report.html"
@@ -21,7 +22,7 @@ class CommandResult(Result):
     """What the commands return: a `Result` with its report.
 
     `model` is the network that a training command made. `parts` are the results that this one
-    gathers, each of which is stored in a subfolder of its name.
+    gathers, each of which is stored in a subfolder that is named after it.
     """
 
     model: Any = None
@@ -61,14 +62,17 @@ class CommandResult(Result):
                 error.errno, f"The result can't be written to {folder}: {error.strerror}"
             ) from error
 
+    def _parts_by_folder(self) -> Iterator[tuple[str, "CommandResult"]]:
+        return zip(part_folders(self.parts), self.parts.values(), strict=True)
+
     def _check_free(self, folder: Path, force: bool) -> None:
         check_destination(folder, force=force, writes_model=self.model is not None)
-        for name, part in self.parts.items():
+        for name, part in self._parts_by_folder():
             part._check_free(folder / name, force)
 
     def _files(self, folder: Path) -> dict[Path, bytes]:
         contents: dict[Path, bytes] = {}
-        for name, part in self.parts.items():
+        for name, part in self._parts_by_folder():
             contents |= part._files(folder / name)
         if self.model is not None:
             contents[folder / MODEL_FILE] = model_bytes(self.model)
@@ -102,10 +106,11 @@ def load_result(folder: PathLike) -> CommandResult:
     path = path.parent if path.name == RESULT_FILE else path
     result = read_result(path)
     names = result.run.get("parts", [])
-    if not all(isinstance(name, str) and name.isidentifier() for name in names):
+    sites = result.value("sites") or ()
+    if not all(isinstance(name, str) and (name.isidentifier() or name in sites) for name in names):
         raise InputError(f"{path / RESULT_FILE}: It names a part outside its own folder.")
     return CommandResult.of(
         result,
         model=load_model(path / MODEL_FILE) if result.run.get("made_model") else None,
-        parts={name: load_result(path / name) for name in names},
+        parts={name: load_result(path / own) for name, own in zip(names, part_folders(names), strict=True)},
     )

@@ -34,5 +34,6 @@ def page_as(command: str, result: Result) -> Page:
     """The page that this command makes of the result."""
     if command not in _COMMANDS:
         raise InputError(f"This release has no report for {command!r}. Upgrade glassgauge.")
-    page: Page = import_module(f"{__name__}.{command.replace(' ', '_')}").page(result)
+    name = "sites" if "sites" in result.measures else command.replace(" ", "_")
+    page: Page = import_module(f"{__name__}.{name}").page(result)
     return page

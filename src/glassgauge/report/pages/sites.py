@@ -1,0 +1,140 @@
+"""The report of `memory`, `factors` or `explain` on several sites."""
+
+from functools import partial
+
+import numpy as np
+
+from glassgauge import plots
+from glassgauge.core import Measure, Result
+from glassgauge.io.results import part_folders
+from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, rows
+from glassgauge.report.pages import page_as
+from glassgauge.report.text import measure_text
+
+_MEANINGS = {
+    "capacity_per_site": "Each site's capacity, summed over lags and inputs.",
+    "mean_r2_per_site": "The share of a unit's variance that its best offsets explain, at each site.",
+    "bits_per_token": "The model's cost of predicting the next token of this text.",
+    "output_influence_per_lag": "How far replacing the input so many steps back moves the outputs.",
+    "bits_lost_per_lag": "What that replacement adds to the cost of the next token.",
+}
+_MAPS = {
+    "site_capacity": ("Held", "How well a linear read-out recovers the input so many steps back."),
+    "site_r2": ("Explained", "What the token at one offset explains of the average unit."),
+    "site_influence": ("Used", "How far replacing the input at one lag moves the average unit."),
+}
+_COLUMNS = (
+    "capacity_total",
+    "capacity_beyond_baseline",
+    "mean_r2",
+    "mean_r2_future",
+    "mean_r2_untrained",
+    "causal_conjunction_units",
+)
+_TOTALS = {"capacity_per_site": "Capacity", "mean_r2_per_site": "The mean R²"}
+
+
+def page(result: Result) -> Page:
+    parts: dict[str, Result] = getattr(result, "parts", {})
+    maps = [
+        Panel(
+            f"{title} ({result.arrays[name].kind})",
+            f"{reading} The colours are logarithmic, and grey was not measured.",
+            partial(plots.plot_site_map, result, of=name),
+        )
+        for name, (title, reading) in _MAPS.items()
+        if name in result.arrays
+    ]
+    totals = [
+        Panel(
+            f"{title} at each site ({result.measures[name].kind})",
+            "Bars are two errors. The sites share their data, so they tend to err together.",
+            partial(plots.plot_site_totals, result, of=name),
+        )
+        for name, title in _TOTALS.items()
+        if name in result.measures
+    ]
+    sections = [Section("Site against lag", panels=maps + totals, rows=rows(result, _MEANINGS))]
+    if parts:
+        lead = "In a saved result, each name leads to that site's whole report."
+        sections.append(Section("Each site", lead, table=_findings(parts)))
+    return Page(
+        title=f"{len(result.value('sites'))} sites of {result.inputs['model']}",
+        finding=_finding(result),
+        headline=[*_cards(result), *rows(result, _MEANINGS, "bits_per_token")],
+        sections=sections,
+        warnings=result.warnings,
+        settings=result.inputs,
+        summary=_numbers(parts) if parts else None,
+    )
+
+
+def _finding(result: Result) -> str:
+    sites, sentences = result.value("sites"), []
+    if "site_influence" in result.arrays:
+        # A short curve would favour the sites that have a longer one.
+        curves = result.arrays["site_influence"].values
+        if curves.shape[1] > 1 and np.isfinite(past := curves[:, 1:].sum(axis=1)).any():
+            what = f"The influence of earlier inputs, summed over lags 1 to {curves.shape[1] - 1},"
+            sentences.append(_range(what, Measure(past, "estimate", dims=("site",)), sites))
+    sentences += [
+        _range(title, result.measures[name], sites)
+        for name, title in _TOTALS.items()
+        if name in result.measures
+    ]
+    parts: dict[str, Result] = getattr(result, "parts", {})
+    if near := [site for site, part in parts.items() if part.value("controls_near")]:
+        where = "every site" if len(near) == len(sites) else ", ".join(near)
+        sentences.append(f"Caution, a control comes near that R² at {where}.")
+    return " ".join(sentences)
+
+
+def _range(what: str, measure: Measure, sites: list[str]) -> str:
+    values = measure.array
+    if np.isnan(values).all():
+        return f"{what} could not be measured at any site."
+    low, high = int(np.nanargmin(values)), int(np.nanargmax(values))
+    least, most = (f"{max(values[place], 0):.3g}" for place in (low, high))
+    errors = np.broadcast_to(np.array(measure.error or 0, float), values.shape)
+    if least == most:
+        return f"{what} is {most} wherever it was measured."
+    is_unclear = values[high] - values[low] < 2 * np.hypot(errors[low], errors[high])
+    doubt = ", a gap within its errors" * bool(is_unclear)
+    return f"{what} runs from {least} at {sites[low]} to {most} at {sites[high]}{doubt}."
+
+
+def _cards(result: Result) -> list[Row]:
+    """The first site's total and the last's."""
+    cards, sites = [], result.value("sites")
+    for name in (name for name in _TOTALS if name in result.measures):
+        measure = result.measures[name]
+        for place in (0, -1):
+            own = Measure(measure.value[place], measure.kind, measure.error and measure.error[place])
+            label = f"{name.removesuffix('_per_site')} at {sites[place]}"
+            cards.append(Row(label, _MEANINGS[name], own))
+    return cards
+
+
+def _findings(parts: dict[str, Result]) -> Table:
+    return Table(
+        ("site", "finding"),
+        [
+            (Cell(site, link=f"{folder}/report.html"), Cell(page_as(part.command, part).finding))
+            for (site, part), folder in zip(parts.items(), part_folders(parts), strict=True)
+        ],
+    )
+
+
+def _numbers(parts: dict[str, Result]) -> Table:
+    shown = [n for n in _COLUMNS if any(part.value(n) is not None for part in parts.values())]
+    missing = Measure(None, "estimate")
+    table = [[part.measures.get(name, missing) for name in shown] for part in parts.values()]
+    kinds = sorted({measure.kind for row in table for measure in row})
+    return Table(
+        ("site", *(name.replace("_", " ") for name in shown)),
+        [
+            [Cell(site), *(Cell(measure_text(measure), measure.kind) for measure in row)]
+            for site, row in zip(parts, table, strict=True)
+        ],
+        [f"Kind: {' or '.join(kinds)}."] * bool(kinds),
+    )
