@@ -244,7 +244,7 @@ def test_sites_are_chosen_by_glob_and_a_wrong_name_lists_them():
     blocks = nn.Sequential(nn.Linear(2, 7), nn.Tanh(), nn.Linear(7, 4))
     module = Net(lambda m, x: m.blocks(x.cumsum(1)), blocks=blocks)
     network = assert_recorded(module, X, blocks[:2](tensor(X).cumsum(1)), site="blocks.[01]")
-    assert "studied the last, blocks.1" in network.warnings[0]
+    assert network.sites == ["blocks.0", "blocks.1"]
     assert_recorded(from_module(module, sites=["blocks.0"]), X, blocks[0](tensor(X).cumsum(1)))
     with pytest.raises(InputError, match=r"no site 'block.0'.*blocks.0 \(sequences, time, 7\)"):
         explain_memory(module, site="block.0")

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def _as_flag(group: type[Options], item: Field[Any]) -> object:
-    shown = Option(rich_help_panel=group.title, **item.metadata["shown"])
+    shown = Option(rich_help_panel=item.metadata["title"] or group.title, **item.metadata["shown"])
     typed = item.metadata["typed"]
     return Annotated[typed, shown]
 

@@ -11,7 +11,8 @@ _option = partial(Option, rich_help_panel="Output and running")
 model = partial(
     Argument,
     metavar="MODEL",
-    help="A PyTorch, Keras, ONNX, MATLAB, HDF5, .npz or .safetensors file; with --code, any path.",
+    help="A PyTorch, Keras, ONNX, MATLAB, HDF5, .npz or .safetensors file; a language model, as "
+    "hf:NAME or a Hugging Face folder; with --code, any path.",
     show_default=False,
 )
 out = partial(_option, metavar="DIR")

@@ -14,11 +14,12 @@ from glassgauge.core.typing import Array
 #: Axes that count from 0, or from 1.
 _COUNTED = dict.fromkeys(("lag", "capacity_lag", "one_lag", "other_lag", "unit", "output"), 0) | {
     "input": 0,
+    "block": 0,
     "degree": 1,
     "order": 1,
 }
 #: Axes whose coordinates a result's inputs may list.
-_LISTED = {"input": "input_names", "offset": "candidate_offsets"}
+_LISTED = {"input": "input_names", "offset": "candidate_offsets", "unit": "unit_numbers"}
 #: A memory curve runs on past the features, so it lies along the axis of `capacity_curves`.
 _CURVES = ("capacity_per_lag", "baseline_per_lag")
 

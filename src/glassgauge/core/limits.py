@@ -17,6 +17,7 @@ MAX_LAG = 1_000_000
 MAX_SAMPLES = 10**9
 MAX_SEED = 2**63 - 1
 MAX_THREADS = 4_096
+MAX_UNIT_NUMBER = 2**20
 #: Numbers in any one array whose size is a product of options: 2 GiB of float64.
 MAX_ARRAY_SIZE = 2**28
 

@@ -38,10 +38,14 @@ def option(
     typed: object = str | None,
     metavar: str | None = None,
     otherwise: str | bool = True,
+    title: str | None = None,
 ) -> Any:
-    """`typed` is its type on the command line, and `otherwise` what happens without it."""
+    """`typed` is its type on the command line, and `otherwise` what happens without it.
+
+    `title` is its heading in `--help`, where that is not its group's.
+    """
     shown = {"help": help, "metavar": metavar, "show_default": otherwise}
-    return field(default=default, metadata={"typed": typed, "shown": shown})
+    return field(default=default, metadata={"typed": typed, "shown": shown, "title": title})
 
 
 def expanding(

@@ -1,13 +1,16 @@
 """What a series of numbers and a text of tokens have in common."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from glassgauge.core.typing import Array
+
+_LONGEST_WASHOUT = 32
 
 
 class Sequences(ABC):
@@ -19,6 +22,8 @@ class Sequences(ABC):
 
     values: Array
     starts: Array
+    #: The steps at the start of each that instruments leave out, unless the user says otherwise.
+    washout: int | None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -35,6 +40,22 @@ class Sequences(ABC):
     def depth(self) -> Array:
         """For each place, how many steps of its sequence come before it."""
         return np.asarray(np.arange(len(self)) - np.repeat(self.starts, self.lengths))
+
+    def in_windows(self, context: int) -> Self:
+        """With each sequence cut into windows, which have a quarter of their steps for a washout.
+
+        A window starts with none of its past, and a transformer's first position is like no other.
+
+        >>> from glassgauge.data.tokens import Tokens
+        >>> windows = Tokens.of(b"a line of twenty-six bytes").in_windows(12)
+        >>> windows.starts.tolist(), windows.washout
+        ([0, 12, 24], 3)
+        """
+        starts = np.flatnonzero(self.depth % context == 0)
+        lengths = np.diff(starts, append=len(self))
+        usual = int(np.median(np.repeat(lengths, lengths)))
+        washout = min(max(usual // 4, 1), _LONGEST_WASHOUT, usual - 1)
+        return cast(Self, replace(cast(Any, self), starts=starts, washout=washout))
 
     @classmethod
     @abstractmethod

@@ -1,6 +1,6 @@
 """A series of numbers, in one sequence or many."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,7 @@ class Series(Sequences):
     values: Floats  # (positions, features)
     starts: Array = field(default_factory=lambda: np.zeros(1, np.int64))
     names: tuple[str, ...] = ()
+    washout: int | None = None
 
     @classmethod
     def of(cls, source: "Series | ArrayLike") -> "Series":
@@ -45,7 +46,7 @@ class Series(Sequences):
     def first(self, count: int | None) -> "Series":
         if count is None or count >= len(self):
             return self
-        return Series(self.values[:count], self.starts[self.starts < count], self.names)
+        return replace(self, values=self.values[:count], starts=self.starts[self.starts < count])
 
     def scaled(self, how: str) -> "Series":
         """Each input at mean 0 and variance 1 (`standard`), or from 0 to 1 (`minmax`).
@@ -59,7 +60,7 @@ class Series(Sequences):
         if how == "standard":
             values -= values.mean(axis=0)
         size = values.std(axis=0) if how == "standard" else values.max(axis=0)
-        return Series(values / np.where(size > 0, size, 1), self.starts, self.names)
+        return replace(self, values=values / np.where(size > 0, size, 1))
 
 
 def as_trials(array: Array) -> Array:

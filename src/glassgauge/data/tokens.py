@@ -1,6 +1,6 @@
 """A text as token ids, in one sequence or many."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -11,17 +11,25 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
 from glassgauge.data.sequences import Sequences
 
-TokenKind = Literal["bytes", "characters", "ids"]
+TokenKind = Literal["bytes", "characters", "ids", "tokenizer"]
+#: What a decoder gives for part of a character.
+BROKEN = "\ufffd"
+_MOST_TOKENS_JOINED = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Tokens(Sequences):
-    """`names` spell the tokens, where there is a vocabulary."""
+    """`names` spell the tokens, where there is a vocabulary.
+
+    `decode` gives the text of several, for those that are only part of a character.
+    """
 
     ids: Array
     starts: Array = field(default_factory=lambda: np.zeros(1, np.int64))
     kind: TokenKind = "ids"
     names: Mapping[int, str] = field(default_factory=dict)
+    washout: int | None = None
+    decode: Callable[[list[int]], str] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", self.ids)
@@ -77,6 +85,7 @@ class Tokens(Sequences):
             "bytes": "The file was read as bytes. For a character model, give --vocab.",
             "characters": "Give the --vocab that the model was trained with.",
             "ids": "Use the model's own tokeniser, and remove any padding.",
+            "tokenizer": "Give the --tokenizer that the model was trained with.",
         }
         raise InputError(
             f"Token {self.ids[at]} at position {at:,} is outside the vocabulary: {span} "
@@ -92,4 +101,27 @@ class Tokens(Sequences):
         if self.kind == "bytes" and token > 127:
             return f"\\x{token:02x}"
         text = chr(token) if self.kind == "bytes" else self.names.get(token, f"[{token}]")
-        return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+        return _printable(text)
+
+    def labels(self, start: int, stop: int) -> list[str]:
+        """A label for each of those places. A character of several tokens goes to the last."""
+        ids = self.ids[start:stop].tolist()
+        known = {token: self.label(token) for token in set(ids)}
+        labels, first = [known[token] for token in ids], 0
+        while self.decode and first < len(ids):
+            end = first + 1
+            if ids[first] not in self.names:
+                # A token may end one character and begin the next.
+                for last in range(end + 1, min(first + _MOST_TOKENS_JOINED, len(ids)) + 1):
+                    if ids[last - 1] in self.names:
+                        break
+                    if (text := self.decode(ids[first:last])) and BROKEN not in text:
+                        labels[first:last] = [""] * (last - first - 1) + [_printable(text)]
+                        end = last
+                        break
+            first = end
+        return labels
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

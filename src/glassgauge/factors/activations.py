@@ -114,7 +114,7 @@ def _excerpt(sample: Sample, tokens: Tokens, rows: Array | None) -> Result:
     """The start of the text with every unit's values, which the report colours."""
     length = min(len(tokens), _EXCERPT_TOKENS, max(_EXCERPT_NUMBERS // len(sample.std), 100))
     values = sample.activations[np.arange(length) if rows is None else rows[:length]]
-    labels = np.array([tokens.label(token) for token in tokens.ids[:length].tolist()])
+    labels = np.array(tokens.labels(0, length))
     starts = np.isin(np.arange(length), tokens.starts).astype(np.int8)
     arrays = {
         "excerpt_values": LabelledArray(values, ("excerpt_position", "unit"), "exact"),

@@ -18,7 +18,7 @@ from glassgauge.sources.recording import Recorder, Recording
 
 # Squares of larger values, summed over a long text, would no longer be safe in float32's range.
 _LARGEST_STATE = 1e30
-_NUMBERS_AT_A_TIME = 2**20
+_NUMBERS_AT_A_TIME, _NUMBERS_IN_CACHE = 2**20, 2**17
 
 
 class UnstableError(InputError):
@@ -96,12 +96,16 @@ def _bits_recorder(source: Source, tokens: Tokens) -> Recorder | None:
         return None
 
     def bits(places: Array, scores: Array) -> Array:
-        scores = np.asarray(scores, np.float64)
+        scores = np.asarray(scores, np.result_type(scores, np.float32))
         if source.network is None and scores.min() >= 0 and np.allclose(scores.sum(1), 1, 1e-2):
             scores = np.log(scores.clip(1e-45))  # The network has applied its own softmax.
         following = tokens.ids[np.minimum(places + 1, len(tokens) - 1)]
-        scores = scores - scores.max(axis=1, keepdims=True)
-        nats = np.log(np.exp(scores).sum(axis=1)) - scores[np.arange(len(places)), following]
+        nats = np.empty(len(places))
+        # Scores over a large vocabulary are taken a few rows at a time, to stay in the cache.
+        for span in _spans(scores, _NUMBERS_IN_CACHE):
+            some = scores[span] - scores[span].max(axis=1, keepdims=True)
+            right = some[np.arange(len(some)), following[span]]
+            nats[span] = np.log(np.exp(some, out=some).sum(axis=1)) - right
         return np.asarray(nats[:, None] / math.log(2))
 
     return Recorder(tokens, site, summary=bits)
@@ -144,8 +148,8 @@ def _saturation(
     return {name: mean.measure() for name, mean in means.items()}
 
 
-def _spans(values: Array) -> list[slice]:
-    step = max(_NUMBERS_AT_A_TIME // values.shape[1], 1)
+def _spans(values: Array, numbers: int = _NUMBERS_AT_A_TIME) -> list[slice]:
+    step = max(numbers // values.shape[1], 1)
     return [slice(at, min(at + step, len(values))) for at in range(0, len(values), step)]
 
 

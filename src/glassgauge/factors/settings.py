@@ -1,6 +1,5 @@
 """The options of a factor map, checked against each other and against the text."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -10,6 +9,7 @@ import numpy as np
 from glassgauge.core.checks import one_of, whole_number
 from glassgauge.core.errors import InputError
 from glassgauge.core.notices import Remark
+from glassgauge.core.ranges import parse_ranges
 from glassgauge.data.tokens import Tokens
 
 Offsets: TypeAlias = str | int | Iterable[int]
@@ -67,7 +67,9 @@ class MapSettings:
                 f"--order {self.order} needs at least {self.order} offsets, and there are "
                 f"{len(offsets)}. Give more --offsets, or lower --order."
             )
-        washout = (0 if several else offsets[-1]) if self.washout is None else self.washout
+        washout = tokens.washout if self.washout is None else self.washout
+        if washout is None:
+            washout = 0 if several else offsets[-1]
         positions = int(np.maximum(tokens.lengths - min(washout, longest), 0).sum())
         if longest <= offsets[-1] or positions < MIN_POSITIONS:
             what = "its longest sequence has" if several else "it has"
@@ -89,24 +91,9 @@ def parse_offsets(given: Offsets) -> tuple[int, ...]:
     >>> parse_offsets("8, 0-2"), parse_offsets([3, 1, 3])
     ((0, 1, 2, 8), (1, 3))
     """
-    spans: list[tuple[object, object]] = []
-    if isinstance(given, str):
-        for part in re.split(r"[,\s]+", re.sub(r"\s*[-–]\s*", "-", given).strip(" ,[]")):
-            found = re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", part)
-            if not found or int(found[1]) > int(found[2] or found[1]):
-                raise InputError(
-                    "--offsets must be numbers from 0 up and rising ranges, "
-                    f"such as 0-31 or 1,8,20-27, not {given!r}."
-                )
-            spans.append((int(found[1]), int(found[2] or found[1])))
-    else:
-        spans = [(item, item) for item in (given if isinstance(given, Iterable) else [given])]
-    offsets: set[int] = set()
-    for span in spans:
-        first, last = (whole_number("offsets", edge, 0, MAX_OFFSET) for edge in span)
-        offsets.update(range(first, last + 1))
+    offsets = parse_ranges("offsets", given, MAX_OFFSET)
     if not 1 <= len(offsets) <= MAX_OFFSET_COUNT:
         raise InputError(
             f"--offsets must name from 1 to {MAX_OFFSET_COUNT} offsets, not {len(offsets):,}."
         )
-    return tuple(sorted(offsets))
+    return offsets

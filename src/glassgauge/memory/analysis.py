@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -147,7 +148,10 @@ def analyse_on_data(
     `recording` has the studied site on this data, where another instrument's run has made that.
     """
     report, linear = _reporter(progress, stages=2), _linear_recurrence(source)
-    recording = recording or record_on_data(source, data, washout=washout, noise=noise, seed=seed)
+    running = partial(progress, "running the network") if progress else None
+    recording = recording or record_on_data(
+        source, data, washout=washout, noise=noise, seed=seed, report=running
+    )
     measured = memory_of_recording(
         source, recording, washout=washout, max_lag=max_lag, length=length
     )

@@ -8,6 +8,7 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.base import Batch, Intake, Noise, Source
+from glassgauge.sources.units import unit_columns
 
 _NUMBERS_IN_A_BATCH = 2**22
 
@@ -23,6 +24,14 @@ class ArraySource(Source):
     def __init__(self, activations: Array, rows: Array | None = None) -> None:
         self.values, self.rows = as_matrix(activations), rows
         self.sites = {self.site: self.values.shape[1]}
+        self._numbers: Sequence[int] = range(self.units)
+
+    def narrowed(self, numbers: Sequence[int]) -> "ArraySource":
+        """Those units alone. The others are never read, so they may hold anything."""
+        columns = unit_columns(numbers, self.units, "the activations")
+        some = ArraySource(self.values[:, columns], self.rows)
+        some._numbers = numbers
+        return some
 
     def batches(
         self, data: Sequences, sites: Sequence[str], noise: Noise | None
@@ -34,8 +43,9 @@ class ArraySource(Source):
             values = self.values[rows]
             if not (usable := np.abs(values) < np.float64(1e100)).all():
                 row, unit = np.argwhere(~usable)[0]
+                number = self._numbers[unit]
                 raise InputError(
-                    f"The activations hold NaN, infinite or huge values (unit {unit} at row "
+                    f"The activations hold NaN, infinite or huge values (unit {number} at row "
                     f"{rows[row]:,}). Fill them in, or leave out that unit or trial."
                 )
             yield places, {self.site: values}

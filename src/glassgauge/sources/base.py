@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, TypeAlias
@@ -9,7 +10,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing, suggestion
-from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
@@ -42,8 +42,15 @@ class Intake:
     input_size: int | None = None
     vocabulary_size: int | None = None
     needs_tokens: bool = False
+    #: The longest sequence that it has positions for.
+    most_steps: int | None = None
 
     def require(self, data: Sequences) -> None:
+        if self.most_steps is not None and data.lengths.max() > self.most_steps:
+            raise InputError(
+                f"The model has positions for {self.most_steps:,} steps, and a sequence has "
+                f"{data.lengths.max():,}. Set --context to {self.most_steps:,} or less."
+            )
         if isinstance(data, Tokens):
             data.require_vocabulary(self.vocabulary_size)
         elif self.input_size not in (None, data.values.shape[1]):
@@ -51,6 +58,14 @@ class Intake:
                 f"The model takes {self.input_size} at each step, and the series has "
                 f"{data.values.shape[1]}. Choose with --columns."
             )
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """A state whose every number decays by itself: by exp(−rate·Δ), at a step of size Δ."""
+
+    #: For each block, the site of its Δ (positions, channels), and its rates (channels, modes).
+    rates: Mapping[str, Floats]
 
 
 class Source(ABC):
@@ -65,6 +80,8 @@ class Source(ABC):
     #: The places whose values can be read, with the number of units at each.
     sites: Mapping[str, int]
     site: str
+    #: All the sites that the user chose, in the network's order, where that may be several.
+    chosen_sites: Sequence[str] = ()
     intake: Intake
     #: The site of the head's outputs.
     output_site: str | None = None
@@ -72,10 +89,13 @@ class Source(ABC):
     foreseeing: frozenset[str] = frozenset()
     warnings: Sequence[str] = ()
     dynamics: Dynamics | None = None
+    modes: Modes | None = None
     #: The weights, where they are known to be all there is to the network.
     network: Rnn | RecurrentStack | None = None
     #: What one step of one sequence costs.
     multiply_adds: int = 1
+    #: How much data to read unless the user says, for a network that is costly to run.
+    usual_positions: int | None = None
     #: Whether it can be run on inputs of our own choosing.
     reruns: bool = True
     #: Whether the same inputs always give the same values.
@@ -104,6 +124,12 @@ class Source(ABC):
         """The weights (outputs, units) of a linear head on the studied site."""
         return None
 
+    def studying(self, site: str) -> "Source":
+        """The same network, with another of its sites singled out."""
+        other = copy(self)
+        other.site = site
+        return other
+
     def received(self, data: Sequences) -> Floats | None:
         """See `Recording.received`."""
         return None
@@ -123,10 +149,11 @@ class Source(ABC):
         *,
         skip: int = 0,
         noise: Noise | None = None,
+        report: Callable[[int, int], None] | None = None,
     ) -> dict[str, Recording]:
         """The sites' values in float64, left at 0 for each sequence's first `skip` steps."""
         recorders = [Recorder(data, site, skip=skip) for site in sites]
-        self.run(data, recorders, noise=noise)
+        self.run(data, recorders, noise=noise, report=report)
         return {recorder.site: recorder.finish(self.received(data)) for recorder in recorders}
 
     def run(
@@ -161,7 +188,7 @@ class Source(ABC):
 
 
 def matching_sites(wanted: SiteNames, sites: Mapping[str, int]) -> list[str]:
-    """The sites that the names pick out. A wildcard does not reach past a colon.
+    """The sites that the names pick out, in the order of `sites`. No wildcard passes a colon.
 
     >>> matching_sites("*n", {"in": 3, "rnn": 8, "rnn:input": 3, "head": 2})
     ['in', 'rnn']
@@ -184,11 +211,4 @@ def matching_sites(wanted: SiteNames, sites: Mapping[str, int]) -> list[str]:
                 f" Its sites are: {listing(shapes, most=200)}."
             )
         found += fitting
-    return list(dict.fromkeys(found))
-
-
-def chosen_site(wanted: SiteNames, sites: Mapping[str, int]) -> tuple[str, list[str]]:
-    """The one site to study, with a warning where the names pick out several."""
-    *others, last = matching_sites(wanted, sites)
-    warning = f"Of {len(others) + 1} sites, studied the last, {last}. Set --site for one of: "
-    return last, [Assumption(f"{warning}{listing(others)}.")] * bool(others)
+    return [site for site in sites if site in found]

@@ -1,9 +1,10 @@
-"""A user's text, as bytes, as characters with a vocabulary, or as token ids."""
+"""A user's text, as bytes, as characters with a vocabulary, through a tokenizer, or as ids."""
 
 import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from numbers import Integral
 
 import numpy as np
@@ -15,6 +16,7 @@ from glassgauge.data.tokens import Tokens
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.arrays import is_array, read_data
 from glassgauge.io.data.decoding import decoded, unescaped
+from glassgauge.io.data.tokenizer import Tokenizer
 from glassgauge.io.files import blaming, readable_file
 
 Separator = str | bytes | int
@@ -22,6 +24,8 @@ Separator = str | bytes | int
 _ARCHIVES = {b"PK\x03\x04": "zip", b"\x1f\x8b\x08": "gzip", b"BZh9": "bzip2", b"\xfd7zXZ": "xz"}
 _SPECIAL_TOKEN = re.compile(r"<.*>|\[.*\]")
 _BYTES_IN_A_CHARACTER = 4
+#: A first guess. And where a text is cut, so many of its last tokens may differ from the whole's.
+_BYTES_IN_A_TOKEN, _TOKENS_NEAR_A_CUT = 5, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +64,7 @@ def read_corpus(
     source: object,
     *,
     vocabulary: Mapping[str, int] | None = None,
+    tokenizer: Tokenizer | None = None,
     separator: Separator | None = None,
     limit: int | None = None,
 ) -> Corpus:
@@ -71,8 +76,13 @@ def read_corpus(
             tokens = replace(Tokens.of(ids), names=names).first(limit)
             corpus = _split(tokens, _id_spans(tokens.ids, separator), separator)
             corpus.tokens.require_vocabulary(max(names) + 1 if names else None)
+            if tokenizer is not None:
+                corpus = replace(corpus, tokens=tokenizer.naming(corpus.tokens))
+                warnings = [*warnings, *tokenizer.warnings_on(corpus.tokens)]
             return replace(corpus, warnings=[*warnings, *corpus.warnings])
         content = read_bytes(source)
+        if tokenizer is not None:
+            return _tokenized(content, tokenizer, separator, limit)
         if vocabulary is not None:
             return _characters(content, vocabulary, names, separator, limit)
         tokens = _not_empty(Tokens(content[:limit], kind="bytes"))
@@ -80,6 +90,31 @@ def read_corpus(
         if isinstance(pattern, str):
             pattern = pattern.encode(errors="surrogateescape")
         return _split(tokens, _spans(pattern, tokens.ids.data), separator)
+
+
+def _tokenized(
+    content: Array, tokenizer: Tokenizer, separator: Separator | None, limit: int | None
+) -> Corpus:
+    """Only as much is read as the limit needs. Separators are not counted, as they have no ids."""
+    pattern = _pattern(separator)
+    if isinstance(pattern, bytes):
+        pattern = pattern.decode(errors="replace")
+    wanted = len(content) if limit is None else limit + _TOKENS_NEAR_A_CUT
+    size = _BYTES_IN_A_TOKEN * wanted
+    while True:
+        is_whole = size >= len(content)
+        text = decoded(content[:size].tobytes(), whole=is_whole)
+        pieces = [
+            ids for ids in tokenizer.ids_of(text.split(pattern) if pattern else [text]) if ids
+        ]
+        edges = np.cumsum([0, *map(len, pieces)])
+        if is_whole or edges[-1] >= wanted:
+            break
+        size *= 2
+    ids = np.fromiter(chain.from_iterable(pieces), np.int64, edges[-1])
+    tokens = tokenizer.naming(_not_empty(Tokens(ids, edges[:-1], "tokenizer")).first(limit))
+    warnings = [_absent(separator)] if pattern and pattern not in text else []
+    return Corpus(tokens, len(tokens), warnings=warnings + tokenizer.warnings_on(tokens))
 
 
 def _characters(
@@ -148,8 +183,8 @@ def _id_spans(ids: Array, separator: Separator | None) -> Array:
 
 def _split(tokens: Tokens, spans: Array, separator: Separator | None) -> Corpus:
     if not len(spans):
-        absent = f"The separator {separator!r} is not in the text, so it split nothing."
-        return Corpus(_not_empty(tokens), len(tokens), warnings=[absent] * (separator is not None))
+        warnings = [] if separator is None else [_absent(separator)]
+        return Corpus(_not_empty(tokens), len(tokens), warnings=warnings)
     is_kept = np.ones(len(tokens), np.bool_)
     for step in range(spans[0, 1] - spans[0, 0]):
         is_kept[spans[:, 0] + step] = False
@@ -157,6 +192,10 @@ def _split(tokens: Tokens, spans: Array, separator: Separator | None) -> Corpus:
     starts = np.unique(np.searchsorted(kept, np.concatenate([tokens.starts, spans[:, 1]])))
     parts = replace(tokens, ids=tokens.ids[kept], starts=starts[starts < len(kept)])
     return Corpus(_not_empty(parts), len(tokens), kept)
+
+
+def _absent(separator: Separator | None) -> str:
+    return f"The separator {separator!r} is not in the text, so it split nothing."
 
 
 def _not_empty(tokens: Tokens) -> Tokens:

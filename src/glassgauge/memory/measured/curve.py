@@ -30,7 +30,9 @@ _MULTIPLY_ADDS = 1e11  # For one run: several seconds on one core.
 
 def affordable_positions(source: Source) -> int:
     """How many steps to measure on, unless the user says."""
-    affordable = min(_MOST_STATES / source.units, _MULTIPLY_ADDS / source.multiply_adds, 2**21)
+    affordable = source.usual_positions or min(
+        _MOST_STATES / source.units, _MULTIPLY_ADDS / source.multiply_adds, 2**21
+    )
     return int(max(affordable, 20 * source.units))
 
 

@@ -1,5 +1,7 @@
 """Memory on a user's own sequences, beside what the present input alone says about the past."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -66,19 +68,25 @@ def memory_on_data(
 
 
 def record_on_data(
-    source: Source, data: Sequences, *, washout: int | None, noise: float, seed: int
+    source: Source,
+    data: Sequences,
+    *,
+    washout: int | None,
+    noise: float,
+    seed: int,
+    report: Callable[[int, int], None] | None = None,
 ) -> Recording:
     """The studied site, once the data is known to be of use. `noise` is relative to the inputs."""
     noise = real_number("noise", noise, least=0)
     source.intake.require(data)
-    _supported_lags(data.depth, _checked_washout(washout) or 0, source.units)
+    _supported_lags(data.depth, checked_washout(washout, data) or 0, source.units)
     require_varying(data)
     added = None
     if noise:
         signals = signals_of(Recording(np.zeros((len(data), 0)), data, source.received(data)))
         spread = np.sqrt(np.mean(signals.values**2))
         added = Noise(noise * spread, generator(seed, "noise on data"))
-    return source.record(data, [source.site], noise=added)[source.site]
+    return source.record(data, [source.site], noise=added, report=report)[source.site]
 
 
 def memory_of_recording(
@@ -87,7 +95,8 @@ def memory_of_recording(
     """`memory_on_data`, for states that are already there."""
     length = whole_number("length", length, 1, MAX_LENGTH)
     asked = 1 if max_lag is None else whole_number("max_lag", max_lag, 0, MAX_LAG) + 1
-    washout, data, states = _checked_washout(washout), recording.data, recording.states
+    data, states = recording.data, recording.states
+    washout = checked_washout(washout, data)
     supported = _supported_lags(data.depth, washout or 0, source.units)
     if shared := shared_steps(data, washout or 0):
         supported = min(supported, shared)
@@ -155,8 +164,9 @@ def memory_of_recording(
     )
 
 
-def _checked_washout(washout: int | None) -> int | None:
-    return None if washout is None else whole_number("washout", washout, 0, MAX_LAG)
+def checked_washout(washout: int | None, data: Sequences) -> int | None:
+    """The user's, or else the data's own."""
+    return data.washout if washout is None else whole_number("washout", washout, 0, MAX_LAG)
 
 
 def _supported_lags(depth: Array, washout: int, hidden: int) -> int:

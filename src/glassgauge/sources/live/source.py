@@ -16,7 +16,6 @@ from glassgauge.sources.base import (
     Intake,
     Noise,
     Source,
-    chosen_site,
     matching_sites,
 )
 from glassgauge.sources.live.probe import Probe
@@ -54,9 +53,11 @@ class LiveSource(Source):
         self.chosen = bool(setting.site or live.offered)
         if setting.site is not None:
             named = matching_sites(live.offered, self.sites) if live.offered else self.sites
-            self.site, warnings = chosen_site(setting.site, {s: self.sites[s] for s in named})
+            self.chosen_sites = matching_sites(setting.site, {s: self.sites[s] for s in named})
+            self.site = self.chosen_sites[-1]
         elif live.offered is not None:
-            self.site, warnings = chosen_site(live.offered, self.sites)
+            self.chosen_sites = matching_sites(live.offered, self.sites)
+            self.site = self.chosen_sites[-1]
         else:
             self.site = usual
             others = self.other_sites()
@@ -77,10 +78,12 @@ class LiveSource(Source):
                 f"{live.name} gives other values each time that it is run, so --seed does not fix "
                 "the result, and its axes and its blindness to the future could not be confirmed."
             )
-        elif self.sees_future:
-            warnings.append(
-                f"The site {self.site} sees the future: later inputs change its values."
-            )
+        else:
+            warnings += [
+                f"The site {site} sees the future: later inputs change its values."
+                for site in self.chosen_sites or [self.site]
+                if site in self.foreseeing
+            ]
         self.warnings = warnings
         self.multiply_adds = max(live.weight_count, 1)
 

@@ -12,7 +12,7 @@ from glassgauge.core.checks import whole_number
 from glassgauge.core.errors import InputError, OwnCodeError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
-from glassgauge.sources.base import OUTPUT, chosen_site
+from glassgauge.sources.base import OUTPUT, matching_sites
 from glassgauge.sources.dynamics import DOUBLE, Dynamics
 from glassgauge.sources.live.network import Setting, UserNetwork, numbers
 from glassgauge.sources.live.user_code import (
@@ -82,11 +82,11 @@ class _StepSource(SteppedSource):
             self.sites = {**self.sites, OUTPUT: self.observe(OUTPUT, trial).shape[1]}
             self.output_site = OUTPUT
         if setting.site is not None:
-            self.site, self.warnings = chosen_site(setting.site, self.sites)
+            self.chosen_sites = matching_sites(setting.site, self.sites)
+            self.site = self.chosen_sites[-1]
         if dynamics.noisy:
             self.deterministic = False
             self.warnings = [
-                *self.warnings,
                 f"{dynamics.name} gives other values each time that it is run, so --seed does not "
                 "fix the result. Give a step without noise, and set --noise.",
             ]

@@ -64,7 +64,7 @@ def beside_tokens(
         for covered in (whole, used):
             if len(source.values) in (covered.length, len(covered.tokens)):
                 source.rows = used.kept if len(source.values) == covered.length else None
-                return source, data.of_corpus(whole, count)
+                return _narrowed(source, data.of_corpus(whole, count), data)
         raise length_mismatch(source.values, whole.tokens, whole.length)
 
 
@@ -98,4 +98,15 @@ def beside_data(
                 f"The activations have trials of {values.shape[1]:,} steps, and the data of "
                 f"{series.lengths[0]:,}. Save the data as (trials, time, inputs)."
             )
-    return source, data.of_series(series, count, warnings)
+        return _narrowed(source, data.of_series(series, count, warnings), data)
+
+
+def _narrowed(
+    source: ArraySource, excerpt: Excerpt, data: GivenData
+) -> tuple[ArraySource, Excerpt]:
+    if data.units is None:
+        return source, excerpt
+    some = source.narrowed(data.units)
+    for _ in some.batches(excerpt.sequences, [some.site], None):
+        pass  # Only here is a unit with bad values known by its own number.
+    return some, replace(excerpt, inputs=excerpt.inputs | {"unit_numbers": list(data.units)})

@@ -10,7 +10,10 @@ from typing import Any
 from glassgauge.core import InputError
 from glassgauge.io.checkpoint import Checkpoint, source_name
 from glassgauge.io.files import blaming, sha256_of
+from glassgauge.io.hub import is_hub_name
+from glassgauge.io.language_models import StoredModel, is_stored_model
 from glassgauge.io.models import as_checkpoint
+from glassgauge.sources.language.network import LanguageModel, is_language_model
 from glassgauge.sources.live.keras import KerasModel, is_keras_model
 from glassgauge.sources.live.module import from_module, is_module
 from glassgauge.sources.live.network import UserNetwork
@@ -43,10 +46,19 @@ class GivenModel:
         return cls(made, os.fspath(model), {"sha256": sha256, "code": code, "code_sha256": digest})
 
     @cached_property
+    def stored(self) -> StoredModel | None:
+        """Its files, if it is a Hugging Face model's name or folder."""
+        return StoredModel(self.model) if is_stored_model(self.model) else None
+
+    @cached_property
     def runnable(self) -> UserNetwork | None:
         """Its own code, where it has any."""
         if isinstance(self.model, UserNetwork):
             return self.model
+        if self.stored:
+            return LanguageModel(self.name, self.stored.load)
+        if is_language_model(self.model):
+            return LanguageModel.of_live(self.model)
         # Keras comes first, since on its torch back end a model is also a torch module.
         if is_keras_model(self.model):
             return KerasModel(self.model)
@@ -56,11 +68,17 @@ class GivenModel:
     def checkpoint(self) -> Checkpoint:
         """Its weights."""
         with blaming(self.name):
+            if is_hub_name(self.model):
+                raise InputError("Only memory, factors and explain take a model from the hub.")
+            if self.stored:
+                return as_checkpoint(self.model)
             if self.runnable and self.runnable.readable is None:
                 raise InputError("It is a function, and this needs the network's weights.")
             return as_checkpoint(self.runnable.readable if self.runnable else self.model)
 
     def to_inputs(self) -> dict[str, Any]:
+        if self.stored:
+            return {"model": self.name} | self.stored.to_inputs() | self.origin
         is_file = isinstance(self.model, str | os.PathLike)
         return {
             "model": self.name,

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from glassgauge.core.checks import one_of
@@ -16,14 +16,17 @@ from glassgauge.io.layouts.reading import Reading, assumed
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.cells import ELMAN_ACTIVATIONS
 from glassgauge.models.rnn import READOUTS
-from glassgauge.sources.base import Source, chosen_site
-from glassgauge.sources.cells import CellSource, is_subclassed
+from glassgauge.sources.base import Source, matching_sites
+from glassgauge.sources.cells import CellSource, is_subclassed, site_name
+from glassgauge.sources.language.network import LanguageModel
 from glassgauge.sources.live.agreement import confirmed_reading
 from glassgauge.sources.live.network import CannotRunError, Setting, UserNetwork
 from glassgauge.sources.live.source import LiveSource
+from glassgauge.sources.units import UnitSelection
 from glassgauge.workflows.explain.check import check_network
 from glassgauge.workflows.explain.given import GivenModel
-from glassgauge.workflows.explain.options import OF_WEIGHTS, NetworkOptions
+from glassgauge.workflows.explain.language import open_language_model
+from glassgauge.workflows.explain.options import ALL_LAYERS, OF_WEIGHTS, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 
 LINEAR_IN_DOUBT = Alarm(
@@ -45,6 +48,11 @@ class Network:
     warnings: list[str]
     #: Whether it stands in for code that could not be run, with no check in place of that.
     is_unconfirmed: bool = False
+    #: All the sites to study, in the network's order. `source` studies the last.
+    sites: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "sites", self.sites or [self.source.site])
 
     @property
     def may_not_be_linear(self) -> bool:
@@ -63,7 +71,16 @@ def open_network(
     one_of("state", options.state, ("h", "c"))
     if options.site is not None and (clash := options.given("layer", "state")):
         raise InputError(f"--site and {clash[0]} both choose what to study. Leave one out.")
-    if given.runnable is None:
+    options = replace(options, layer=_checked_layer(options.layer))
+    if isinstance(given.runnable, LanguageModel):
+        _refuse(given, options.given(*_OF_THE_NETWORK, "state"), "is a language model")
+        source, warnings = open_language_model(given, given.runnable, options, data)
+    elif options.device is not None:
+        raise InputError(
+            f"{given.name}: --device is for Hugging Face language models. Leave it out: a live "
+            "module runs on the device that it is on."
+        )
+    elif given.runnable is None:
         source, warnings = _of_weights(given, _read(given, options), options)
     else:
         setting = Setting(options.site, seed, data.example if data.is_given else None)
@@ -83,16 +100,31 @@ def open_network(
     doubts = [warning for warning in warnings if isinstance(warning, Alarm)]
     if options.check is not None:
         warnings = [Remark(warning) if warning in doubts else warning for warning in warnings]
-    return Network(source, inputs, warnings, bool(doubts) and options.check is None)
+    sites = list(source.chosen_sites or [source.site])
+    if data.units and any(data.units != tuple(range(source.sites[site])) for site in sites):
+        with blaming(given.name):
+            source = UnitSelection(source, data.units, sites)
+    return Network(source, inputs, warnings, bool(doubts) and options.check is None, sites)
+
+
+def _checked_layer(layer: int | str | None) -> int | str | None:
+    """The command line gives a number as text."""
+    if not isinstance(layer, str) or layer == ALL_LAYERS:
+        return layer
+    if not re.fullmatch(r"[-+]?[0-9]{1,18}", layer.strip()):
+        raise InputError(f"--layer must be a whole number, or {ALL_LAYERS}, not {layer!r}.")
+    return int(layer)
 
 
 def _read(given: GivenModel, options: NetworkOptions) -> Reading[Rnn | RecurrentStack]:
     model = given.model
+    layer = -1 if isinstance(options.layer, str) else options.layer
+    options = replace(options, layer=layer)
     if isinstance(model, Rnn | RecurrentStack) and is_subclassed(model):
         # Its weights alone would give the parent class.
         _refuse(given, options.given(*_OF_THE_NETWORK), "has code of its own")
         if isinstance(model, RecurrentStack) and options.given("layer", "state"):
-            studied = model.studied if options.layer is None else options.layer
+            studied = model.studied if layer is None else layer
             model = replace(model, studied=studied, state=options.state)
         return Reading(model)
     checkpoint = given.checkpoint
@@ -106,9 +138,16 @@ def _of_weights(
     with blaming(given.name):
         source, warnings = CellSource(reading.model), list(reading.warnings)
         if options.site is not None:
-            site, notes = chosen_site(options.site, source.sites)
-            return source.studying(site), warnings + notes
+            sites = matching_sites(options.site, source.sites)
+            # A wildcard may take in the output, which is no layer.
+            sites = [site for site in sites if site != source.output_site] or sites
+            source = source.studying(sites[-1])
+            source.chosen_sites = sites
+            return source, warnings
     studied, depth = source.stack.studied, len(source.stack.layers)
+    if options.layer == ALL_LAYERS:
+        layers = (site_name(number, options.state) for number in range(depth))
+        source.chosen_sites = [site for site in layers if site in source.sites]
     if options.layer is None and depth > 1:
         which = "the last" if studied == depth - 1 else f"layer {studied}"
         note = f"The model has {depth} layers; studied {which}. Set --layer from 0 to {depth - 1}."

@@ -3,13 +3,15 @@
 The command line imports this to print its help, so it must load nothing heavy.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from glassgauge.core.options import Options, option
 
 #: The options that a factor map has no use for.
 NOT_FOR_TOKENS = ("columns", "scale", "readout")
+ALL_LAYERS = "all"
+_OF_THE_NETWORK = "Reading the network"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,19 @@ class DataOptions(Options):
     vocab: object = option(
         "Each token's id: JSON, or one token a line.", metavar="FILE", otherwise="bytes"
     )
+    tokenizer: object = option(
+        "A Hugging Face tokenizer for the text: hf:NAME, or a folder.",
+        metavar="NAME",
+        otherwise="a language model's own",
+    )
     separator: str | bytes | int | None = option(
         r"Split tokens into sequences here: ' ', '\n', or a token id.", metavar="TEXT"
+    )
+    context: int | None = option(
+        "Cut the data into windows of N positions, and start the network afresh in each.",
+        typed=int | None,
+        metavar="N",
+        otherwise="128 for a language model, else whole sequences",
     )
     time_first: bool | None = option(
         "Arrays are (time, trials, ...), in --data, --activations and --check alike.",
@@ -48,13 +61,20 @@ class DataOptions(Options):
         "Use only the first N positions.",
         typed=int | None,
         metavar="N",
-        otherwise="all for a factor map, some seconds' worth for memory",
+        otherwise="all for a factor map; less for memory, or for a language model",
     )
     washout: int | None = option(
         "Leave out the first N positions of each sequence.",
         typed=int | None,
         metavar="N",
-        otherwise="the longest lag or offset for one sequence, 0 for several",
+        otherwise="the longest lag or offset for one sequence, 0 for several, 32 in windows",
+    )
+    # It is here because it also applies to --activations, which take no option on a network.
+    units: str | int | Iterable[int] | None = option(
+        "Study only these units, as 0-255,300.",
+        metavar="LIST",
+        otherwise="all",
+        title=_OF_THE_NETWORK,
     )
 
 
@@ -62,7 +82,7 @@ class DataOptions(Options):
 class NetworkOptions(Options):
     """How to get at a network, and which part of it to study."""
 
-    title = "Reading the network"
+    title = _OF_THE_NETWORK
 
     code: str | None = option(
         "Run your own function on MODEL's path, and study the network that it returns.",
@@ -72,7 +92,7 @@ class NetworkOptions(Options):
         "The submodule, or other site, to study. It may hold wildcards.",
         typed=list[str] | None,
         metavar="NAME",
-        otherwise="the last recurrent state",
+        otherwise="the last recurrent state, or all of a language model's blocks",
     )
     activation: str | None = option(
         "The recurrence: linear, tanh, relu, sigmoid, relu-pre or tanh-pre.", otherwise="recorded"
@@ -89,8 +109,10 @@ class NetworkOptions(Options):
         metavar="state|rate",
         otherwise="recorded",
     )
-    layer: int | None = option(
-        "The layer to study, from 0 or back from -1.", typed=int | None, otherwise="the last"
+    layer: int | str | None = option(
+        "The layer to study, from 0 or back from -1, or all.",
+        metavar="N|all",
+        otherwise="the last, or all of a language model's",
     )
     state: str = option(
         "h for the layer's output, or c for an LSTM's cell state.", default="h", typed=str
@@ -101,6 +123,11 @@ class NetworkOptions(Options):
     check: object = option(
         "A .npz of inputs, with your own outputs or states. Stop unless ours match them.",
         metavar="FILE",
+    )
+    device: object = option(
+        "Where torch runs a language model: cpu, cuda, mps and so on.",
+        metavar="NAME",
+        otherwise="cpu",
     )
 
 

@@ -9,7 +9,9 @@ import numpy as np
 
 from glassgauge.core import InputError
 from glassgauge.core.checks import one_of, switch, whole_number
-from glassgauge.core.limits import MAX_POSITIONS, require_within
+from glassgauge.core.limits import MAX_POSITIONS, MAX_UNIT_NUMBER, require_within
+from glassgauge.core.notices import Remark
+from glassgauge.core.ranges import parse_ranges
 from glassgauge.core.typing import Array
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import SCALES, Series
@@ -17,6 +19,7 @@ from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.arrays import LoadedArray, is_array, read_data
 from glassgauge.io.data.series import holds_numbers, read_series
 from glassgauge.io.data.text import Corpus, read_corpus
+from glassgauge.io.data.tokenizer import read_tokenizer
 from glassgauge.io.data.vocabulary import read_vocabulary
 from glassgauge.io.files import blaming
 from glassgauge.sources.base import Intake
@@ -43,13 +46,31 @@ class GivenData:
     def __init__(self, options: DataOptions, shown_as: str | None = None) -> None:
         self.options, self.name = options, shown_as or source_name(options.data)
         self.is_given = options.data is not None
-        if not self.is_given and (stray := set(options.given()) - {"--time-first"}):
+        if not self.is_given and (stray := set(options.given()) - {"--time-first", "--units"}):
             raise InputError(f"{min(stray)} describes a data file. Add --data.")
         one_of("scale", options.scale, SCALES)
         self.limit = None if options.limit is None else whole_number("limit", options.limit, 1)
         self.time_first = options.time_first is not None and switch(
             "time_first", options.time_first
         )
+        self.context = (
+            None if options.context is None else whole_number("context", options.context, 2)
+        )
+        self.units = None
+        if options.units is not None:
+            self.units = parse_ranges("units", options.units, MAX_UNIT_NUMBER)
+            if not self.units:
+                raise InputError("--units names no unit. Give some, as 0-255, or leave it out.")
+        if len(options.given("vocab", "tokenizer")) > 1:
+            raise InputError("--vocab and --tokenizer both say how to read the text. Drop one.")
+        self.tokenizer = None if options.tokenizer is None else read_tokenizer(options.tokenizer)
+        #: How many tokens to read where a caller asks for all, if the network is costly to run.
+        self.usual_limit: int | None = None
+
+    @property
+    def is_text(self) -> bool:
+        """Whether it has yet to be turned into ids."""
+        return not is_array(self._content)
 
     @cached_property
     def _content(self) -> object:
@@ -90,10 +111,15 @@ class GivenData:
     def is_series(self, intake: Intake) -> bool:
         """The options decide, or else the network, or else the data."""
         options, numbers = self.options, holds_numbers(self._content)
-        as_table, as_text = options.columns is not None, bool(options.given("vocab", "separator"))
+        as_table, as_text = (
+            options.columns is not None,
+            bool(options.given("vocab", "tokenizer", "separator")),
+        )
         if as_table and as_text:
             raise InputError(
                 "--columns is for numbers, --vocab and --separator for tokens. Drop one."
+                if options.tokenizer is None
+                else "--columns is for numbers, and --tokenizer for a text. Drop one."
             )
         if intake.needs_tokens and (as_table or (numbers and not as_text)):
             raise InputError(
@@ -140,9 +166,21 @@ class GivenData:
         if options.given("scale"):
             raise InputError(f"{self.name}: It was read as tokens, and --scale is for numbers.")
         vocabulary = None if options.vocab is None else read_vocabulary(options.vocab)
-        return read_corpus(
-            self._trials_first(2), vocabulary=vocabulary, separator=options.separator, limit=most
+        usual = self.usual_limit if most is None else None
+        corpus = read_corpus(
+            self._trials_first(2),
+            vocabulary=vocabulary,
+            tokenizer=self.tokenizer,
+            separator=options.separator,
+            limit=usual + 1 if usual else most,
         )
+        if not usual or corpus.length <= usual:
+            return corpus
+        note = Remark(
+            f"The model is costly to run, so only the first {usual:,} tokens were read. Set "
+            "--limit for more."
+        )
+        return replace(corpus.first(usual), warnings=[*corpus.warnings, note])
 
     def of_series(self, series: Series, count: int | None, warnings: list[str]) -> Excerpt:
         used = series.first(count)
@@ -150,7 +188,7 @@ class GivenData:
             "series_sha256": _digest(used.values),
             "scale": self.options.scale,
         }
-        return Excerpt(used, inputs, warnings, len(series) > len(used))
+        return Excerpt(self._in_windows(used), inputs, warnings, len(series) > len(used))
 
     def of_corpus(self, corpus: Corpus, count: int | None) -> Excerpt:
         used, vocab, separator = corpus.first(count), self.options.vocab, self.options.separator
@@ -160,10 +198,17 @@ class GivenData:
             "vocab": None if vocab is None else source_name(vocab),
             "separator": repr(separator) if isinstance(separator, bytes) else separator,
         }
-        return Excerpt(used.tokens, inputs, corpus.warnings, corpus.length > used.length)
+        if self.tokenizer is not None:
+            inputs["tokenizer"] = self.tokenizer.name
+        tokens = self._in_windows(used.tokens)
+        return Excerpt(tokens, inputs, corpus.warnings, corpus.length > used.length)
+
+    def _in_windows(self, sequences: Sequences) -> Sequences:
+        return sequences if self.context is None else sequences.in_windows(self.context)
 
     def _inputs(self) -> dict[str, Any]:
-        return {"data": self.name, "limit": self.limit, "time_first": self.time_first}
+        inputs = {"data": self.name, "limit": self.limit, "time_first": self.time_first}
+        return inputs | ({} if self.context is None else {"context": self.context})
 
 
 def _digest(values: Array) -> str:
