@@ -48,7 +48,9 @@ def plot_site_map(result: Result, ax: Axes | None = None, *, of: str | None = No
 
 def plot_site_totals(result: Result, ax: Axes | None = None, *, of: str | None = None) -> Axes:
     """A dot for each site, with two errors. `of` is `capacity_per_site` or `mean_r2_per_site`."""
-    of = of or ("capacity_per_site" if "capacity_per_site" in result.measures else "mean_r2_per_site")
+    of = of or (
+        "capacity_per_site" if "capacity_per_site" in result.measures else "mean_r2_per_site"
+    )
     values, errors = values_of(result, of), errors_of(result, of)
     ax = axes_for(ax, _size(len(values)))
     bars = None if errors is None else 2 * np.nan_to_num(errors)

@@ -112,5 +112,8 @@ def load_result(folder: PathLike) -> CommandResult:
     return CommandResult.of(
         result,
         model=load_model(path / MODEL_FILE) if result.run.get("made_model") else None,
-        parts={name: load_result(path / own) for name, own in zip(names, part_folders(names), strict=True)},
+        parts={
+            name: load_result(path / own)
+            for name, own in zip(names, part_folders(names), strict=True)
+        },
     )

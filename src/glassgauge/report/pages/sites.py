@@ -109,7 +109,9 @@ def _cards(result: Result) -> list[Row]:
     for name in (name for name in _TOTALS if name in result.measures):
         measure = result.measures[name]
         for place in (0, -1):
-            own = Measure(measure.value[place], measure.kind, measure.error and measure.error[place])
+            own = Measure(
+                measure.value[place], measure.kind, measure.error and measure.error[place]
+            )
             label = f"{name.removesuffix('_per_site')} at {sites[place]}"
             cards.append(Row(label, _MEANINGS[name], own))
     return cards

@@ -83,6 +83,8 @@ def _warnings(results: Mapping[str, Result]) -> list[str]:
         for warning in result.warnings:
             places.setdefault(warning, []).append(site)
     return [
-        warning if len(sites) == len(results) else type(warning)(f"At {', '.join(sites)}: {warning}")
+        warning
+        if len(sites) == len(results)
+        else type(warning)(f"At {', '.join(sites)}: {warning}")
         for warning, sites in places.items()
     ]
