@@ -1,7 +1,6 @@
 """The influence of each past input on several sites of one source, from one set of reruns."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -14,10 +13,11 @@ from glassgauge.data.sequences import Sequences
 from glassgauge.influence import curves
 from glassgauge.influence.interaction import PairSums
 from glassgauge.influence.linear import exact_on_data
-from glassgauge.influence.plan import Plan, Planner
+from glassgauge.influence.plan import SEES_FUTURE, Plan, Planner
 from glassgauge.influence.readings import Reading
 from glassgauge.influence.stretches import GROUPS, Ground
-from glassgauge.influence.sums import SiteSums, product, ratio
+from glassgauge.influence.sums import ratio
+from glassgauge.influence.tally import Tally
 from glassgauge.models import Rnn
 from glassgauge.sources.base import Source
 
@@ -30,6 +30,7 @@ _FEW_STRETCHES = 128
 _ALL_ALIKE = "no input differed from the one drawn to replace it. They may be alike in all trials."
 
 
+@np.errstate(all="ignore")  # A state that blows up is reported in words.
 def measure_influence(
     source: Source,
     data: Sequences,
@@ -52,131 +53,68 @@ def measure_influence(
     if not source.reruns:
         return dict.fromkeys(sites, Result("", {}, warnings=[NOT_RERUN]))
     rng = generator(seed, "influence")
-    readings = [Reading(site, source.sites[site]) for site in sites]
-    if source.output_site is not None:
-        readings.append(Reading.of_outputs(source, data, rng))
-    room = max(_MOST_LAGS_BY_UNITS // max(reading.units for reading in readings), GROUPS)
+    own = [Reading(site, source.sites[site]) for site in sites]
+    head = [] if source.output_site is None else [Reading.of_outputs(source, data, rng)]
+    room = max(_MOST_LAGS_BY_UNITS // max(reading.units for reading in own + head), GROUPS)
     ground = Ground(data, min(lags, int(data.lengths.max()), _MOST_LAGS, room), washout)
-    pairs = {site: PairSums(each, ground.lags) for site, each in (offsets or {}).items()}
+    pairs = {sites.index(s): PairSums(each, ground.lags) for s, each in (offsets or {}).items()}
     try:
-        with np.errstate(all="ignore"):
-            plan = Planner(source, readings, list(pairs.values()), work, rng).plan(ground)
-            if not plan.ground.differ(plan.stretches.places, plan.stretches.donors).any():
-                return dict.fromkeys(sites, left_out(_ALL_ALIKE))
-            run = _Run(source, plan, readings, {sites.index(s): p for s, p in pairs.items()})
-            run.all_batches(rng, progress)
+        plan = Planner(source, own, head, list(pairs.values()), work, rng).plan(ground)
+        if not plan.ground.differ(plan.sizes.stretches.places, plan.sizes.stretches.donors).any():
+            return dict.fromkeys(sites, left_out(_ALL_ALIKE))
+        tally = Tally(plan, own + head, pairs, 1 if source.deterministic else 2)
+        tally.fill(len(sites), rng, progress)
     except InputError as error:
-        return dict.fromkeys(
-            sites, left_out(f"the network failed on a changed input. {error}", str)
-        )
+        failure = left_out(f"the network failed when it was run again. {error}", str)
+        return dict.fromkeys(sites, failure)
     common = [_about(source, plan, lags)]
     if linear is not None:
         common.append(exact_on_data(linear, source, sites[0], plan.ground))
-    with np.errstate(all="ignore"):
-        if source.output_site is not None:
-            common.append(run.of_outputs())
-        return {site: run.of_site(place, common) for place, site in enumerate(sites)}
+    if head:
+        common.append(_of_outputs(source, tally))
+    return {site: _of_site(source, tally, place, common) for place, site in enumerate(sites)}
 
 
 def left_out(why: str, level: type[str] = Remark) -> Result:
     return Result("", {}, warnings=[level(f"Influence was left out, since {why}")])
 
 
-class _Run:
-    """The sums that a plan's runs fill. `pairs` are keyed by their site's place in `readings`."""
+def _of_site(source: Source, tally: Tally, place: int, common: Sequence[Result]) -> Result:
+    sums, site = tally.sums[place], tally.readings[place].site
+    if not sums.is_finite:
+        return left_out("the state grew without bound on a changed input.", str)
+    if np.isnan(sums.variance.value).all():
+        return left_out("every unit was constant in the stretches that were run.")
+    influence = sums.influence(tally.reached)
+    parts = [curves.of_units(influence), *common]
+    if place in tally.pairs:
+        noisy = not source.deterministic
+        parts.append(tally.pairs[place].describe(sums, influence.value, tally.reached, noisy))
+    if site in source.foreseeing:
+        parts.append(Result("", {}, warnings=[SEES_FUTURE]))
+    return combined("", *parts)
 
-    def __init__(
-        self, source: Source, plan: Plan, readings: Sequence[Reading], pairs: Mapping[int, PairSums]
-    ) -> None:
-        self.source, self.plan, self.readings, self.pairs = source, plan, readings, pairs
-        ground = self.ground = plan.ground
-        self.sums = [SiteSums(ground.lags, reading.units) for reading in readings]
-        self.bits, self.predictions = np.zeros((2, GROUPS, ground.lags))
-        self.reached = ground.positions() / ground.positions()[0]
-        self.repeats = range(1 if source.deterministic else 2)
 
-    def all_batches(self, rng: np.random.Generator, progress: Progress | None) -> None:
-        plan = self.plan
-        done, total = 0, len(plan.stretches) + sum(plan.gaps.values())
-        for first, last in pairwise(plan.edges):
-            if progress:
-                progress("changing inputs", done, total)
-            gaps = [gap for gap, count in plan.gaps.items() if last <= count]
-            self._batch(slice(first, last), gaps, rng)
-            done += (last - first) * (1 + len(gaps))
-        if progress:
-            progress("changing inputs", total, total)
-
-    def _batch(self, part: slice, gaps: Sequence[int], rng: np.random.Generator) -> None:
-        ground, batch, run = self.ground, self.plan.stretches[part], self.plan.reruns.run
-        first, scored = {0: batch.donors}, ground.scored(batch.places)
-        runs = [
-            [run(part, changes, self.readings, ground.lags) for changes in ({}, first)]
-            for _ in self.repeats
-        ]
-        depth = ground.around(batch.places)[0][:, None] + np.arange(ground.lags)
-        chances = np.minimum(depth + 1.0, ground.lags)
-        for place, (reading, sums) in enumerate(zip(self.readings, self.sums, strict=True)):
-            moves = [changed[place] - plain[place] for plain, changed in runs]
-            own, plain = np.s_[..., : reading.units], runs[0][0][place]
-            sums.add(batch, scored, chances, plain[own], product([move[own] for move in moves]))
-            if reading.predicts:
-                followed = ground.scored(batch.places, spare=1)
-                lost = np.mean([move[..., -1] for move in moves], axis=0)
-                self.bits += batch.by_group @ np.where(followed, lost, 0)
-                self.predictions += batch.by_group @ followed
-        for gap in gaps:
-            second = {gap: ground.donors(np.minimum(batch.places + gap, len(ground.data) - 1), rng)}
-            asking = {place: pairs for place, pairs in self.pairs.items() if pairs.steps(gap)}
-            readings = [self.readings[place] for place in asking]
-            steps = max(pairs.steps(gap) for pairs in asking.values())
-            more = [
-                [run(part, changes, readings, steps) for changes in (second, first | second)]
-                for _ in self.repeats
-            ]
-            for row, (place, pairs) in enumerate(asking.items()):
-                fours = [
-                    [*(each[place] for each in two), *(each[row] for each in other)]
-                    for two, other in zip(runs, more, strict=True)
-                ]
-                pairs.add(batch, scored, gap, fours)
-
-    def of_site(self, place: int, common: Sequence[Result]) -> Result:
-        sums, site = self.sums[place], self.readings[place].site
-        if not sums.is_finite:
-            return left_out("the state grew without bound on a changed input.", str)
-        if np.isnan(sums.variance.value).all():
-            return left_out("every unit was constant in the stretches that were run.")
-        influence = sums.influence(self.reached)
-        parts = [curves.of_units(influence), *common]
-        if place in self.pairs:
-            noisy = not self.source.deterministic
-            parts.append(self.pairs[place].describe(sums, influence.value, self.reached, noisy))
-        if site in self.source.foreseeing:
-            note = "Later inputs move this site too, and influence shows only the earlier ones."
-            parts.append(Result("", {}, warnings=[Remark(note)]))
-        return combined("", *parts)
-
-    def of_outputs(self) -> Result:
-        sums, reading = self.sums[-1], self.readings[-1]
-        if not sums.is_finite or np.isnan(sums.variance.value).all():
-            note = "The influence on the outputs was left out: they are constant, or not finite."
-            return Result("", {}, warnings=[Remark(note)])
-        curve = curves.of_outputs(sums.influence(self.reached), reading.size)
-        measures, notes = {"output_influence_per_lag": curve}, []
-        if reading.predicts and reading.site in self.source.foreseeing:
-            notes.append("bits_lost_per_lag was left out: the outputs have seen the next token.")
-        elif reading.predicts and (positions := self.ground.positions(spare=1))[0]:
-            lost = ratio(self.bits, self.predictions).map(
-                lambda bits: np.where(positions > 0, bits * positions / positions[0], 0)
-            )
-            measures["bits_lost_per_lag"] = Measure(lost.value, "estimate", lost.error, ("lag",))
-        return Result("", measures, warnings=list(map(Remark, notes)))
+def _of_outputs(source: Source, tally: Tally) -> Result:
+    sums, reading = tally.sums[-1], tally.readings[-1]
+    if not sums.is_finite or np.isnan(sums.variance.value).all():
+        note = "The influence on the outputs was left out: they are constant, or not finite."
+        return Result("", {}, warnings=[Remark(note)])
+    curve = curves.of_outputs(sums.influence(tally.reached), reading.size)
+    measures, notes = {"output_influence_per_lag": curve}, []
+    if reading.predicts and reading.site in source.foreseeing:
+        notes.append("bits_lost_per_lag was left out: the outputs have seen the next token.")
+    elif reading.predicts and (positions := tally.ground.positions(spare=1))[0]:
+        lost = ratio(tally.bits, tally.predictions).map(
+            lambda bits: np.where(positions > 0, bits * positions / positions[0], 0)
+        )
+        measures["bits_lost_per_lag"] = Measure(lost.value, "estimate", lost.error, ("lag",))
+    return Result("", measures, warnings=list(map(Remark, notes)))
 
 
 def _about(source: Source, plan: Plan, asked: int) -> Result:
     """What holds for all the sites."""
-    ground, count, warnings = plan.ground, len(plan.stretches), list(plan.warnings)
+    ground, count, warnings = plan.ground, len(plan.sizes.stretches), list(plan.warnings)
     if ground.lags < min(asked, ground.lengths.max()):
         warnings.append(Remark(f"There is room for influence up to lag {ground.lags - 1:,} only."))
     if count < _FEW_STRETCHES:
@@ -184,6 +122,12 @@ def _about(source: Source, plan: Plan, asked: int) -> Result:
             f"There was time for only {count} changed inputs, so influence is rough and so are its "
             "errors. A longer run, on more data, has time for more."
         )
+    elif source.output_site is not None and plan.sizes.with_outputs < _FEW_STRETCHES:
+        note = (
+            f"The head is costly, so only {plan.sizes.with_outputs} changed inputs were followed "
+            "to the outputs. What is said of those is rough, and so are its errors."
+        )
+        warnings.append(Remark(note))
     if not source.deterministic:
         note = (
             "The network is random, so each run was made twice, and influence counts only what a "
@@ -192,6 +136,7 @@ def _about(source: Source, plan: Plan, asked: int) -> Result:
         warnings.append(Remark(note))
     inputs = {
         "influence_stretches": count,
+        "influence_output_stretches": plan.sizes.with_outputs * (source.output_site is not None),
         "influence_washout": ground.washout,
         "influence_repeats": 1 if source.deterministic else 2,
     }

@@ -11,17 +11,18 @@ from glassgauge.influence.readings import Reading
 from glassgauge.influence.stretches import Ground, like, spans
 from glassgauge.sources.base import Source
 from glassgauge.sources.stepping import SteppedSource
+from glassgauge.sources.units import UnitSelection
 
 #: For some numbers of steps into each stretch, the places whose inputs go there.
 Changes = Mapping[int, Array]
 
-#: Sequences up to this length are always run from their start.
-SHORT = 256
-_LONGEST_RUN_UP, _SHORTEST_RUN_UP = 2_048, 32
-_CHECKED_STRETCHES = 8
-_SETTLED = 1e-3  # Of the units' variance.
 _LENGTHS_APART = 16  # A source may run only windows of one length together.
 _NUMBERS_AT_A_TIME = 2**20
+
+
+def whole_of(source: Source) -> Source:
+    """The network that runs, where the source shows only some of its units."""
+    return source.whole if isinstance(source, UnitSelection) else source
 
 
 class Reruns(ABC):
@@ -41,6 +42,8 @@ class Restarts(Reruns):
     ground: Ground
     places: Array
     states: Floats
+    #: The units that are read, of a site that has more than its reading.
+    units: Array
 
     def run(
         self, part: slice, changes: Changes, readings: Sequence[Reading], steps: int
@@ -58,6 +61,7 @@ class Restarts(Reruns):
             most = max(_NUMBERS_AT_A_TIME // reading.size, 1)
             for rows in (slice(at, at + most) for at in range(0, len(states), most)):
                 seen = self.source.observe(reading.site, states[rows])
+                seen = seen if seen.shape[1] == reading.size else seen[:, self.units]
                 values[rows] = reading.of(seen, data.values[following[rows]])
             found.append(values.reshape(len(places), steps, -1))
         return found
@@ -105,35 +109,3 @@ class Windows(Reruns):
                 reading.store(values[reading.site], rows, following, into, slots[at[rows]])
             del values  # A batch of logits must be gone before the next is made.
         return [values.reshape(len(places), steps, -1) for values in found]
-
-
-def needed_run_up(
-    source: Source, ground: Ground, readings: Sequence[Reading], rng: np.random.Generator
-) -> tuple[int, bool]:
-    """The steps that a window needs before its stretch, and whether those were seen to be enough.
-
-    A few stretches are run after a long run-up, and then after short ones until they agree.
-    """
-    longest = int(ground.lengths.max())
-    if longest <= SHORT:
-        return longest, True
-    places = ground.spread(_CHECKED_STRETCHES, rng)
-    scored = ground.scored(places)
-    foresees = any(reading.site in source.foreseeing for reading in readings)
-
-    def values(run_up: int) -> Floats:
-        windows = Windows(source, ground, places, run_up, run_up * foresees)
-        return np.hstack([v[scored] for v in windows.run(slice(None), {}, readings, ground.lags)])
-
-    furthest = min(longest, _LONGEST_RUN_UP)
-    true = values(furthest)
-    allowed = _SETTLED * true.var(axis=0) + 1e-10 * np.mean(true**2, axis=0)
-    if not source.deterministic:
-        allowed += 2 * np.mean((values(furthest) - true) ** 2, axis=0)
-    run_up = _SHORTEST_RUN_UP
-    while 2 * run_up <= furthest:
-        gaps = np.mean((values(run_up) - true) ** 2, axis=0)
-        if np.mean(gaps / np.maximum(allowed, np.finfo(float).tiny)) <= 1:
-            return run_up, True
-        run_up *= 2
-    return furthest, furthest == longest

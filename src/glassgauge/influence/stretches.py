@@ -111,7 +111,7 @@ class Ground:
             lengths = np.minimum(lengths, -(-lengths.max() * positions // lengths.sum()))
         places, starts = spans(self.data.starts[kept], lengths)
         data = like(self.data, self.data.values[places], starts)
-        return Ground(data, min(self.lags, int(lengths.max())), self.washout)
+        return Ground(data, self.lags, self.washout)
 
     def differ(self, places: Array, others: Array) -> Array:
         unequal = self.data.values[places] != self.data.values[others]

@@ -1,8 +1,11 @@
 """Ours: what the memoriser does when a byte of its passage is changed."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
-from glassgauge import Result, explain_factors, plots
+from glassgauge import Measure, Result, explain_factors, plots
 from glassgauge.claims.checks import (
     Check,
     array_of,
@@ -20,14 +23,41 @@ from glassgauge.claims.factors.text import PASSAGE, enwik9
 from glassgauge.claims.lab import Lab, experiment
 
 _MOST = 0.5
+#: From this share of its variance, `factors` calls a unit a causal conjunction.
+_INTERACTS = 0.01
+#: So short a text buys few reruns in one call.
+_CALLS = 24
+_CURVES = ("influence_per_lag", "output_influence_per_lag", "bits_lost_per_lag")
 
 
 @experiment
 def memoriser_influence(lab: Lab) -> Result:
     model, text = runs.model_of(lab, runs.memoriser), enwik9(lab, PASSAGE)
-    return explain_factors(
-        model, data=text, protocol="original", controls=False, seed=lab.seed, threads=lab.threads
+    mapped = partial(explain_factors, model, data=text, protocol="original", controls=False)
+    seeds = np.random.default_rng(lab.seed).integers(2**31, size=_CALLS).tolist()
+    found = [mapped(seed=seed, threads=lab.threads) for seed in seeds]
+
+    def pooled(name: str) -> Measure:
+        mean = mean_of(np.stack([array_of(each, name) for each in found], axis=-1))
+        return replace(mean, dims=found[0].measures[name].dims)
+
+    pairs, maps = (
+        found[0].value("interaction_offsets"),
+        [array_of(r, "unit_influence") for r in found],
     )
+    chosen = np.array([np.isin(OFFSETS, pair or []) for pair in pairs])
+    offered = np.array(maps)[:, chosen.any(axis=1)][..., OFFSETS]
+    chosen = chosen[chosen.any(axis=1)]
+    measures = {name: pooled(name) for name in (*_CURVES, "interaction")} | {
+        "interaction_offsets": found[0].measures["interaction_offsets"],
+        "mean_interaction": mean_of([np.nanmean(array_of(r, "interaction")) for r in found]),
+        "lead": mean_of([each[chosen].mean() - each[~chosen].mean() for each in offered]),
+    }
+    arrays = {
+        "r2_of_offset": found[0].arrays["r2_of_offset"],
+        "unit_influence": replace(found[0].arrays["unit_influence"], values=np.mean(maps, axis=0)),
+    }
+    return Result("", measures, {"candidate_offsets": OFFSETS}, arrays)
 
 
 def _forgetting(run: Result) -> list[Check]:
@@ -40,22 +70,16 @@ def _forgetting(run: Result) -> list[Check]:
 
 
 def _conjunctions(run: Result) -> list[Check]:
-    influence, pairs = array_of(run, "unit_influence"), run.value("interaction_offsets")
-    live = [unit for unit, pair in enumerate(pairs) if pair and np.isfinite(influence[unit]).all()]
-    leads = [
-        influence[unit, pairs[unit]].mean()
-        - influence[unit, np.setdiff1d(OFFSETS, pairs[unit])].mean()
-        for unit in live
-    ]
-    causal = pick(run, "causal_conjunction_units")
-    share = measured(causal.value / len(live), "estimate", causal.error / len(live))
-    interactions = [value for value in run.value("interaction") if value is not None]
+    each = pick(run, "interaction")
+    live = np.isfinite(each.array)
+    excess, margin = each.array[live] - _INTERACTS, 2 * np.array(each.error, np.float64)[live]
+    share = measured(np.mean(excess > margin), "estimate", np.mean(np.abs(excess) <= margin) / 2)
     return [
         at_least("interacting", "The share of units whose two bytes interact", share, _MOST),
         at_most(
-            "lead", "Influence of a unit's two bytes, less the others'", mean_of(leads), SPREAD
+            "lead", "Influence of a unit's two bytes, less the others'", pick(run, "lead"), SPREAD
         ),
-        noted("interaction", "The mean interaction", mean_of(interactions)),
+        noted("interaction", "The mean interaction", pick(run, "mean_interaction")),
     ]
 
 
@@ -86,6 +110,8 @@ CLAIMS = (
         "are not the unit's cause: they move it no more than the other bytes on offer do.",
         test="Each unit's two bytes are replaced singly and together. Their influence is set "
         "beside that of the other six offsets, with the note's own spread in R² as the tolerance.",
+        remark="The note's conjunctions are causal only if the first check passes and the second "
+        "fails.",
         ours=True,
         needs=[memoriser_influence],
         judge=_conjunctions,

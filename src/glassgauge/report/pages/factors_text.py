@@ -96,12 +96,14 @@ def finding(result: Result) -> str:
     elif result.inputs.get("sees_future"):
         sentences.append("This network sees the future, so the future-token control stands down.")
     if order > 1 and (found := result.value("conjunction_units")) is not None:
-        verb = "looks like a conjunction" if found == 1 else "look like conjunctions"
-        among = f"Of {_live(result)}, {found or 'none'} {verb} in the tables"
-        is_tested = "causal_conjunction_units" in result.measures
-        sentences.append(
-            f"{among}." if is_tested else f"{among}, which no intervention has tested."
-        )
+        verb = "look like conjunctions" if found > 1 else "looks like a conjunction"
+        if "causal_conjunction_units" in result.measures:
+            sentences.append(f"In the tables alone, {found or 'none'} {verb}.")
+        else:
+            sentences.append(
+                f"Of {_live(result)}, {found or 'none'} {verb} in the tables, which no "
+                "intervention has tested."
+            )
     return " ".join(sentences)
 
 
@@ -114,7 +116,9 @@ def _causal_conjunctions(result: Result) -> list[str]:
         return []
     found, undecided = causal.value, round(2 * causal.error)
     verb = "are true conjunctions" if found > 1 else "is a true conjunction"
+    if undecided and not found:
+        verb = "is shown to be a true conjunction"
     sentence = f"Of {_live(result)}, {found or 'none'} {verb}"
     if found:
-        sentence += ": replacing two tokens does other than the sum of replacing each"
-    return [sentence + f" ({undecided:,} more could not be decided)" * bool(undecided) + "."]
+        sentence += ", in which two replaced tokens do other than the sum of each alone"
+    return [sentence + f"; {undecided:,} could not be decided" * bool(undecided) + "."]

@@ -30,19 +30,19 @@ def is_told_by(instrument: str, result: Result) -> bool:
 
 def finding(result: Result) -> str:
     """The sentences that rest on the intervention alone."""
-    noun = "token" if _on_tokens(result) else "input"
-    state, last = _reach(result, "influence_per_lag"), len(result.value("influence_per_lag")) - 1
-    if state is None:
-        return f"Replacing one {noun} {_never(result)} the state, up to lag {last:,}."
-    sentence = f"Replacing one {noun} moves the state {_span(result, 'influence_per_lag', state)}"
-    if result.value("output_influence_per_lag"):
-        outputs = _reach(result, "output_influence_per_lag")
-        if outputs is None:
-            sentence += f", and {_never(result)} the outputs"
-        elif outputs == state:
-            sentence += ", and so too the outputs"
-        else:
-            sentence += f", and the outputs {_span(result, 'output_influence_per_lag', outputs)}"
+    curves = {"the state": "influence_per_lag", "the outputs": "output_influence_per_lag"}
+    spans = {part: _span(result, name) for part, name in curves.items() if result.value(name)}
+    never = "does not clearly move" if _is_noisy(result) else "does not move"
+    if len(set(spans.values())) == 1:
+        spans = {(" and " if spans["the state"] else " or ").join(spans): spans["the state"]}
+    clauses = [
+        f"moves {part} {span}" if span else f"{never} {part}" for part, span in spans.items()
+    ]
+    sentence = f"Replacing one {_noun(result)} {', and '.join(clauses)}"
+    if not any(spans.values()):
+        sentence += f", up to lag {len(result.value('influence_per_lag')) - 1:,}"
+    if any(span.startswith("mainly") for span in spans.values()):
+        sentence += f" (later lags have under {_FADED:.0%} of the peak)"
     if not result.value("influence_grows"):
         return f"{sentence}."
     described = "a factor map describes the text" if "r2" in result.measures else ""
@@ -52,37 +52,33 @@ def finding(result: Result) -> str:
     )
 
 
-def _on_tokens(result: Result) -> bool:
-    return "token_kind" in result.inputs or result.inputs.get("driven_by") == "random tokens"
+def _noun(result: Result) -> str:
+    on_tokens = "token_kind" in result.inputs or result.inputs.get("driven_by") == "random tokens"
+    return "token" if on_tokens else "input"
 
 
 def _is_noisy(result: Result) -> bool:
     return bool(result.inputs["influence_repeats"] > 1)
 
 
-def _never(result: Result) -> str:
-    return "does not clearly move" if _is_noisy(result) else "does not move"
-
-
-def _reach(result: Result, name: str) -> int | None:
-    """The last lag at which a curve has not faded. Noise must not count as influence."""
+def _span(result: Result, name: str) -> str:
+    """The lags over which a curve lasts, or nothing where it is 0 throughout."""
     measure = result.measures.get(f"{name}_exact", result.measures[name])
     values = np.nan_to_num(measure.array)
-    counts = values > _FADED * values.max()
-    if _is_noisy(result):
-        counts &= values > 3 * np.array(measure.error, np.float64)
-    return int(np.flatnonzero(counts)[-1]) if counts.any() else None
-
-
-def _span(result: Result, name: str, reach: int) -> str:
-    values = result.value(name)
-    if reach == len(values) - 1:
+    errors = np.nan_to_num(np.array(measure.error or 0, np.float64))
+    # Without noise any movement is real, and the doubt is whether it has faded.
+    lasts = (
+        values > 3 * errors if _is_noisy(result) else values + 2 * errors > _FADED * values.max()
+    )
+    if not lasts.any():
+        return ""
+    reach = int(np.flatnonzero(lasts)[-1])
+    if reach == np.flatnonzero(np.isfinite(measure.array))[-1]:
         return f"as far as was measured, to lag {reach:,}"
+    within = f"up to lag {reach:,}" if reach else "at that step"
     if _is_noisy(result):
-        return f"clearly up to lag {reach:,}"
-    if not any(values[reach + 1 :]):
-        return f"up to lag {reach:,} only" if reach else "at that step only"
-    return f"up to lag {reach:,} (beyond that, by under {_FADED:.0%} of the most)"
+        return f"clearly {within}"
+    return f"mainly {within}" if values[reach + 1 :].any() else f"{within} only"
 
 
 def curve_panel(result: Result) -> Panel:
@@ -109,7 +105,7 @@ def section(result: Result) -> Section:
     if result.value("bits_lost_per_lag"):
         reading = "How much worse the prediction gets. Below 0, the true token misled the model."
         panels.append(Panel("Bits lost (estimate)", reading, partial(plots.plot_bits_lost, result)))
-    noun = "token" if _on_tokens(result) else "input"
+    noun = _noun(result)
     lead = f"In each of {result.inputs['influence_stretches']:,} stretches, one "
     if "data" not in result.inputs:
         lead += f"{noun} was drawn afresh, and the network was run again."

@@ -188,4 +188,7 @@ def _work_done(source: Source, found: Mapping[str, Sequence[Result]]) -> float:
                 steps = max(steps, positions)
             else:
                 analysis += 20 * cost.MULTIPLY_ADD * units**3
-    return _START + steps * cost.step_work(source, list(found)) + analysis
+    is_scored = any(r.value("bits_per_token") for results in found.values() for r in results)
+    # A factor map also runs the head, for its bits a token.
+    sites = [*found, source.output_site] if is_scored and source.output_site else list(found)
+    return _START + steps * cost.step_work(source, sites) + analysis
