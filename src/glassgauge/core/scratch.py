@@ -16,7 +16,7 @@ LARGEST_IN_MEMORY = 2**30
 
 
 def scratch_array(shape: tuple[int, int], dtype: DTypeLike, *, written: float = 1.0) -> Array:
-    """Zeros, of which only the share that is to be `written` takes up memory.
+    """Zeros. `written` times their size will take up memory, counting others of their kind.
 
     Their file, if they need one, has no name and vanishes with the process.
     """

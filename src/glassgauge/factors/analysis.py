@@ -1,7 +1,7 @@
 """Everything that applies to one network: its map, the controls, and what the theory says."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +18,7 @@ from glassgauge.data.tokens import Tokens
 from glassgauge.factors.activations import judged, map_activations
 from glassgauge.factors.mapping import Mapper, mean_measure
 from glassgauge.factors.sample import make_sample
-from glassgauge.factors.scores import UnstableError, record_and_score, record_states
+from glassgauge.factors.scores import ScoredRun, UnstableError, bounded
 from glassgauge.factors.settings import MapSettings, Offsets
 from glassgauge.factors.tables import Workers
 from glassgauge.factors.tanh_layer import describe_weights, tanh_layer_of
@@ -50,18 +50,21 @@ def analyse(
     >>> analyse(line, np.random.default_rng(0).integers(0, 4, 1000), order=1).value("offsets")
     [[0], [1], [2]]
     """
-    return map_source(
-        source_of(model),
+    source = source_of(model)
+    return map_sites(
+        source,
+        [source.site],
         Tokens.of(tokens),
         MapSettings.of(protocol, order, offsets, washout),
         Workers(thread_count(threads), progress),
         controls=switch("controls", controls),
         seed=seed,
-    )
+    )[source.site]
 
 
-def map_source(
+def map_sites(
     source: Source,
+    sites: Sequence[str],
     tokens: Tokens,
     protocol: MapSettings,
     work: Workers,
@@ -69,19 +72,42 @@ def map_source(
     controls: bool,
     seed: int,
     beside: Sequence[Recorder] = (),
-) -> Result:
-    """The map of the studied site, with an untrained twin's. Its run also serves `beside`."""
+) -> dict[str, Result]:
+    """Each site's map, from one run of the network, which also serves `beside`, and its twin's."""
     source.intake.require(tokens)
-    offsets, washout, _ = protocol.fitted(tokens)
-    recording, measures = record_and_score(
-        source, tokens, washout=washout, beside=beside, report=work.reporter("running the network")
-    )
-    own = map_activations(
-        recording.states, tokens, protocol, work, controls=controls, sees_future=source.sees_future
-    )
-    del recording  # The twin's states take its place, to halve the memory.
+    washout = protocol.fitted(tokens)[1]
+    run = ScoredRun(source, sites, tokens, beside, work.reporter("running the network"))
+    works = {site: replace(work, label=f"{site}: " * (len(sites) > 1)) for site in sites}
+
+    def mapped(site: str) -> Result:
+        own, (recording, measures) = source.studying(site), run.finish(site, washout)
+        found = map_activations(
+            recording.states,
+            tokens,
+            protocol,
+            works[site],
+            controls=controls,
+            sees_future=own.sees_future,
+        )
+        notes = Result("factors", {}, own.to_inputs(), warnings=_about_bits(own, tokens, measures))
+        layer = tanh_layer_of(own)
+        theory = [describe_weights(layer, found.measures["mean_r2"], seed)] if layer else []
+        # These take the place of the nulls that activations alone get.
+        return combined(
+            "factors", replace(found, measures=found.measures | measures), *theory, notes
+        )
+
+    # The twin's states come after, to halve the memory.
+    maps = {site: mapped(site) for site in sites}
+    if controls:
+        for site, twin in _twins(source, tokens, protocol, works, work, seed):
+            maps[site] = combined("factors", maps[site], twin, replacing=["mean_r2_untrained"])
+    return {site: judged(found) for site, found in maps.items()}
+
+
+def _about_bits(source: Source, tokens: Tokens, measures: dict[str, Measure]) -> list[str]:
     size = source.intake.vocabulary_size
-    parts, warnings = [], [] if size is None else tokens.vocabulary_warnings(size)
+    warnings = [] if size is None else tokens.vocabulary_warnings(size)
     if source.output_site in source.foreseeing:
         warnings.append(Remark("bits_per_token is null: its outputs have seen the next token."))
     elif measures["bits_per_token"].value is None:
@@ -90,36 +116,48 @@ def map_source(
         )
     elif size:
         warnings += _worse_than_guessing(measures["bits_per_token"], size)
-    twin = source.untrained(generator(seed, "untrained twin")) if controls else None
-    if twin:
+    return warnings
+
+
+def _twins(
+    source: Source,
+    tokens: Tokens,
+    protocol: MapSettings,
+    works: dict[str, Workers],
+    work: Workers,
+    seed: int,
+) -> Iterator[tuple[str, Result]]:
+    """What an untrained twin scores at each site of `works`."""
+
+    def null(why: str) -> Result:
+        return Result("factors", {}, warnings=[Remark(f"mean_r2_untrained is null{why}")])
+
+    recorders = {site: Recorder(tokens, site, np.float32, among=len(works)) for site in works}
+    failure = (
+        f": this {source.kind} has no weights that we can draw afresh. Run an untrained copy of "
+        "your own to compare."
+    )
+    if twin := source.untrained(generator(seed, "untrained twin")):
         try:
-            states = record_states(twin, tokens, report=work.reporter("running its twin")).states
+            twin.run(tokens, list(recorders.values()), report=work.reporter("running its twin"))
+            failure = ""
         except InputError as error:
-            cause = "blows up." if isinstance(error, UnstableError) else f"can't be run. {error}"
-            warnings.append(
-                Remark(f"mean_r2_untrained is null, because the untrained twin {cause}")
-            )
-        else:
-            sample = make_sample(states, tokens, washout, None)
-            mapper = Mapper(offsets, protocol.order, protocol.in_sample, work)
-            untrained = mapper.control(sample, "untrained twin")
-            each = np.where(sample.std > 0, untrained.value, np.nan)
-            measures["mean_r2_untrained"] = mean_measure(untrained, sample.live)
-            arrays = {"r2_untrained": LabelledArray(each, ("unit",), "estimate")}
-            parts.append(Result("factors", {}, arrays=arrays))
-    elif controls:
-        warnings.append(
-            Remark(
-                f"mean_r2_untrained is null: this {source.kind} has no weights that we can draw "
-                "afresh. Run an untrained copy of your own to compare."
-            )
-        )
-    if layer := tanh_layer_of(source):
-        parts.append(describe_weights(layer, own.measures["mean_r2"], seed))
-    # These take the place of the nulls that activations alone get.
-    own = replace(own, measures=own.measures | measures)
-    notes = Result("factors", {}, source.to_inputs(), warnings=warnings)
-    return judged(combined("factors", own, *parts, notes))
+            failure = f", because the untrained twin can't be run. {error}"
+    offsets, washout, _ = protocol.fitted(tokens)
+    for site, recorder in recorders.items():
+        if failure:
+            yield site, null(failure)
+            continue
+        try:
+            sample = make_sample(bounded(recorder).states, tokens, washout, None)
+        except UnstableError:
+            yield site, null(", because the untrained twin blows up.")
+            continue
+        mapper = Mapper(offsets, protocol.order, protocol.in_sample, works[site])
+        shares = mapper.control(sample, "untrained twin")
+        each = LabelledArray(np.where(sample.std > 0, shares.value, np.nan), ("unit",), "estimate")
+        measures = {"mean_r2_untrained": mean_measure(shares, sample.live)}
+        yield site, Result("factors", measures, arrays={"r2_untrained": each})
 
 
 def _worse_than_guessing(bits: Measure, vocabulary: int) -> list[str]:

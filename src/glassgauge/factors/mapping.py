@@ -82,7 +82,7 @@ class Mapper:
 
     def control(self, sample: Sample, label: str) -> Shares:
         """Each unit's R², and nothing else."""
-        labelled = replace(self, work=replace(self.work, label=f"{label}: "))
+        labelled = replace(self, work=replace(self.work, label=f"{self.work.label}{label}: "))
         return labelled.tables(sample, labelled.choices(sample))[-1]
 
     def future(self, sample: Sample, tokens: Tokens) -> Shares:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -43,48 +44,70 @@ class _TextMean:
         return Shares.ratio(self._sums[:, None], self._counts[:, None]).measure()
 
 
-def record_states(
-    source: Source,
-    tokens: Tokens,
-    beside: Sequence[Recorder] = (),
-    report: Callable[[int, int], None] | None = None,
-) -> Recording:
-    """The studied site in float32, from a run that also serves the recorders `beside` it."""
+def record_states(source: Source, tokens: Tokens) -> Recording:
+    """The studied site in float32."""
     states = Recorder(tokens, source.site, np.float32)
-    source.run(tokens, [states, *beside], report=report)
+    source.run(tokens, [states])
+    return bounded(states)
+
+
+def bounded(states: Recorder) -> Recording:
     recording = states.finish()
     for span in _spans(recording.states):
         _require_bounded(recording.states[span], span.start)
     return recording
 
 
-def record_and_score(
-    source: Source,
-    tokens: Tokens,
-    *,
-    washout: int = 0,
-    beside: Sequence[Recorder] = (),
-    report: Callable[[int, int], None] | None = None,
-) -> tuple[Recording, dict[str, Measure]]:
+def record_and_score(source: Source, tokens: Tokens) -> tuple[Recording, dict[str, Measure]]:
     """`record_states`, with the bits a token and, for a tanh layer, the saturation."""
-    layer, bits = tanh_layer_of(source), _bits_recorder(source, tokens)
-    stack = RecurrentStack.of(source.network) if layer and source.network else None
-    below = None
-    if stack and stack.studied:
-        below = Recorder(tokens, site_name(stack.studied - 1), np.float32)
-    recording = record_states(source, tokens, [*beside, *filter(None, (bits, below))], report)
-    measures = {"bits_per_token": Measure(None, "estimate")}
-    if bits:
-        measures["bits_per_token"] = _mean_bits(bits.finish().states, tokens)
-    if layer and stack:
-        fed = below.finish().states if below else None
+    return ScoredRun(source, [source.site], tokens).finish(source.site, washout=0)
 
-        def input_drive(span: slice) -> Floats:
-            return token_drive(stack, tokens.ids[span]) if fed is None else fed[span] @ layer.W_x.T
 
-        start = stack.layer.initial_state
-        measures |= _saturation(layer, recording.states, input_drive, start, tokens, washout)
-    return recording, measures
+class ScoredRun:
+    """One pass over the text for several sites, which also serves the recorders `beside` them."""
+
+    def __init__(
+        self,
+        source: Source,
+        sites: Sequence[str],
+        tokens: Tokens,
+        beside: Sequence[Recorder] = (),
+        report: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self._tokens, self._sources = tokens, {site: source.studying(site) for site in sites}
+        recorder = partial(Recorder, tokens, dtype=np.float32, among=len(sites))
+        self._states = {site: recorder(site) for site in sites}
+        self._below = {
+            site: recorder(site_name(stack.studied - 1))
+            for site, own in self._sources.items()
+            if (stack := _tanh_stack(own)) and stack.studied
+        }
+        bits = _bits_recorder(source, tokens)
+        own = [*self._states.values(), *self._below.values(), *([bits] if bits else [])]
+        source.run(tokens, [*own, *beside], report=report)
+        self._bits = bits.finish().states if bits else None
+
+    def finish(self, site: str, washout: int) -> tuple[Recording, dict[str, Measure]]:
+        """Each site is handed over once."""
+        source, tokens, recording = self._sources[site], self._tokens, bounded(self._states[site])
+        measures = {"bits_per_token": Measure(None, "estimate")}
+        if self._bits is not None:
+            measures["bits_per_token"] = _mean_bits(self._bits, tokens)
+        if (layer := tanh_layer_of(source)) and (stack := _tanh_stack(source)):
+            fed = self._below[site].finish().states if site in self._below else None
+
+            def input_drive(span: slice) -> Floats:
+                return (
+                    token_drive(stack, tokens.ids[span]) if fed is None else fed[span] @ layer.W_x.T
+                )
+
+            start = stack.layer.initial_state
+            measures |= _saturation(layer, recording.states, input_drive, start, tokens, washout)
+        return recording, measures
+
+
+def _tanh_stack(source: Source) -> RecurrentStack | None:
+    return RecurrentStack.of(source.network) if source.network and tanh_layer_of(source) else None
 
 
 def _bits_recorder(source: Source, tokens: Tokens) -> Recorder | None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -145,12 +144,12 @@ def analyse_on_data(
 ) -> Result:
     """`memory_on_data`, with the network's dynamics: by formula if linear, else along the data.
 
-    `recording` has the studied site on this data, where another instrument's run has made that.
+    `recording` has the studied site on this data, where a shared run has made that.
     """
     report, linear = _reporter(progress, stages=2), _linear_recurrence(source)
-    running = partial(progress, "running the network") if progress else None
-    recording = recording or record_on_data(
-        source, data, washout=washout, noise=noise, seed=seed, report=running
+    recording = (
+        recording
+        or record_on_data(source, data, washout=washout, noise=noise, seed=seed)[source.site]
     )
     measured = memory_of_recording(
         source, recording, washout=washout, max_lag=max_lag, length=length

@@ -152,7 +152,7 @@ class Source(ABC):
         report: Callable[[int, int], None] | None = None,
     ) -> dict[str, Recording]:
         """The sites' values in float64, left at 0 for each sequence's first `skip` steps."""
-        recorders = [Recorder(data, site, skip=skip) for site in sites]
+        recorders = [Recorder(data, site, skip=skip, among=len(sites)) for site in sites]
         self.run(data, recorders, noise=noise, report=report)
         return {recorder.site: recorder.finish(self.received(data)) for recorder in recorders}
 

@@ -30,6 +30,7 @@ class Recorder:
 
     `data` may be only the start of what is run, and each sequence's first `skip` steps stay at 0.
     `summary` takes places and their values, and gives the (places, columns) to keep in their stead.
+    It is one `among` so many of its size, which share the room in memory.
     """
 
     def __init__(
@@ -40,8 +41,9 @@ class Recorder:
         *,
         skip: int = 0,
         summary: Callable[[Array, Array], Array] | None = None,
+        among: int = 1,
     ) -> None:
-        self.data, self.site = data, site
+        self.data, self.site, self._among = data, site, among
         self._dtype, self._skip, self._summary = dtype, skip, summary
         self._states: Array | None = None
 
@@ -58,7 +60,7 @@ class Recorder:
         if self._states is None:
             written = np.maximum(self.data.lengths - self._skip, 0).sum() / len(self.data)
             shape = (len(self.data), values.shape[1])
-            self._states = scratch_array(shape, self._dtype, written=written)
+            self._states = scratch_array(shape, self._dtype, written=written * self._among)
         self._states[places] = values
 
     def finish(self, received: Floats | None = None) -> Recording:

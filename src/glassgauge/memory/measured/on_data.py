@@ -1,6 +1,6 @@
 """Memory on a user's own sequences, beside what the present input alone says about the past."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -63,7 +63,9 @@ def memory_on_data(
     """
     source = source_of(model)
     sequences = data if isinstance(data, Tokens) else Series.of(data)
-    recording = record_on_data(source, sequences, washout=washout, noise=noise, seed=seed)
+    recording = record_on_data(source, sequences, washout=washout, noise=noise, seed=seed)[
+        source.site
+    ]
     return memory_of_recording(source, recording, washout=washout, max_lag=max_lag, length=length)
 
 
@@ -75,8 +77,9 @@ def record_on_data(
     noise: float,
     seed: int,
     report: Callable[[int, int], None] | None = None,
-) -> Recording:
-    """The studied site, once the data is known to be of use. `noise` is relative to the inputs."""
+    sites: Sequence[str] = (),
+) -> dict[str, Recording]:
+    """The `sites`, or the studied one, if the data is of use. `noise` is relative to the inputs."""
     noise = real_number("noise", noise, least=0)
     source.intake.require(data)
     _supported_lags(data.depth, checked_washout(washout, data) or 0, source.units)
@@ -86,7 +89,7 @@ def record_on_data(
         signals = signals_of(Recording(np.zeros((len(data), 0)), data, source.received(data)))
         spread = np.sqrt(np.mean(signals.values**2))
         added = Noise(noise * spread, generator(seed, "noise on data"))
-    return source.record(data, [source.site], noise=added, report=report)[source.site]
+    return source.record(data, sites or [source.site], noise=added, report=report)
 
 
 def memory_of_recording(

@@ -13,7 +13,7 @@ from glassgauge.report.text import measure_text
 
 _MEANINGS = {
     "capacity_per_site": "Each site's capacity, summed over lags and inputs.",
-    "mean_r2_per_site": "The share of a unit's variance that its best offsets explain, at each site.",
+    "mean_r2_per_site": "The share of a unit's variance that its best offsets explain, by site.",
     "bits_per_token": "The model's cost of predicting the next token of this text.",
     "output_influence_per_lag": "How far replacing the input so many steps back moves the outputs.",
     "bits_lost_per_lag": "What that replacement adds to the cost of the next token.",

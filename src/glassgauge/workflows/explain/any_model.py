@@ -24,6 +24,7 @@ from glassgauge.workflows.explain.modadd import modadd_of
 from glassgauge.workflows.explain.networks import Network, open_network
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
+from glassgauge.workflows.explain.sites import finish_sites
 from glassgauge.workflows.job import Job, running
 
 
@@ -61,13 +62,15 @@ def explain(
         stray = set(data.given() + network.given()) - {"--code", *["--activation"] * (not is_toy)}
         if family is RECURRENT:
             opened = open_network(subject, network, given, job.seed)
-            results = _of_recurrent(opened, given, job, progress, influence)
-        elif stray:
+            found = _of_recurrent(opened, given, job, progress, influence)
+            each = {site: _joined(results) for site, results in found.items()}
+            return finish_sites(job, each, subject.to_inputs())
+        if stray:
             raise InputError(
                 f"{subject.name}: It is not a recurrent network. "
                 f"Leave out {listing(sorted(stray))}."
             )
-        elif is_toy:
+        if is_toy:
             checkpoint = subject.checkpoint
             with blaming(subject.name):
                 toy = family.build(checkpoint)
@@ -76,10 +79,13 @@ def explain(
         else:
             options = {"activation": network.activation}
             results = {"modadd": modadd_of(subject, job, progress, options=options)}
-        inputs = subject.to_inputs() | {"instruments": list(results)}
-        # The first instrument's digest of the tokens stands: memory may read fewer of them.
-        first = next(iter(results.values())).inputs
-        return job.finish(combined("explain", *results.values(), inputs=first), inputs=inputs)
+        return job.finish(_joined(results), inputs=subject.to_inputs())
+
+
+def _joined(results: dict[str, Result]) -> Result:
+    # The first instrument's digest of the tokens stands: memory may read fewer of them.
+    first = next(iter(results.values())).inputs
+    return combined("explain", *results.values(), inputs={"instruments": list(results)} | first)
 
 
 def _family(subject: GivenModel, data: GivenData, network: NetworkOptions) -> Family:
@@ -101,27 +107,32 @@ def _family(subject: GivenModel, data: GivenData, network: NetworkOptions) -> Fa
 
 def _of_recurrent(
     network: Network, data: GivenData, job: Job, progress: Progress | None, influence: bool
-) -> dict[str, Result]:
+) -> dict[str, dict[str, Result]]:
+    """For each site, what each instrument finds."""
     source, memory = network.source, partial(memory_of, network, data, job, progress)
     # Only an array's shape can make numbers of what would otherwise be tokens.
     intake = source.intake if data.is_given and data.array is not None else Intake()
     if not data.is_given or data.is_series(intake):
-        return {"memory": memory(influence=influence)}
+        return {site: {"memory": found} for site, found in memory(influence=influence).items()}
     corpus = data.corpus(data.limit)
     start = data.of_corpus(corpus, data.limit or usual_positions(source))
     # Memory needs float64, which would double the size of a long text's states.
-    precise = Recorder(start.sequences, source.site)
+    precise = [Recorder(start.sequences, site, among=len(network.sites)) for site in network.sites]
     protocol = MapSettings.of("heldout", 2, None, data.options.washout)
     whole = data.of_corpus(corpus, None)
     # The factor map leads, so that a caution about its controls opens the summary.
-    factors = factors_of(network, data, whole, job, progress, protocol=protocol, beside=[precise])
-    recording = precise.finish(source.received(start.sequences))
-    results = {"factors": factors}
+    maps = factors_of(network, data, whole, job, progress, protocol=protocol, beside=precise)
+    results = {site: {"factors": found} for site, found in maps.items()}
+    received = source.received(start.sequences)
+    recordings = {recorder.site: recorder.finish(received) for recorder in precise}
     try:
-        results["memory"] = memory(excerpt=start, recording=recording)
+        for site, found in memory(excerpt=start, recordings=recordings).items():
+            results[site]["memory"] = found
     except InputError as error:
-        factors.warnings.append(f"The memory instrument was left out. {error}")
+        for found in maps.values():
+            found.warnings.append(f"The memory instrument was left out. {error}")
     if influence:
-        found = list(results.values())
-        results["factors"] = with_influence(network, whole.sequences, found, job, progress)
+        each = {site: list(own.values()) for site, own in results.items()}
+        for site, found in with_influence(network, whole.sequences, each, job, progress).items():
+            results[site]["factors"] = found
     return results

@@ -12,7 +12,7 @@ from glassgauge.core.options import expanding
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.activations import map_activations
-from glassgauge.factors.analysis import map_source
+from glassgauge.factors.analysis import map_sites
 from glassgauge.factors.scores import UnstableError
 from glassgauge.factors.settings import ORIGINAL_LENGTH, MapSettings, Offsets
 from glassgauge.factors.tables import Workers
@@ -36,6 +36,7 @@ from glassgauge.workflows.explain.networks import (
 )
 from glassgauge.workflows.explain.options import NOT_FOR_TOKENS, DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
+from glassgauge.workflows.explain.sites import finish_sites
 from glassgauge.workflows.job import Job, running
 
 # Logits are never rectified, so there is nothing to assume about the read-out.
@@ -92,12 +93,13 @@ def explain_factors(
         opened, length = open_network(subject, network, given, job.seed), _length(given, chosen)
         # Without --limit, one token more than is used shows whether the protocol cut the text.
         excerpt = given.of_corpus(given.corpus(given.limit or (length and length + 1)), length)
-        result = factors_of(
+        found = factors_of(
             opened, given, excerpt, job, progress, protocol=chosen, controls=controls
         )
         if influence:
-            result = with_influence(opened, excerpt.sequences, [result], job, progress)
-        return job.finish(result, inputs=subject.to_inputs())
+            each = {site: [result] for site, result in found.items()}
+            found = with_influence(opened, excerpt.sequences, each, job, progress)
+        return finish_sites(job, found, subject.to_inputs())
 
 
 def factors_of(
@@ -110,14 +112,15 @@ def factors_of(
     protocol: MapSettings,
     controls: bool = True,
     beside: Sequence[Recorder] = (),
-) -> Result:
-    """Run the instrument on a network. That run also serves the recorders `beside` it."""
+) -> dict[str, Result]:
+    """Run the instrument at each site. That run also serves the recorders `beside` it."""
     tokens, work = _tokens(excerpt), Workers(job.threads, progress)
     try:
         with blaming(data.name):
             require_within("The number of positions", len(tokens), MAX_POSITIONS)
-            result = map_source(
+            found = map_sites(
                 network.source,
+                network.sites,
                 tokens,
                 protocol,
                 work,
@@ -130,7 +133,10 @@ def factors_of(
             raise InputError(f"{LINEAR_IN_DOUBT} {error}") from None
         raise
     warnings = [warning for warning in network.warnings if warning != _READOUT_ASSUMED]
-    return _described(result, data, protocol, excerpt, network.inputs, warnings)
+    return {
+        site: _described(result, data, protocol, excerpt, network.inputs, warnings)
+        for site, result in found.items()
+    }
 
 
 def _of_activations(

@@ -34,14 +34,13 @@ _MOST_RANDOM_NUMBERS = 2**24
 def with_influence(
     network: Network,
     data: Sequences | None,
-    found: Sequence[Result],
+    found: Mapping[str, Sequence[Result]],
     job: Job,
     progress: Progress | None,
-) -> Result:
-    """The first of the results `found` for the studied site, with the influence for all of them."""
-    site = network.source.site
-    measured = influence_of(network, data, {site: found}, job, progress)[site]
-    return combined(found[0].command, found[0], measured)
+) -> dict[str, Result]:
+    """The first of the results `found` for each site, with the influence for all of them."""
+    measured = influence_of(network, data, found, job, progress)
+    return {site: combined(own[0].command, own[0], measured[site]) for site, own in found.items()}
 
 
 def influence_of(

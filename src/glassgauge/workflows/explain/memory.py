@@ -1,6 +1,7 @@
 """`glassgauge memory`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from glassgauge import memory
@@ -17,6 +18,7 @@ from glassgauge.io.files import blaming
 from glassgauge.memory.analysis import analyse_on_data
 from glassgauge.memory.input_scale import scale_alarms
 from glassgauge.memory.measured.curve import affordable_positions
+from glassgauge.memory.measured.on_data import record_on_data
 from glassgauge.models import DelayTask, Rnn, SparseInput
 from glassgauge.models.delay import DEFAULT_LENGTH, Importance, checked_importance
 from glassgauge.sources.arrays import ArraySource
@@ -37,6 +39,7 @@ from glassgauge.workflows.explain.networks import (
 )
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
+from glassgauge.workflows.explain.sites import finish_sites, progress_at
 from glassgauge.workflows.job import Job, running
 
 _USUAL_POSITIONS = 2**18
@@ -116,13 +119,12 @@ def explain_memory(
                 count = given.limit or usual_positions(ArraySource(values))
             source, excerpt = beside_data(values, name, given, count)
             recorded = Network(source, {"activations": name}, warnings)
-            return job.finish(
-                memory_of(recorded, given, job, progress, excerpt=excerpt, **settings)
-            )
+            found = memory_of(recorded, given, job, progress, excerpt=excerpt, **settings)
+            return finish_sites(job, found, {})
         subject = GivenModel.of(model, network.code)
         opened = open_network(subject, network, given, job.seed)
-        result = memory_of(opened, given, job, progress, samples=samples, **settings)
-        return job.finish(result, inputs=subject.to_inputs())
+        found = memory_of(opened, given, job, progress, samples=samples, **settings)
+        return finish_sites(job, found, subject.to_inputs())
 
 
 def usual_positions(source: Source) -> int:
@@ -137,54 +139,80 @@ def memory_of(
     progress: Progress | None,
     *,
     excerpt: Excerpt | None = None,
-    recording: Recording | None = None,
+    recordings: dict[str, Recording] | None = None,
     task: dict[str, Any] | None = None,
     noise: float = 0.0,
     max_lag: int | None = None,
     samples: int | None = None,
     influence: bool = False,
-) -> Result:
-    """Run the instrument, with the options in `task` over the task that the network records.
+) -> dict[str, Result]:
+    """Run the instrument at each site, with the options in `task` over the network's own task.
 
-    `excerpt` is the data, and `recording` the states on it, where those are already at hand.
+    `excerpt` is the data, and `recordings` the states on it, which are used up, where those are
+    already at hand.
     """
-    source, given = network.source, task or {}
+    given, washout = task or {}, data.options.washout
     settings: dict[str, Any] = {"noise": noise, "max_lag": max_lag}
-    common: dict[str, Any] = settings | {"seed": job.seed, "progress": progress}
-    warnings = list(network.warnings)
-    if not data.is_given:
-        result = _on_random_inputs(source, given, samples=samples, **common)
-    else:
-        count, length = data.limit or usual_positions(source), given.get("length", DEFAULT_LENGTH)
-        excerpt = excerpt or data.first(source.intake, count)
-        sequences, washout = excerpt.sequences, data.options.washout
+    common: dict[str, Any] = settings | {"seed": job.seed}
+    warnings, length = list(network.warnings), given.get("length", DEFAULT_LENGTH)
+    if data.is_given:
+        count = data.limit or usual_positions(network.source)
+        excerpt = excerpt or data.first(network.source.intake, count)
         with blaming(data.name):
-            result = analyse_on_data(
-                source, sequences, recording=recording, washout=washout, length=length, **common
+            recordings = recordings or record_on_data(
+                network.source,
+                excerpt.sequences,
+                sites=network.sites,
+                washout=washout,
+                noise=noise,
+                seed=job.seed,
+                report=partial(progress, "running the network") if progress else None,
             )
         settings |= excerpt.inputs | {"length": length}
-        warnings += excerpt.warnings
-        if isinstance(sequences, Tokens) and source.intake.vocabulary_size:
-            warnings += sequences.vocabulary_warnings(source.intake.vocabulary_size)
-        if isinstance(sequences, Series):
-            warnings += scale_alarms(source, sequences)
+        warnings += _about_the_data(network, excerpt)
         if excerpt.is_cut and data.limit is None:
             warnings.append(
                 Remark(f"Memory was measured on the first {count:,} steps. Set --limit for more.")
             )
-    radius = result.value("spectral_radius") or 0
-    if network.may_not_be_linear and (result.value("capacity_total") is None or radius > 1):
-        warnings.insert(0, LINEAR_IN_DOUBT)
-    result = replace(
-        result,
-        inputs=result.inputs | settings | network.inputs,
-        warnings=[*warnings, *result.warnings],
-    )
-    if influence:
-        result = with_influence(
-            network, excerpt.sequences if excerpt else None, [result], job, progress
+    found = {}
+    for site in network.sites:
+        source = network.source.studying(site)
+        common["progress"] = progress_at(site, network.sites, progress)
+        if excerpt and recordings:
+            with blaming(data.name):
+                result = analyse_on_data(
+                    source,
+                    excerpt.sequences,
+                    recording=recordings.pop(site),
+                    washout=washout,
+                    length=length,
+                    **common,
+                )
+        else:
+            result = _on_random_inputs(source, given, samples=samples, **common)
+        is_unstable = (
+            result.value("capacity_total") is None or (result.value("spectral_radius") or 0) > 1
         )
-    return _never_exact(result) if network.is_unconfirmed else result
+        doubt = [LINEAR_IN_DOUBT] * (network.may_not_be_linear and is_unstable)
+        found[site] = replace(
+            result,
+            inputs=result.inputs | settings | network.inputs,
+            warnings=[*doubt, *warnings, *result.warnings],
+        )
+    if influence:
+        each = {site: [result] for site, result in found.items()}
+        found = with_influence(network, excerpt.sequences if excerpt else None, each, job, progress)
+    return {site: _never_exact(r) if network.is_unconfirmed else r for site, r in found.items()}
+
+
+def _about_the_data(network: Network, excerpt: Excerpt) -> list[str]:
+    """The first site is the one that inputs of the wrong scale reach most directly."""
+    source, sequences = network.source.studying(network.sites[0]), excerpt.sequences
+    if isinstance(sequences, Tokens) and source.intake.vocabulary_size:
+        return excerpt.warnings + sequences.vocabulary_warnings(source.intake.vocabulary_size)
+    return excerpt.warnings + (
+        scale_alarms(source, sequences) if isinstance(sequences, Series) else []
+    )
 
 
 def _never_exact(result: Result) -> Result:
