@@ -13,6 +13,7 @@ from glassgauge.core.scratch import scratch_array
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Array, Progress
 from glassgauge.data.tokens import Tokens
+from glassgauge.factors.contexts import strongest_contexts
 from glassgauge.factors.mapping import Mapper, share_measures
 from glassgauge.factors.sample import Sample, make_sample
 from glassgauge.factors.search import LEAST_GAIN
@@ -75,6 +76,7 @@ def map_activations(
     mapper = Mapper(offsets, protocol.order, protocol.in_sample, work)
     sample = make_sample(_for_kernels(activations), tokens, washout, rows)
     parts = [mapper.map(sample, tokens), _excerpt(sample, tokens, rows)]
+    parts.append(strongest_contexts(sample, tokens))
     measures = dict.fromkeys(
         ("mean_r2_future", "mean_r2_untrained", "margin", "bits_per_token"),
         Measure(None, "estimate"),
@@ -84,7 +86,8 @@ def map_activations(
         warnings.append(Remark(f"mean_r2_future is null: {cause}"))
     elif controls:
         measures |= share_measures("r2_future", mapper.future(sample, tokens), sample)
-    if controls and (position := mapper.position(sample)):
+    in_windows = tokens.washout is not None and len(tokens.starts) > 1
+    if controls and (position := mapper.position(sample, in_windows=in_windows)):
         measures |= share_measures("r2_position", position, sample)
     inputs = {
         "protocol": protocol.name,
@@ -128,6 +131,8 @@ def judged(result: Result) -> Result:
     """The result, with the names of the controls that come near it."""
     r2 = result.value("mean_r2") or 0
     scores = {name: result.value(f"mean_r2_{name}") for name in ("future", "untrained", "position")}
+    if result.inputs["washout"] >= result.inputs["candidate_offsets"][-1]:
+        del scores["position"]  # No offset crosses a start, so no table can have seen the place.
     near = [name for name, score in scores.items() if r2 > LEAST_GAIN and (score or 0) >= NEAR * r2]
     verdict = Measure(near, "estimate", dims=("control",))
     return replace(result, measures=result.measures | {"controls_near": verdict})

@@ -20,6 +20,7 @@ from glassgauge.factors.top_combinations import top_combinations
 
 #: With fewer positions a cell, the held-out figure falls visibly short of the truth.
 _ENOUGH_PER_CELL = 20
+_MOST_PLACES = 4_096
 _TOO_SHORT = (
     "The text is too short to tell the errors: the scores drift over long stretches of it, so the "
     "true errors may be larger than the stated ones. Use more text."
@@ -82,12 +83,18 @@ class Mapper:
             sample.looking_forward(tokens), "future tokens"
         )
 
-    def position(self, sample: Sample) -> Shares | None:
-        """What the place in the sequence explains, where offsets cross its start and show it."""
-        if sample.text.room.min() >= self.offsets[-1]:
+    def position(self, sample: Sample, *, in_windows: bool = False) -> Shares | None:
+        """What the place in the sequence explains, where offsets cross its start and show it.
+
+        In windows, each place counts: a model with learnt positions tells them all apart.
+        """
+        room, most = sample.text.room, self.offsets[-1]
+        if in_windows:
+            most = max(most, min(int(room.max()), _MOST_PLACES))
+        elif room.min() >= most:
             return None
         alone = replace(self, offsets=(0,), order=1)
-        return alone.control(sample.by_position(self.offsets[-1]), "position")
+        return alone.control(sample.by_position(most), "position")
 
     def map(self, sample: Sample, tokens: Tokens) -> Result:
         choices, live = self.choices(sample), sample.live

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TypeGuard
 
@@ -25,14 +26,15 @@ def local_folder(given: str | os.PathLike[str], patterns: Sequence[str]) -> Path
     errors = require("huggingface_hub.errors", extra="hf", purpose="A model from the hub")
     name, _, revision = given.removeprefix(_PREFIX).partition("@")
     try:
-        return Path(
-            hub.snapshot_download(
+        # Only weights take long enough to deserve a bar.
+        with hub.utils.disable_progress_bars() if patterns == SMALL_FILES else nullcontext():
+            found = hub.snapshot_download(
                 name,
                 revision=revision or None,
                 allow_patterns=list(patterns),
                 ignore_patterns="*/*",
             )
-        )
+        return Path(found)
     except errors.HFValidationError as error:
         raise InputError(
             "It is not a model's name. Write hf:OWNER/NAME, as in hf:EleutherAI/pythia-70m, or "

@@ -49,9 +49,9 @@ def loading(what: str) -> Iterator[Any]:
     """`transformers`, without its notes and bars. What matters in them is checked here."""
     transformers = library()
     logs = transformers.logging
-    level, has_bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+    level = logs.get_verbosity()
     logs.set_verbosity_error()
-    logs.disable_progress_bar()
+    hook = logs.set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"disable": True}))
     try:
         yield transformers
     except (InputError, MemoryError):
@@ -62,8 +62,7 @@ def loading(what: str) -> Iterator[Any]:
         ) from error
     finally:
         logs.set_verbosity(level)
-        if has_bars:
-            logs.enable_progress_bar()
+        logs.set_tqdm_hook(hook)
 
 
 class StoredModel:

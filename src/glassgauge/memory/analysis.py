@@ -28,6 +28,7 @@ from glassgauge.memory.features import describe_features, feature_vectors
 from glassgauge.memory.linear.capacity import memory_capacity
 from glassgauge.memory.linear.eigenvalues import spectrum
 from glassgauge.memory.linear.window import memory_window
+from glassgauge.memory.measured.modes import describe_modes
 from glassgauge.memory.measured.on_data import memory_of_recording, record_on_data
 from glassgauge.memory.measured.on_random import measured_memory, random_data, random_numbers
 from glassgauge.memory.measured.signals import MOST_INPUTS
@@ -37,6 +38,7 @@ from glassgauge.models.delay import DEFAULT_LENGTH
 from glassgauge.sources.base import Source
 from glassgauge.sources.cells import source_of
 from glassgauge.sources.recording import Recording
+from glassgauge.sources.units import UnitSelection
 
 
 def analyse(
@@ -159,6 +161,7 @@ def analyse_on_data(
     weights = linear or source.network
     parts = [spectrum(weights, delay=None), measured] if isinstance(weights, Rnn) else [measured]
     parts += [memory_window(linear)] if linear else _dynamics(source, data, measured, seed)
+    parts.append(describe_modes(source, data, measured.inputs.get("memory_washout", 0)))
     settings = _architecture(source) | {"delay": None, "driven_by": "data"}
     if isinstance(data, Series) and data.names and "input_components" not in measured.inputs:
         settings["input_names"] = data.names
@@ -199,7 +202,13 @@ def _dynamics(source: Source, data: Sequences, measured: Result, seed: int) -> l
         note = "Fixed points and the Lyapunov exponent were left out, since the step is random."
         return [Result("memory", {}, warnings=[Remark(note)])]
     exponent, visited = follow_perturbations(dynamics, data, generator(seed, "lyapunov exponent"))
-    return [exponent, fixed_points(dynamics, dynamics.mean_input(data), visited)]
+    parts = [exponent, fixed_points(dynamics, dynamics.mean_input(data), visited)]
+    if isinstance(source, UnitSelection):
+        note = (
+            "Fixed points and the Lyapunov exponent are of the whole state, whatever --units says."
+        )
+        parts.append(Result("memory", {}, warnings=[Remark(note)]))
+    return parts
 
 
 def _looks_one_hot(source: Source) -> bool:
@@ -209,6 +218,8 @@ def _looks_one_hot(source: Source) -> bool:
 
 def _why_measured(source: Source) -> str:
     measured = "Its memory and features are measured, and depend on the inputs"
+    if isinstance(source, UnitSelection):
+        return f"The linear formulas do not apply to some of a network's units. {measured}."
     if isinstance(model := source.network, Rnn):
         return (
             f"The linear formulas do not apply to a {model.activation} network. {measured}; the "

@@ -69,8 +69,9 @@ class Tokenizer:
         warnings = []
         if beyond := np.count_nonzero(tokens.ids >= self._size):
             warnings.append(
-                f"{beyond:,} ids lie past the tokenizer's last, {self._size - 1:,}. A model's rows "
-                "for those are only padding. Check that the ids come from this tokenizer."
+                f"Some ids lie past the tokenizer's last, {self._size - 1:,} ({beyond:,} of "
+                f"{len(tokens):,}). A model's rows for those are only padding. Check that the ids "
+                "come from this tokenizer."
             )
         # GPT-2's tokenizer calls its end-of-text token unknown.
         unknown = self.own.unk_token_id

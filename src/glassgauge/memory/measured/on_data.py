@@ -79,7 +79,7 @@ def record_on_data(
     """The studied site, once the data is known to be of use. `noise` is relative to the inputs."""
     noise = real_number("noise", noise, least=0)
     source.intake.require(data)
-    _supported_lags(data.depth, checked_washout(washout, data) or 0, source.units)
+    _supported_lags(data.depth, _checked_washout(washout, data) or 0, source.units)
     require_varying(data)
     added = None
     if noise:
@@ -96,7 +96,7 @@ def memory_of_recording(
     length = whole_number("length", length, 1, MAX_LENGTH)
     asked = 1 if max_lag is None else whole_number("max_lag", max_lag, 0, MAX_LAG) + 1
     data, states = recording.data, recording.states
-    washout = checked_washout(washout, data)
+    washout = _checked_washout(washout, data)
     supported = _supported_lags(data.depth, washout or 0, source.units)
     if shared := shared_steps(data, washout or 0):
         supported = min(supported, shared)
@@ -131,9 +131,10 @@ def memory_of_recording(
             "to swamp it, but on longer ones it would."
         )
     if len(data.starts) > 1 and not shared:
+        remedy = "If these are aligned trials, cut the longest to the others' length."
         warnings.append(
             "One sequence holds most of the steps, so what the step's number alone predicts could "
-            "not be taken out. If these are aligned trials, cut the longest to the others' length."
+            f"not be taken out. {remedy if data.washout is None else 'Give more data.'}"
         )
     if data.is_tokens:
         note = (
@@ -164,7 +165,7 @@ def memory_of_recording(
     )
 
 
-def checked_washout(washout: int | None, data: Sequences) -> int | None:
+def _checked_washout(washout: int | None, data: Sequences) -> int | None:
     """The user's, or else the data's own."""
     return data.washout if washout is None else whole_number("washout", washout, 0, MAX_LAG)
 

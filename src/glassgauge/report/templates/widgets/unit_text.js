@@ -1,5 +1,6 @@
-// The start of the text, coloured by the unit that the reader picks.
+// The start of the text, coloured by the unit that the reader picks, and its strongest contexts.
 function mount(root, data) {
+  const MONOSPACE = "font:13px/1.6 ui-monospace,Menlo,Consolas,monospace";
   const add = (parent, tag, text = "", style = "") => {
     const element = parent.appendChild(document.createElement(tag));
     element.textContent = text;
@@ -22,7 +23,7 @@ function mount(root, data) {
     root,
     "div",
     "",
-    "font:13px/1.6 ui-monospace,Menlo,Consolas,monospace;white-space:pre-wrap;max-height:340px;" +
+    `${MONOSPACE};white-space:pre-wrap;max-height:340px;` +
       "overflow:auto;padding:10px;border:1px solid #e4e7eb;border-radius:8px",
   );
   text.dataset.role = "text";
@@ -35,6 +36,9 @@ function mount(root, data) {
   });
   text.addEventListener("mouseleave", () => outline(-1));
   const table = add(add(root, "div", "", "overflow-x:auto"), "table");
+  const extremes = add(root, "div", "", "overflow-x:auto");
+  extremes.dataset.role = "contexts";
+  const scored = atob(data.scored);
 
   let outlined = [];
   function outline(position) {
@@ -46,16 +50,42 @@ function mount(root, data) {
     for (const span of outlined) span.style.outline = "2px solid #1f2933";
   }
 
+  function listContexts(contexts) {
+    extremes.replaceChildren();
+    contexts.forEach((found, extreme) => {
+      const title = ["Highest", "Lowest"][extreme];
+      add(extremes, "p", `${title} in the whole text`, "margin:12px 0 4px;font-weight:600");
+      const styles = {
+        now: `color:inherit;border-radius:3px;background:${colour(extreme ? -100 : 100)}`,
+        reached: "text-decoration:underline 2px;text-underline-offset:3px",
+        later: "color:#8a94a0",
+      };
+      for (const [value, position, stretches] of found) {
+        const row = add(extremes, "div", "", `${MONOSPACE};display:flex;gap:12px;margin:2px 0`);
+        row.title = `position ${position.toLocaleString("en")}`;
+        add(row, "span", short(value), "flex:0 0 9ch;text-align:right;color:#566270");
+        const line = add(row, "span", "", "white-space:pre-wrap;overflow-wrap:anywhere");
+        for (const [role, text] of stretches) {
+          add(line, role === "now" ? "mark" : "span", text.replaceAll("\n", "↵"), styles[role]);
+        }
+      }
+    });
+  }
+
   function show() {
     const { r2, error, offsets, mean, reach, levels, drivers } = data.units[picker.selectedIndex];
     const bytes = Int8Array.from(atob(levels), (character) => character.charCodeAt(0));
     spans.forEach((span, position) => {
       span.style.background = colour(bytes[position]);
-      span.title = `about ${short(mean + (reach * bytes[position]) / 127)}`;
+      // A token of the washout may lie beyond full colour.
+      const beyond = !scored.charCodeAt(position) && Math.abs(bytes[position]) === 127;
+      const value = short(mean + (reach * bytes[position]) / 127);
+      span.title = `${beyond ? "at or beyond" : "about"} ${value}`;
     });
     summary.textContent =
       `R² ${r2.toFixed(3)}${error === null ? ", in sample" : ` ± ${error.toFixed(3)}`}. ` +
       `Full colour is ${short(reach)} away from the mean of ${short(mean)}.`;
+    listContexts(data.units[picker.selectedIndex].contexts);
     table.replaceChildren();
     if (!offsets.length) return;
     // The farthest offset comes first, so that the tokens read in the order of the text.

@@ -1,0 +1,30 @@
+"""The time constants of Mamba's modes."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from glassgauge.core import Result
+from glassgauge.plots import style
+from glassgauge.plots.style import axes_for, legend, values_of, whole_ticks
+
+_MOST_DOTS = 400
+
+
+def plot_time_constants(result: Result, ax: Axes | None = None) -> Axes:
+    """Each block's modes as dots, with their median and the longest."""
+    ax, constants = axes_for(ax), values_of(result, "mode_time_constants")
+    for block, own in enumerate(constants):
+        # Thinned by rank, so that the dots keep the shape of the whole.
+        each = np.sort(own, axis=None)[:: -(-own.size // _MOST_DOTS)]
+        across = (np.arange(len(each)) * 0.618034 + 0.5) % 1 - 0.5
+        size = float(np.clip(600 / len(each), 4, 24))
+        ax.scatter(block + 0.6 * across, each, s=size, c=style.SKY, lw=0, rasterized=True)
+    for name, colour in (("median", style.INK), ("longest", style.RED)):
+        values = values_of(result, f"mode_time_constant_{name}")
+        ax.plot(values, "o-", color=colour, markersize=4, linewidth=1.2, label=name)
+    if context := result.inputs.get("context"):
+        ax.axhline(context, color=style.GREY, linestyle="--", linewidth=1, label="the window")
+    ax.set(yscale="log", xlabel="block", ylabel="time constant (tokens)")
+    whole_ticks(ax)
+    legend(ax)
+    return ax
