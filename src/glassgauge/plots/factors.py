@@ -54,7 +54,8 @@ def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, lab
     names = dict(enumerate(map(str, offsets)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: names.get(round(x), "")))
     few = units if len(units) <= 24 else []
-    ax.set_yticks(range(len(few)), map(str, few))
+    numbers = result.inputs.get("unit_numbers") or range(len(chosen))
+    ax.set_yticks(range(len(few)), [str(numbers[unit]) for unit in few])
     ax.set(xlabel="offset (0 is the current token)", ylabel="units, sorted by their offsets")
     return ax
 

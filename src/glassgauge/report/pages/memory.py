@@ -8,6 +8,7 @@ from glassgauge.plots.style import MOST_INPUTS
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.pages import measured
 from glassgauge.report.pages import memory_text as text
+from glassgauge.report.pages.modes import modes_section
 
 _HEADLINE = (
     "loss",
@@ -26,7 +27,7 @@ def page(result: Result) -> Page:
     sections = [_geometry(result), _loss(result), _capacity(result)]
     if "baseline_per_lag" in result.measures:  # On a user's data, the curve is the main thing.
         sections.reverse()
-    sections.append(measured.dynamics_section(result))
+    sections += [measured.dynamics_section(result), modes_section(result)]
     cards = [name for name in _HEADLINE if name != "capacity_total" or not text.is_inflated(result)]
     return Page(
         title=f"The memory of {result.inputs.get('model') or result.inputs['activations']}",
