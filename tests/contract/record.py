@@ -35,6 +35,8 @@ def compare(recorded, current):
                         new.append(f"{where}: {name}")
                     elif _is_relaxed(old[name], now[name]):
                         new.append(f"{where}: {name} may be left out")
+                    elif section == "commands" and _takes_words_too(old[name], now[name]):
+                        new.append(f"{where}: {name} takes words too")
                     elif old[name] != now[name]:
                         broken.append(f"{where}: {name} was [{old[name]}], and is [{now[name]}]")
     return broken, new
@@ -43,6 +45,11 @@ def compare(recorded, current):
 def _is_relaxed(old, now):
     """What was required now has a default, and is otherwise the same."""
     return old.endswith(", required") and now.startswith(f"{old.removesuffix('required')}default ")
+
+
+def _takes_words_too(old, now):
+    """A flag that took a whole number now takes any text, and is otherwise the same."""
+    return old.startswith("int, ") and now == old.replace("int", "str", 1)
 
 
 def update(current, path=RECORD):

@@ -31,7 +31,8 @@ def decay_of_a_nudge(model, windows, block):
 
 
 @pytest.mark.parametrize(
-    ("kind", "changes"), [("mamba", {}), ("mamba2", {}), ("mamba2", {"time_step_limit": (0.0, 0.05)})]
+    ("kind", "changes"),
+    [("mamba", {}), ("mamba2", {}), ("mamba2", {"time_step_limit": (0.0, 0.05)})],
 )
 def test_a_trained_models_time_constants_are_those_of_its_own_state(kind, changes):
     model = trained(kind, IDS, steps=12, num_hidden_layers=2, **changes)

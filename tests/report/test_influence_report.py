@@ -33,7 +33,8 @@ def test_only_an_intervention_makes_a_true_conjunction():
 def test_what_is_held_is_told_from_what_is_used():
     result = explain_memory(rnn_with_response([0, 1, 0, 0, 0]), data=SERIES)
     assert result.page().finding.startswith(
-        "Replacing one input moves the state up to lag 4 only, and moves the outputs up to lag 1 only."
+        "Replacing one input moves the state up to lag 4 only, "
+        "and moves the outputs up to lag 1 only."
     )
     assert "A replaced input is out of context" in section_of(result).text
     lines = {

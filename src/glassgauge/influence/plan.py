@@ -91,9 +91,10 @@ class Planner:
             ground, self.work, lambda sites, _: length * cost.step_work(source, sites), 1
         )
         caution = (
-            f"Influence was measured in windows that start {margins.before:,} steps before each change, "
-            "and the network had not forgotten its start by then. So it is that of a network "
-            "with no longer past, and may be far off. glassgauge.from_step needs no windows."
+            f"Influence was measured in windows that start {margins.before:,} steps before each "
+            "change, and the network had not forgotten its start by then. So it is that of a "
+            "network with no longer past, and may be far off. glassgauge.from_step needs no "
+            "windows."
         )
         windows = replace(windows, places=sizes.stretches.places)
         return Plan(

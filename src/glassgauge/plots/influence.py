@@ -72,9 +72,11 @@ def plot_unit_influence(result: Result, ax: Axes | None = None) -> Axes:
     ]
     if dots:
         size = float(np.clip(900 / len(units), 1.5, 25))
-        ax.scatter(*np.transpose(dots), s=size, color=style.RED, linewidths=0, rasterized=True)
-    named = units[order] if len(units) <= _MOST_NAMED else []
-    ax.set_yticks(range(len(named)), map(str, named))
+        lags, places = np.transpose(dots)
+        ax.scatter(lags, places, s=size, color=style.RED, linewidths=0, rasterized=True)
+    numbers = result.inputs.get("unit_numbers") or range(units.max() + 1)
+    named = units[order].tolist() if len(units) <= _MOST_NAMED else []
+    ax.set_yticks(range(len(named)), [str(numbers[unit]) for unit in named])
     ax.set(xlabel="lag", ylabel="live units, sorted by their strongest lag")
     whole_ticks(ax)
     return ax

@@ -35,6 +35,7 @@ from glassgauge.sources.recording import Recording
 _FOLDS = 10
 _FEWEST_POSITIONS = 100
 _WELL_FED = 50  # Positions for each unit, at which a held-out R² is low by at most about 0.02.
+_UNDERFED = 40  # A little under that is not worth a caution.
 _CORRELATION_TIMES = 50  # With fewer, the data can't show how long its own correlations last.
 _GROWTH_IN_A_TRIAL = 10  # Any less may be an integrator that is a little out of tune.
 
@@ -210,7 +211,7 @@ def _cautions(lagged: LaggedStates, reach: int, supported: int, asked: int) -> l
             f"but are rough themselves. At least {_CORRELATION_TIMES} stretches would do."
         )
     positions, hidden = lagged.free_positions, lagged.states.shape[1]
-    if positions < _WELL_FED * hidden:
+    if positions < _UNDERFED * hidden:
         directions = positions // POSITIONS_PER_DIRECTION
         cut = f", which use only {directions} leading directions," * (directions < hidden)
         warnings.append(

@@ -110,7 +110,7 @@ def section(result: Result) -> Section:
     if "data" not in result.inputs:
         lead += f"{noun} was drawn afresh, and the network was run again."
     else:
-        several = result.inputs.get("sequences", result.inputs.get("memory_sequences")) > 1
+        several = result.inputs.get("sequences", result.inputs.get("memory_sequences", 1)) > 1
         origin = "the same step of another sequence" if several else "elsewhere in the data"
         lead += (
             f"{noun} was replaced by one from {origin}, and the network was run again. A replaced "

@@ -67,7 +67,7 @@ class DataOptions(Options):
         "Leave out the first N positions of each sequence.",
         typed=int | None,
         metavar="N",
-        otherwise="the longest lag or offset for one sequence, 0 for several, or up to 32 in windows",
+        otherwise="the longest lag for one sequence, 0 for several, or up to 32 in windows",
     )
     # It is here because it also applies to --activations, which take no option on a network.
     units: str | int | Iterable[int] | None = option(
