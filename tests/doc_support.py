@@ -79,6 +79,7 @@ FILES = {
     "check.npz": save_check,
     "book.txt": save_text,
     "text.txt": save_text,
+    "tinyshakespeare.txt": save_text,
     "words.txt": save_text,
     "enwik6": save_text,
     "enwik9": save_text,

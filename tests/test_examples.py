@@ -108,6 +108,17 @@ def run_python(code, capsys):
         assert "None" not in printed.split(), "Is the name of a measure misspelt?"
 
 
+def with_a_tiny_model(words):
+    """A GPT-NeoX in a folder stands in for one from the hub, and it has few units."""
+    if "hf:EleutherAI/pythia-70m" not in words:
+        return words
+    from language_support import saved, tiny_model
+
+    folder = saved(Path("tiny"), tiny_model(num_hidden_layers=2))
+    swaps = {"hf:EleutherAI/pythia-70m": str(folder), "0-255": "0-3"}
+    return [swaps.get(word, word) for word in words]
+
+
 def run_line(line):
     """Run a line of shell. For a script, return its variables."""
     words = shlex.split(line, comments=True)
@@ -116,6 +127,7 @@ def run_line(line):
     if not words or is_excluded(line):
         return None
     if words[0] == "glassgauge":
+        words = with_a_tiny_model(words)
         ran = run_cli(*words[1:], *APPENDED.get(words[1], []))
         assert ran.exit_code == 0, f"{line}\n{ran.stderr}"
         assert ran.stdout.strip(), line

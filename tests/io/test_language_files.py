@@ -316,6 +316,20 @@ def test_pythia_reads_a_text_as_the_library_does():
     assert result.value("bits_per_token") == pytest.approx(own_bits(model, ids), rel=1e-4)
 
 
+@pytest.mark.parametrize("name", [None, "EleutherAI/pythia-70m"])
+def test_the_first_mlp_of_a_gpt_neox_has_no_influence_past_lag_0(name, original):
+    """Its residual is parallel and its positions are rotary, so it sees one token."""
+    sites = [f"gpt_neox.layers.{layer}.mlp.act" for layer in (0, 1)]
+    model = from_the_hub(name) if name else original
+    options = {"limit": 512, "context": 16, "units": "0-15", "offsets": "0-3", "controls": False}
+    first, second = explain_factors(model, data=TEXT, site=sites, **options).parts.values()
+    assert first.value("influence_per_lag")[0] > 0.5
+    assert first.value("influence_per_lag")[1:] == [0, 0, 0]
+    assert first.value("causal_conjunction_units") == 0
+    assert "none is a true conjunction" in first.page().finding
+    assert min(second.value("influence_per_lag")) > 0
+
+
 def tokens_of(text, tokenizer=None, **options):
     tokenizer = read_tokenizer(tokenizer or tiny_tokenizer())
     return read_corpus(text, tokenizer=tokenizer, **options).tokens
