@@ -73,3 +73,17 @@ def test_explain_tells_it_once_and_a_stored_result_draws_it_again(tmp_path):
     assert float(dataset["unit_influence"].mean()) == pytest.approx(
         float(dataset["influence_per_lag"])
     )
+
+
+@pytest.mark.parametrize("kinds", [4, 60])
+def test_a_conjunction_that_the_runs_missed_is_not_denied(kinds):
+    def units(ids):
+        parity_of_three = (ids + back(ids, 3) + back(ids, 5)) % 2
+        rare_pair = (ids == 5) & (back(ids, 1) == 7)
+        return np.stack([parity_of_three if kinds == 4 else rare_pair, ids], axis=2).astype(float)
+
+    ids = np.random.default_rng(1).integers(0, kinds, 12_000)
+    result = explain_factors(from_function(units), data=ids, offsets="0-9", controls=False)
+    found = result.measures["causal_conjunction_units"]
+    assert found.value + 2 * found.error == 1
+    assert "none is a true conjunction" not in result.page().finding

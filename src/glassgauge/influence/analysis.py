@@ -89,7 +89,7 @@ def _of_site(source: Source, tally: Tally, place: int, common: Sequence[Result])
     parts = [curves.of_units(influence), *common]
     if place in tally.pairs:
         noisy = not source.deterministic
-        parts.append(tally.pairs[place].describe(sums, influence.value, tally.reached, noisy))
+        parts.append(tally.pairs[place].describe(sums, influence, tally.reached, noisy))
     if site in source.foreseeing:
         parts.append(Result("", {}, warnings=[SEES_FUTURE]))
     return combined("", *parts)
