@@ -1,5 +1,7 @@
 """What the reports say of changed inputs, and what they don't say without them."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -20,7 +22,9 @@ def section_of(result):
 def test_only_an_intervention_makes_a_true_conjunction():
     network, options = from_function(three_units), {"data": IDS, "offsets": "0-5"}
     finding = explain_factors(network, **options).page().finding
-    assert finding.startswith("Replacing one token moves the state up to lag 4 only.")
+    assert finding.startswith(
+        "Replacing one token moves the state up to lag 4 only (measured to lag 5). Of 3"
+    )
     assert "Of 3 live units, 1 is a true conjunction" in finding
     for untested in (
         explain_factors(network, influence=False, **options),
@@ -34,7 +38,7 @@ def test_what_is_held_is_told_from_what_is_used():
     result = explain_memory(rnn_with_response([0, 1, 0, 0, 0]), data=SERIES)
     assert result.page().finding.startswith(
         "Replacing one input moves the state up to lag 4 only, "
-        "and moves the outputs up to lag 1 only."
+        "and moves the outputs up to lag 1 only (measured to lag 24)."
     )
     assert "A replaced input is out of context" in section_of(result).text
     lines = {
@@ -87,3 +91,35 @@ def test_a_conjunction_that_the_runs_missed_is_not_denied(kinds):
     found = result.measures["causal_conjunction_units"]
     assert found.value + 2 * found.error == 1
     assert "none is a true conjunction" not in result.page().finding
+
+
+def test_a_delay_past_the_last_lag_is_not_denied():
+    network = from_function(lambda x: np.concatenate([x, back(x, 60)], axis=2))
+    result = explain_memory(network, data=SERIES)
+    assert result.page().finding.startswith(
+        "Replacing one input moves the state at that step only (measured to lag 24). "
+        "Something that was not changed drives 1 of 2 live units."
+    )
+    assert any("raise --max-lag" in warning for warning in result.warnings)
+    further = explain_memory(network, data=SERIES, max_lag=70)
+    assert "up to lag 60 only (measured to lag 70). On" in further.page().finding
+    assert not any("raise --max-lag" in warning for warning in further.warnings)
+
+
+def test_outputs_that_follow_a_fixed_cue_are_not_called_idle():
+    trials = np.zeros((100, 12, 2))
+    trials[:, :, 0], trials[:, 6, 1] = SERIES[:1_200].reshape(100, 12), 1
+    network = from_function(lambda x: {"h": x[..., :1], "output": x[..., 1:].cumsum(axis=1)})
+    result = explain_memory(network, data=trials)
+    assert "Something that was not changed drives the outputs." in result.page().finding
+    assert any("a cue that is the same in all trials" in warning for warning in result.warnings)
+
+
+def test_the_mean_hides_neither_a_lone_unit_nor_a_long_faint_tail():
+    lone = from_function(lambda x: np.concatenate([x * np.ones(150), back(x, 10)], axis=2))
+    finding = explain_memory(lone, data=SERIES, max_lag=12).page().finding
+    assert "It still moves 1 of 151 live units strongly, as late as lag 10." in finding
+    # The present makes half of the variance, and 200 earlier inputs the rest.
+    tail = from_function(lambda x: x + sum(back(x, lag) for lag in range(1, 201)) / 200**0.5)
+    finding = explain_memory(tail, data=SERIES, max_lag=220).page().finding
+    assert 150 < int(re.search(r"mainly up to lag (\d+)", finding)[1]) < 170

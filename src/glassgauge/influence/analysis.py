@@ -25,6 +25,11 @@ NOT_RERUN = Remark(
     "Influence was left out, since a recording can't be run on changed inputs. So these are "
     "correlations. Give the network itself to see what it depends on."
 )
+_UNMOVED = Remark(
+    "Some units or outputs vary, and yet no change moved them. They may follow inputs further back "
+    "(raise --max-lag or --offsets), rare inputs, later ones, a cue that is the same in all trials, "
+    "or the step's number."
+)
 _MOST_LAGS, _MOST_LAGS_BY_UNITS = 2**12, 2**19
 _FEW_STRETCHES = 128
 _ALL_ALIKE = "no input differed from the one drawn to replace it. They may be alike in all trials."
@@ -90,6 +95,8 @@ def _of_site(source: Source, tally: Tally, place: int, common: Sequence[Result])
     if place in tally.pairs:
         noisy = not source.deterministic
         parts.append(tally.pairs[place].describe(sums, influence, tally.reached, noisy))
+    if source.deterministic and np.any(np.fmax.reduce(influence.value, axis=0) == 0):
+        parts.append(Result("", {}, warnings=[_UNMOVED]))
     if site in source.foreseeing:
         parts.append(Result("", {}, warnings=[SEES_FUTURE]))
     return combined("", *parts)
@@ -101,7 +108,9 @@ def _of_outputs(source: Source, tally: Tally) -> Result:
         note = "The influence on the outputs was left out: they are constant, or not finite."
         return Result("", {}, warnings=[Remark(note)])
     curve = curves.of_outputs(sums.influence(tally.reached), reading.size)
-    measures, notes = {"output_influence_per_lag": curve}, []
+    measures, notes = {"output_influence_per_lag": curve}, list[str]()
+    if source.deterministic and not any(curve.value):
+        notes.append(_UNMOVED)
     if reading.predicts and reading.site in source.foreseeing:
         notes.append("bits_lost_per_lag was left out: the outputs have seen the next token.")
     elif reading.predicts and (positions := tally.ground.positions(spare=1))[0]:

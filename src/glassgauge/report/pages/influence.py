@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from glassgauge import plots
-from glassgauge.core import Result
+from glassgauge.core import Measure, Result
 from glassgauge.report.page import Panel, Section, rows
+from glassgauge.report.text import count
 
 MEANINGS = {
     "influence_per_lag": "How far replacing the input s steps back moves a unit: 1 is afresh.",
@@ -17,6 +18,10 @@ MEANINGS = {
 }
 #: Influence has faded where it stays below this share of its peak.
 _FADED = 0.01
+#: Many faint lags add up, so "mainly" also covers this share of the curve's sum.
+_MAINLY = 0.9
+#: A unit with this much influence, after the mean has faded, is worth a mention.
+_STRONG = 0.1
 
 
 def is_measured(result: Result) -> bool:
@@ -39,15 +44,18 @@ def finding(result: Result) -> str:
         f"moves {part} {span}" if span else f"{never} {part}" for part, span in spans.items()
     ]
     sentence = f"Replacing one {_noun(result)} {', and '.join(clauses)}"
-    if not any(spans.values()):
-        sentence += f", up to lag {len(result.value('influence_per_lag')) - 1:,}"
+    asides = []
+    if not all(span.startswith("as far") for span in spans.values()):
+        asides.append(f"measured to lag {_last_lag(result.measures['influence_per_lag']):,}")
     if any(span.startswith("mainly") for span in spans.values()):
-        sentence += f" (later lags have under {_FADED:.0%} of the peak)"
+        asides.append(f"later lags have under {_FADED:.0%} of the peak")
+    sentence += f" ({'; '.join(asides)})." if asides else "."
+    sentence = " ".join([sentence, *_exceptions(result)])
     if not result.value("influence_grows"):
-        return f"{sentence}."
+        return sentence
     described = "a factor map describes the text" if "r2" in result.measures else ""
     return (
-        f"{sentence}. Its influence grows with the lag, as in a chaotic network, so "
+        f"{sentence} Its influence grows with the lag, as in a chaotic network, so "
         f"{described or 'a memory curve describes what can be read out'} and not the mechanism."
     )
 
@@ -61,24 +69,58 @@ def _is_noisy(result: Result) -> bool:
     return bool(result.inputs["influence_repeats"] > 1)
 
 
-def _span(result: Result, name: str) -> str:
-    """The lags over which a curve lasts, or nothing where it is 0 throughout."""
-    measure = result.measures.get(f"{name}_exact", result.measures[name])
+def _exceptions(result: Result) -> list[str]:
+    """What the mean hides: units that reach further than it does, and units that nothing moved."""
+    values, errors = (result.arrays[f"unit_influence{end}"].values for end in ("", "_error"))
+    live, sentences = np.isfinite(values).any(axis=1), []
+    of_live = f"of {count(int(live.sum()), 'live unit')}"
+    reach = _reach(result, "influence_per_lag")
+    late = (values - 2 * errors > _STRONG) & (np.arange(values.shape[1]) > reach)
+    if units := int(late.any(axis=1).sum()):
+        furthest = np.flatnonzero(late.any(axis=0))[-1]
+        sentences.append(f"It still moves {units:,} {of_live} strongly, as late as lag {furthest:,}.")
+    unmoved = []
+    if units := int(np.sum(live & ~(values > 0).any(axis=1))):
+        unmoved.append(f"{units:,} {of_live}")
+    if (curve := result.value("output_influence_per_lag")) and not any(curve):
+        unmoved.append("the outputs")
+    if unmoved and not _is_noisy(result):
+        sentences.append(f"Something that was not changed drives {' and '.join(unmoved)}.")
+    return sentences
+
+
+def _curve(result: Result, name: str) -> Measure:
+    return result.measures.get(f"{name}_exact", result.measures[name])
+
+
+def _last_lag(curve: Measure) -> int:
+    return int(np.flatnonzero(np.isfinite(curve.array)).max(initial=0))
+
+
+def _reach(result: Result, name: str) -> int:
+    """The last lag at which a curve has not faded, or −1 where it is 0 throughout."""
+    measure = _curve(result, name)
     values = np.nan_to_num(measure.array)
     errors = np.nan_to_num(np.array(measure.error or 0, np.float64))
-    # Without noise any movement is real, and the doubt is whether it has faded.
-    lasts = (
-        values > 3 * errors if _is_noisy(result) else values + 2 * errors > _FADED * values.max()
-    )
-    if not lasts.any():
+    if _is_noisy(result):
+        lasts = values > 3 * errors
+    else:  # Without noise any movement is real, and the doubt is whether it has faded.
+        onward = np.cumsum(values[::-1])[::-1]
+        lasts = (values + 2 * errors > _FADED * values.max()) | (onward > (1 - _MAINLY) * onward[0])
+    return int(np.flatnonzero(lasts).max(initial=-1))
+
+
+def _span(result: Result, name: str) -> str:
+    """The lags over which a curve lasts, or nothing where it is 0 throughout."""
+    measure, reach = _curve(result, name), _reach(result, name)
+    if reach < 0:
         return ""
-    reach = int(np.flatnonzero(lasts)[-1])
-    if reach == np.flatnonzero(np.isfinite(measure.array))[-1]:
+    if reach == _last_lag(measure):
         return f"as far as was measured, to lag {reach:,}"
     within = f"up to lag {reach:,}" if reach else "at that step"
     if _is_noisy(result):
         return f"clearly {within}"
-    return f"mainly {within}" if values[reach + 1 :].any() else f"{within} only"
+    return f"mainly {within}" if any(measure.value[reach + 1 :]) else f"{within} only"
 
 
 def curve_panel(result: Result) -> Panel:
