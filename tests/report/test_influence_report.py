@@ -123,3 +123,14 @@ def test_the_mean_hides_neither_a_lone_unit_nor_a_long_faint_tail():
     tail = from_function(lambda x: x + sum(back(x, lag) for lag in range(1, 201)) / 200**0.5)
     finding = explain_memory(tail, data=SERIES, max_lag=220).page().finding
     assert 150 < int(re.search(r"mainly up to lag (\d+)", finding)[1]) < 170
+
+
+def test_the_start_of_a_short_trial_is_not_taken_for_fading():
+    # Every earlier input of a trial weighs the same, and has 2% of the present one's influence.
+    network = from_function(lambda x: 6 * x + x.cumsum(axis=1))
+    result = explain_memory(network, data=SERIES.reshape(200, 20, 1))
+    assert result.page().finding.startswith(
+        "Replacing one input moves the state as far as was measured, to lag 19."
+    )
+    assert result.arrays["influence_coverage"].values == pytest.approx(1 - np.arange(20) / 20)
+    assert any("Divide by influence_coverage" in warning for warning in result.warnings)

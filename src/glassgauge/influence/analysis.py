@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from glassgauge.core import InputError, Measure, Result
+from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
@@ -32,6 +32,7 @@ _UNMOVED = Remark(
 )
 _MOST_LAGS, _MOST_LAGS_BY_UNITS = 2**12, 2**19
 _FEW_STRETCHES = 128
+_LOW_COVERAGE = 0.8
 _ALL_ALIKE = "no input differed from the one drawn to replace it. They may be alike in all trials."
 
 
@@ -143,10 +144,19 @@ def _about(source: Source, plan: Plan, asked: int) -> Result:
             "change does in both: its effect on the mean response."
         )
         warnings.append(Remark(note))
+    coverage = ground.positions() / ground.positions()[0]
+    if coverage[-1] < _LOW_COVERAGE:
+        note = (
+            f"Only {coverage[-1]:.0%} of the scored steps have an input {ground.lags - 1:,} steps "
+            "back in their own sequence, and the rest count as unmoved. So influence also falls "
+            "with the lag because sequences are short. Divide by influence_coverage to undo that."
+        )
+        warnings.append(Remark(note))
     inputs = {
         "influence_stretches": count,
         "influence_output_stretches": plan.sizes.with_outputs * (source.output_site is not None),
         "influence_washout": ground.washout,
         "influence_repeats": 1 if source.deterministic else 2,
     }
-    return Result("", {}, inputs, warnings=warnings)
+    arrays = {"influence_coverage": LabelledArray(coverage, curves.DIMS[1:], "exact")}
+    return Result("", {}, inputs, arrays, warnings)

@@ -22,6 +22,7 @@ _FADED = 0.01
 _MAINLY = 0.9
 #: A unit with this much influence, after the mean has faded, is worth a mention.
 _STRONG = 0.1
+_LOW_COVERAGE = 0.8
 
 
 def is_measured(result: Result) -> bool:
@@ -40,12 +41,12 @@ def finding(result: Result) -> str:
     never = "does not clearly move" if _is_noisy(result) else "does not move"
     if len(set(spans.values())) == 1:
         spans = {(" and " if spans["the state"] else " or ").join(spans): spans["the state"]}
-    clauses = [
-        f"moves {part} {span}" if span else f"{never} {part}" for part, span in spans.items()
-    ]
+    # The aside at the end is about the shorter span.
+    ordered = sorted(spans.items(), key=lambda item: not item[1].startswith("as far"))
+    clauses = [f"moves {part} {span}" if span else f"{never} {part}" for part, span in ordered]
     sentence = f"Replacing one {_noun(result)} {', and '.join(clauses)}"
     asides = []
-    if not all(span.startswith("as far") for span in spans.values()):
+    if not any(span.startswith("as far") for span in spans.values()):
         asides.append(f"measured to lag {_last_lag(result.measures['influence_per_lag']):,}")
     if any(span.startswith("mainly") for span in spans.values()):
         asides.append(f"later lags have under {_FADED:.0%} of the peak")
@@ -100,8 +101,11 @@ def _last_lag(curve: Measure) -> int:
 def _reach(result: Result, name: str) -> int:
     """The last lag at which a curve has not faded, or −1 where it is 0 throughout."""
     measure = _curve(result, name)
-    values = np.nan_to_num(measure.array)
-    errors = np.nan_to_num(np.array(measure.error or 0, np.float64))
+    # The start of a short sequence cuts a curve down, and that is no fading.
+    coverage = result.arrays.get("influence_coverage")
+    share = coverage.values if coverage is not None else 1.0
+    values = np.nan_to_num(measure.array) / share
+    errors = np.nan_to_num(np.array(measure.error or 0, np.float64)) / share
     if _is_noisy(result):
         lasts = values > 3 * errors
     else:  # Without noise any movement is real, and the doubt is whether it has faded.
@@ -135,6 +139,9 @@ def curve_panel(result: Result) -> Panel:
         "or held faintly, and what moves the state but no output is held and not used. Bands are "
         "two errors."
     )
+    coverage = result.arrays.get("influence_coverage")
+    if coverage is not None and coverage.values[-1] < _LOW_COVERAGE:
+        reading += " The colours also fall because few steps have so long a past in their sequence."
     return Panel("Held and used (estimate)", reading, partial(plots.plot_influence, result))
 
 
