@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from glassgauge import explain, explain_factors, explain_memory, from_function, load_result
+from glassgauge import explain, explain_factors, explain_memory, from_function, from_step, load_result
 from glassgauge.models import Rnn
 from influence_support import back, three_units
 from support import random_rnn, rnn_with_response
@@ -134,3 +134,14 @@ def test_the_start_of_a_short_trial_is_not_taken_for_fading():
     )
     assert result.arrays["influence_coverage"].values == pytest.approx(1 - np.arange(20) / 20)
     assert any("Divide by influence_coverage" in warning for warning in result.warnings)
+
+
+def test_growth_is_told_of_sudden_chaos_and_a_slow_rise_is_not_called_chaos():
+    weights = np.random.default_rng(0).normal(0, 2, (11, 10))
+    sudden = from_step(
+        lambda h, x: np.sin(np.hstack([h, x / 2]) @ weights), initial_state=np.zeros(10)
+    )
+    assert explain_memory(sudden, data=SERIES[:1_500], max_lag=24).value("influence_grows")
+    cascade = Rnn(0.9 * np.eye(3) + np.eye(3, k=-1), [1, 0, 0])
+    finding = explain_memory(cascade, data=SERIES, max_lag=12, units="2").page().finding
+    assert "grows with the lag, though the network is not chaotic" in finding

@@ -9,6 +9,8 @@ from glassgauge.influence.sums import Estimate
 DIMS = ("unit", "influence_lag")
 _FEWEST_LAGS_FOR_GROWTH = 8
 _GROWTH, _LEAST_GROWN = 1.2, 1e-3
+#: With this much at every late lag, one change has parted the two runs for good.
+_SATURATED = 0.5
 #: Independent inputs give at most 2.
 _OUT_OF_RANGE = 10
 
@@ -57,6 +59,8 @@ def _grows(curve: Estimate) -> bool:
     if len(lags) < _FEWEST_LAGS_FOR_GROWTH:
         return False
     *earlier, last = np.array_split(lags, 4)
+    if curve.value[last].min() > _SATURATED:  # Strong chaos has done its growing in a few steps.
+        earlier.insert(0, lags[:1])
     lowest = min(earlier, key=lambda quarter: curve.value[quarter].mean())
 
     def rise(values: Floats) -> Floats:

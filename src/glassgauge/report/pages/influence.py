@@ -54,6 +54,8 @@ def finding(result: Result) -> str:
     sentence = " ".join([sentence, *_exceptions(result)])
     if not result.value("influence_grows"):
         return sentence
+    if (result.value("lyapunov_exponent") or 0) < 0 or "influence_per_lag_exact" in result.measures:
+        return f"{sentence} Its influence grows with the lag, though the network is not chaotic."
     described = "a factor map describes the text" if "r2" in result.measures else ""
     return (
         f"{sentence} Its influence grows with the lag, as in a chaotic network, so "
