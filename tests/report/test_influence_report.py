@@ -145,3 +145,21 @@ def test_growth_is_told_of_sudden_chaos_and_a_slow_rise_is_not_called_chaos():
     cascade = Rnn(0.9 * np.eye(3) + np.eye(3, k=-1), [1, 0, 0])
     finding = explain_memory(cascade, data=SERIES, max_lag=12, units="2").page().finding
     assert "grows with the lag, though the network is not chaotic" in finding
+
+
+def test_the_page_of_several_sites_doubts_a_small_gap_and_tells_of_growth():
+    def sites(x):
+        rising = sum(lag * back(x, lag) for lag in range(12))
+        return {"a": back(x, 1), "b": back(x, 2), "rising": rising}
+
+    options = {"data": SERIES, "max_lag": 11}
+    alike = explain_memory(from_function(sites), site=["a", "b"], **options).page().finding
+    assert ", a gap within its errors. Capacity" in alike
+    mixed = explain_memory(from_function(sites), site=["a", "rising"], **options).page().finding
+    assert "Influence grows with the lag at rising." in mixed
+
+
+def test_a_factor_map_names_its_site():
+    network = from_function(lambda ids: {"a": three_units(ids), "b": three_units(ids)})
+    result = explain_factors(network, data=IDS, site="*", offsets="0-1", influence=False)
+    assert result.parts["b"].page().title.endswith(" at b")

@@ -30,7 +30,8 @@ def page(result: Result) -> Page:
         sections = [Section("No live units", rows=rows(result, text.CONTROLS))]
     headline = rows(result, text.MEANINGS, *_HEADLINE)
     return Page(
-        title=f"The factor map of {result.inputs.get('model') or result.inputs['activations']}",
+        title=f"The factor map of {result.inputs.get('model') or result.inputs['activations']}"
+        + f" at {result.inputs.get('site')}" * ("site" in result.inputs),
         finding=text.finding(result),
         headline=[row for row in headline if row.measure.value is not None],
         sections=[

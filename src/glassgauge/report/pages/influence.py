@@ -1,5 +1,6 @@
 """What the reports of `memory` and `factors` say of changed inputs."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -61,6 +62,30 @@ def finding(result: Result) -> str:
         f"{sentence} Its influence grows with the lag, as in a chaotic network, so "
         f"{described or 'a memory curve describes what can be read out'} and not the mechanism."
     )
+
+
+def of_past_by_site(result: Result, parts: Mapping[str, Result]) -> tuple[str, Measure] | None:
+    """Among several sites, each one's influence summed over the lags from 1, and its name."""
+    if "site_influence" not in result.arrays:
+        return None
+    curves = result.arrays["site_influence"].values
+    # Sites are compared on the same lags: those that all the measured ones have.
+    measured = np.isfinite(curves).any(axis=1)
+    lags = np.flatnonzero(np.isfinite(curves[measured]).all(axis=0))
+    if not len(lags := lags[lags > 0]):
+        return None
+    errors = np.zeros(len(curves))
+    for place, part in enumerate(parts.values()):
+        if is_measured(part):  # The lags share their changes, so their errors may all add up.
+            errors[place] = np.array(part.measures["influence_per_lag"].error, float)[lags].sum()
+    what = f"The influence of earlier inputs, summed over lags 1 to {lags[-1]:,},"
+    return what, Measure(curves[:, lags].sum(axis=1), "estimate", errors, ("site",))
+
+
+def growth_by_site(parts: Mapping[str, Result]) -> list[str]:
+    growing = [site for site, part in parts.items() if part.value("influence_grows")]
+    where = "every site" if len(growing) == len(parts) else ", ".join(growing)
+    return [f"Influence grows with the lag at {where}."] * bool(growing)
 
 
 def _noun(result: Result) -> str:
@@ -147,15 +172,23 @@ def curve_panel(result: Result) -> Panel:
     return Panel("Held and used (estimate)", reading, partial(plots.plot_influence, result))
 
 
+def bits_panels(result: Result) -> list[Panel]:
+    if not result.value("bits_lost_per_lag"):
+        return []
+    reading = (
+        "How much worse the prediction gets. Below 0, the true token misled the model. The band "
+        "is two errors."
+    )
+    return [Panel("Bits lost (estimate)", reading, partial(plots.plot_bits_lost, result))]
+
+
 def section(result: Result) -> Section:
     reading = "A row for each live unit, dark where replacing that input moves it."
     if "interaction" in result.measures:
         reading += " Dots mark the two offsets that explain it best, where interaction is measured."
     draw = partial(plots.plot_unit_influence, result)
     panels = [curve_panel(result), Panel("Each unit's influence (estimate)", reading, draw)]
-    if result.value("bits_lost_per_lag"):
-        reading = "How much worse the prediction gets. Below 0, the true token misled the model."
-        panels.append(Panel("Bits lost (estimate)", reading, partial(plots.plot_bits_lost, result)))
+    panels += bits_panels(result)
     noun = _noun(result)
     lead = f"In each of {result.inputs['influence_stretches']:,} stretches, one "
     if "data" not in result.inputs:

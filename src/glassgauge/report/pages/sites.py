@@ -8,7 +8,7 @@ from glassgauge import plots
 from glassgauge.core import Measure, Result
 from glassgauge.io.results import part_folders
 from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, rows
-from glassgauge.report.pages import page_as
+from glassgauge.report.pages import influence, page_as
 from glassgauge.report.text import measure_text
 
 _MEANINGS = {
@@ -21,7 +21,7 @@ _MEANINGS = {
 _MAPS = {
     "site_capacity": ("Held", "How well a linear read-out recovers the input so many steps back."),
     "site_r2": ("Explained", "What the token at one offset explains of the average unit."),
-    "site_influence": ("Used", "How far replacing the input at one lag moves the average unit."),
+    "site_influence": ("Moved", "How far replacing the input at one lag moves the average unit."),
 }
 _COLUMNS = (
     "capacity_total",
@@ -45,6 +45,7 @@ def page(result: Result) -> Page:
         for name, (title, reading) in _MAPS.items()
         if name in result.arrays
     ]
+    maps += influence.bits_panels(result)
     totals = [
         Panel(
             f"{title} at each site ({result.measures[name].kind})",
@@ -71,18 +72,14 @@ def page(result: Result) -> Page:
 
 def _finding(result: Result) -> str:
     sites, sentences = result.value("sites"), []
-    if "site_influence" in result.arrays:
-        # A short curve would favour the sites that have a longer one.
-        curves = result.arrays["site_influence"].values
-        if curves.shape[1] > 1 and np.isfinite(past := curves[:, 1:].sum(axis=1)).any():
-            what = f"The influence of earlier inputs, summed over lags 1 to {curves.shape[1] - 1},"
-            sentences.append(_range(what, Measure(past, "estimate", dims=("site",)), sites))
+    parts: dict[str, Result] = getattr(result, "parts", {})
+    if past := influence.of_past_by_site(result, parts):
+        sentences += [_range(*past, sites), *influence.growth_by_site(parts)]
     sentences += [
         _range(title, result.measures[name], sites)
         for name, title in _TOTALS.items()
         if name in result.measures
     ]
-    parts: dict[str, Result] = getattr(result, "parts", {})
     if near := [site for site, part in parts.items() if part.value("controls_near")]:
         where = "every site" if len(near) == len(sites) else ", ".join(near)
         sentences.append(f"Caution, a control comes near that R² at {where}.")
