@@ -163,3 +163,9 @@ def test_a_factor_map_names_its_site():
     network = from_function(lambda ids: {"a": three_units(ids), "b": three_units(ids)})
     result = explain_factors(network, data=IDS, site="*", offsets="0-1", influence=False)
     assert result.parts["b"].page().title.endswith(" at b")
+
+
+@pytest.mark.parametrize(("weight", "scale"), [(0.1, "symlog"), (1, "linear")])
+def test_a_faint_past_can_be_seen_beside_the_present(weight, scale):
+    result = explain_memory(from_function(lambda x: x + weight * back(x, 2)), data=SERIES)
+    assert section_of(result).panels[0].draw().get_yscale() == scale

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 
 from glassgauge.core import Result
 from glassgauge.core.typing import Array, Floats
@@ -11,6 +12,8 @@ from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole
 _MOST_MARKED, _MOST_NAMED = 40, 24
 #: A curve is drawn while it is above this share of its peak.
 _VISIBLE = 2e-3
+#: In a transformer, all later lags are under this share of lag 0. A plain scale would hide them.
+_DWARFED = 0.15
 
 
 def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
@@ -33,6 +36,10 @@ def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
         label = f"the state, by formula ({result.measures['influence_per_lag_exact'].kind})"
         ax.plot(exact, ":", color=style.INK, label=label)
     ax.set(xlabel="lag", ylabel="share of the variance")
+    if _is_dwarfed(values_of(result, "influence_per_lag")):
+        ax.set_yscale("symlog", linthresh=0.01)
+        ax.yaxis.set_major_formatter("{x:g}")
+        ax.set_ylabel("share of the variance (logarithmic above 0.01)")
     ax.set_ylim(0, None)
     whole_ticks(ax)
     legend(ax, columns=2)
@@ -62,9 +69,8 @@ def plot_unit_influence(result: Result, ax: Axes | None = None) -> Axes:
     centres = values @ np.arange(values.shape[1]) / values.sum(axis=1).clip(1e-300)
     order = np.lexsort([centres, values.argmax(axis=1)])
     top = max(float(np.percentile(values.max(axis=1), 95)), 1e-3)
-    image = ax.imshow(
-        values[order], aspect="auto", cmap="Blues", vmin=0, vmax=top, interpolation="nearest"
-    )
+    norm = PowerNorm(0.5 if _is_dwarfed(values.mean(axis=0)) else 1, 0, top)
+    image = ax.imshow(values[order], aspect="auto", cmap="Blues", norm=norm, interpolation="nearest")
     beyond = "max" if values.max() > top else "neither"
     ax.figure.colorbar(image, ax=ax, label="influence", extend=beyond)
     dots = [
@@ -91,6 +97,10 @@ def _held(result: Result) -> tuple[Array, Floats, str]:
     each = values_of(result, "r2_of_offset")
     curve = each[np.isfinite(each).all(axis=1)].mean(axis=0).clip(0)
     return np.array(result.inputs["candidate_offsets"]), curve, "held ($R^2$ of the unit)"
+
+
+def _is_dwarfed(curve: Floats) -> bool:
+    return bool(0 < np.nanmax(curve[1:], initial=0) < _DWARFED * curve[0])
 
 
 def _visible(lags: Array | None, values: Floats) -> int:
