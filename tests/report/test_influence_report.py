@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from glassgauge import explain, explain_factors, explain_memory, from_function, from_step, load_result
 from glassgauge.models import Rnn
@@ -119,10 +120,12 @@ def test_the_mean_hides_neither_a_lone_unit_nor_a_long_faint_tail():
     lone = from_function(lambda x: np.concatenate([x * np.ones(150), back(x, 10)], axis=2))
     finding = explain_memory(lone, data=SERIES, max_lag=12).page().finding
     assert "It still moves 1 of 151 live units strongly, as late as lag 10." in finding
-    # The present makes half of the variance, and 200 earlier inputs the rest.
-    tail = from_function(lambda x: x + sum(back(x, lag) for lag in range(1, 201)) / 200**0.5)
-    finding = explain_memory(tail, data=SERIES, max_lag=220).page().finding
-    assert 150 < int(re.search(r"mainly up to lag (\d+)", finding)[1]) < 170
+    # The present makes half of the variance, and 120 earlier inputs the rest.
+    tail = from_function(lambda x: x + lfilter([0, *[120**-0.5] * 120], 1, x, axis=1))
+    finding = explain_memory(tail, data=SERIES, max_lag=130).page().finding
+    assert 90 < int(re.search(r"mainly up to lag (\d+)", finding)[1]) < 100
+    finding = explain_memory(tail, data=SERIES, max_lag=40).page().finding
+    assert "as far as was measured, to lag 40" in finding
 
 
 def test_the_start_of_a_short_trial_is_not_taken_for_fading():

@@ -31,7 +31,7 @@ def page(result: Result) -> Page:
     headline = rows(result, text.MEANINGS, *_HEADLINE)
     return Page(
         title=f"The factor map of {result.inputs.get('model') or result.inputs['activations']}"
-        + f" at {result.inputs.get('site')}" * ("site" in result.inputs),
+        + f" at {result.inputs.get('site')}" * ({"model", "site"} <= result.inputs.keys()),
         finding=text.finding(result),
         headline=[row for row in headline if row.measure.value is not None],
         sections=[

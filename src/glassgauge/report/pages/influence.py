@@ -136,7 +136,10 @@ def _reach(result: Result, name: str) -> int:
     if _is_noisy(result):
         lasts = values > 3 * errors
     else:  # Without noise any movement is real, and the doubt is whether it has faded.
+        # What is left at the last lag may go on for as long again.
+        last = _last_lag(measure)
         onward = np.cumsum(values[::-1])[::-1]
+        onward[: last + 1] += last * values[last]
         lasts = (values + 2 * errors > _FADED * values.max()) | (onward > (1 - _MAINLY) * onward[0])
     return int(np.flatnonzero(lasts).max(initial=-1))
 
