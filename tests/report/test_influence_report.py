@@ -7,6 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 from glassgauge import explain, explain_factors, explain_memory, from_function, from_step, load_result
+from glassgauge.core import InputError
 from glassgauge.models import Rnn
 from influence_support import back, three_units
 from support import random_rnn, rnn_with_response
@@ -172,3 +173,8 @@ def test_a_factor_map_names_its_site():
 def test_a_faint_past_can_be_seen_beside_the_present(weight, scale):
     result = explain_memory(from_function(lambda x: x + weight * back(x, 2)), data=SERIES)
     assert section_of(result).panels[0].draw().get_yscale() == scale
+
+
+def test_a_text_given_as_a_str_is_not_printed_as_a_path():
+    with pytest.raises(InputError, match=r"^--data .* text\.encode\(\)\.$"):
+        explain_factors(from_function(three_units), data="It was a dark night. " * 500)

@@ -1,6 +1,7 @@
 """A user's data, read once: numbers or tokens, whichever the network takes."""
 
 import hashlib
+import os
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -28,6 +29,8 @@ from glassgauge.workflows.explain.options import DataOptions
 _FEWEST_TOKEN_KINDS = 10  # A model with fewer inputs than this can't be reading a text's bytes.
 _EXAMPLE_POSITIONS = 2**13
 
+_MOST_SPACES_IN_A_PATH = 20
+
 
 @dataclass(frozen=True)
 class Excerpt:
@@ -40,10 +43,19 @@ class Excerpt:
     is_cut: bool = False
 
 
+def _is_prose(given: str) -> bool:
+    return ("\n" in given or given.count(" ") > _MOST_SPACES_IN_A_PATH) and not os.path.exists(given)
+
+
 class GivenData:
     """It may be absent, and then no option may describe it."""
 
     def __init__(self, options: DataOptions, shown_as: str | None = None) -> None:
+        if isinstance(text := options.data, str) and _is_prose(text):
+            raise InputError(
+                "--data is taken for a file's path, and this looks like a text. Give the file, or "
+                "in Python the text as bytes: text.encode()."
+            )
         self.options, self.name = options, shown_as or source_name(options.data)
         self.is_given = options.data is not None
         if not self.is_given and (stray := set(options.given()) - {"--time-first", "--units"}):
