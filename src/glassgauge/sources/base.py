@@ -1,5 +1,6 @@
 """All that an instrument may ask of a network."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
@@ -20,6 +21,7 @@ from glassgauge.sources.recording import Recorder, Recording
 
 #: The site that holds what the network itself puts out.
 OUTPUT = "output"
+_MOST_SITES_LISTED = 40
 #: Some places, and each site's values (places, units) there.
 Batch: TypeAlias = tuple[Array, Mapping[str, Array]]
 #: Names of sites, which may hold wildcards.
@@ -204,11 +206,26 @@ def matching_sites(wanted: SiteNames, sites: Mapping[str, int]) -> list[str]:
             if site == pattern or (fnmatchcase(site, pattern) and (":" in site) == (":" in pattern))
         ]
         if not fitting:
-            plain_first = sorted(sites, key=lambda site: ":" in site)
+            plain_first = sorted(shown := _one_of_each(sites), key=lambda site: ":" in site)
             shapes = (f"{site} (sequences, time, {sites[site]})" for site in plain_first)
             raise InputError(
                 f"It has no site {pattern!r} with a value at each step.{suggestion(pattern, sites)}"
                 f" Its sites are: {listing(shapes, most=200)}."
+                + " Other blocks have the same, under their own numbers." * (len(shown) < len(sites))
             )
         found += fitting
     return [site for site in sites if site in found]
+
+
+def _one_of_each(sites: Mapping[str, int]) -> list[str]:
+    """A deep network has hundreds of sites, so of those that differ only in a number, the first.
+
+    >>> _one_of_each({f"h.{n}{part}": 8 for n in range(30) for part in (".mlp", "")})
+    ['h.0.mlp', 'h.0']
+    """
+    if len(sites) <= _MOST_SITES_LISTED:
+        return list(sites)
+    first: dict[str, str] = {}
+    for site in sites:
+        first.setdefault(re.sub(r"\.\d+\b", ".", site, count=1), site)
+    return list(first.values())
