@@ -6,7 +6,14 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from glassgauge import explain, explain_factors, explain_memory, from_function, from_step, load_result
+from glassgauge import (
+    explain,
+    explain_factors,
+    explain_memory,
+    from_function,
+    from_step,
+    load_result,
+)
 from glassgauge.core import InputError
 from glassgauge.models import Rnn
 from influence_support import back, three_units

@@ -70,7 +70,9 @@ def plot_unit_influence(result: Result, ax: Axes | None = None) -> Axes:
     order = np.lexsort([centres, values.argmax(axis=1)])
     top = max(float(np.percentile(values.max(axis=1), 95)), 1e-3)
     norm = PowerNorm(0.5 if _is_dwarfed(values.mean(axis=0)) else 1, 0, top)
-    image = ax.imshow(values[order], aspect="auto", cmap="Blues", norm=norm, interpolation="nearest")
+    image = ax.imshow(
+        values[order], aspect="auto", cmap="Blues", norm=norm, interpolation="nearest"
+    )
     beyond = "max" if values.max() > top else "neither"
     ax.figure.colorbar(image, ax=ax, label="influence", extend=beyond)
     dots = [

@@ -211,7 +211,8 @@ def matching_sites(wanted: SiteNames, sites: Mapping[str, int]) -> list[str]:
             raise InputError(
                 f"It has no site {pattern!r} with a value at each step.{suggestion(pattern, sites)}"
                 f" Its sites are: {listing(shapes, most=200)}."
-                + " Other blocks have the same, under their own numbers." * (len(shown) < len(sites))
+                + " Other blocks have the same, under their own numbers."
+                * (len(shown) < len(sites))
             )
         found += fitting
     return [site for site in sites if site in found]

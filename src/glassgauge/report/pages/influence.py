@@ -106,7 +106,9 @@ def _exceptions(result: Result) -> list[str]:
     late = (values - 2 * errors > _STRONG) & (np.arange(values.shape[1]) > reach)
     if units := int(late.any(axis=1).sum()):
         furthest = np.flatnonzero(late.any(axis=0))[-1]
-        sentences.append(f"It still moves {units:,} {of_live} strongly, as late as lag {furthest:,}.")
+        sentences.append(
+            f"It still moves {units:,} {of_live} strongly, as late as lag {furthest:,}."
+        )
     unmoved = []
     if units := int(np.sum(live & ~(values > 0).any(axis=1))):
         unmoved.append(f"{units:,} {of_live}")

@@ -44,7 +44,9 @@ class Excerpt:
 
 
 def _is_prose(given: str) -> bool:
-    return ("\n" in given or given.count(" ") > _MOST_SPACES_IN_A_PATH) and not os.path.exists(given)
+    return ("\n" in given or given.count(" ") > _MOST_SPACES_IN_A_PATH) and not os.path.exists(
+        given
+    )
 
 
 class GivenData:
