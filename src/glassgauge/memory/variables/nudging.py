@@ -1,0 +1,146 @@
+"""Moving the state along a variable's direction, to tell what is used from what is only held."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.notices import Remark
+from glassgauge.core.typing import Array, Floats
+from glassgauge.data.sequences import Sequences
+from glassgauge.memory.variables.directions import GROUPS, Direction, direction_of
+from glassgauge.memory.variables.measures import estimate
+from glassgauge.memory.variables.trials import Trials, apart_from_others, columns_at, is_known, scales_of
+from glassgauge.data.variables import Variable
+from glassgauge.sources.base import Source
+from glassgauge.sources.units import UnitSelection
+from glassgauge.sources.stepping import SteppedSource
+
+_ROUNDING = 1e-10  # Of the outputs' own size.
+_MOST_STEPS, _FEWEST_RUNS, _MOST_RUNS, _MULTIPLY_ADDS = 8, 64, 512, 1e11
+_MOST_OUTPUTS = 256  # For which each one's response is kept.
+#: An effect counts from the first of these, and is ruled out below the second.
+_LEAST_EFFECT, SMALL_EFFECT = 1e-3, 0.05
+_CLEAR = 3.0  # Standard errors.
+
+
+@dataclass(frozen=True, eq=False)
+class Nudge:
+    #: The outputs' squared change from then on, over the squared difference between two trials'.
+    effect: float
+    error: float
+    #: Each output's change for one step along the leading axis, where that is at its largest.
+    response: Floats
+
+
+def describe_use(
+    source: Source,
+    trials: Trials,
+    variables: list[Variable],
+    decodable: Array,
+    axes: list[Floats],
+    rng: np.random.Generator,
+) -> Result:
+    """Each trial is moved to another trial's value, at some of the steps where that can be read."""
+    source = source.whole if isinstance(source, UnitSelection) else source
+    if not isinstance(source, SteppedSource) or source.output_site is None:
+        return Result("memory", {}, warnings=[Remark(_why_not(source))])
+    data, sites = trials.data, [source.output_site]
+    chosen = np.zeros(decodable.shape, bool)
+    for row, where in zip(chosen, map(np.flatnonzero, decodable), strict=True):
+        row[where[np.linspace(0, len(where) - 1, min(len(where), _MOST_STEPS)).astype(int)]] = True
+    effects, errors = np.full((2, *chosen.shape), np.nan)
+    responses = np.full((*chosen.shape, source.output_size * (source.output_size <= _MOST_OUTPUTS)), np.nan)
+    dynamics, at = source.reaching(sites), np.flatnonzero(chosen.any(axis=0))
+    cost = 1.5 * chosen.sum() * data.lengths.mean() * (source.multiply_adds + source.output_size * source.units)
+    runs = int(np.clip(_MULTIPLY_ADDS / max(cost, 1), _FEWEST_RUNS, _MOST_RUNS))
+    scales = [scales_of(variable, trials) for variable in variables]
+    everywhere = [trials.reaching(step)[1] for step in trials.steps[at]]
+    before = source.states_before(data, sites, np.concatenate(everywhere)) if everywhere else None
+    start = 0
+    for step, places in zip(at, everywhere, strict=True):
+        assert before is not None
+        states = dynamics.step(before[start : start + len(places)], dynamics.inputs_at(data, places))
+        start += len(places)
+        columns = [columns_at(variable, places) for variable in variables]
+        for v in np.flatnonzero(chosen[:, step] & np.isfinite(states).all()):
+            direction = direction_of(states, apart_from_others(columns, v), scales[v])
+            known = rng.permutation(np.flatnonzero(is_known(columns[v])))
+            rows, partners = known[:runs], np.roll(known, 1)[:runs]
+            changes = (columns[v][partners] - columns[v][rows]) / scales[v]
+            found = nudged(source, data, places[rows], states[rows], changes, direction, axes[v], rng)
+            effects[v, step], errors[v, step] = found.effect, found.error
+            responses[v, step] = found.response[: responses.shape[2]]
+    measures = {
+        "nudge_effect": estimate(effects, errors),
+        "variable_used": Measure(list(map(_is_used, effects, errors)), "estimate", dims=("variable",)),
+    }
+    response = LabelledArray(responses, ("variable", "step", "output"), "estimate")
+    return Result("memory", measures, arrays={"nudge_response": response} if responses.size else {})
+
+
+def _why_not(source: Source) -> str:
+    lead = "Whether the variables are used was not tested, since"
+    if not source.reruns:
+        return f"{lead} a recording can't be run again."
+    if isinstance(source, SteppedSource):
+        return f"{lead} the network has no read-out."
+    return f"{lead} the state of a {source.kind} can't be set. glassgauge.from_step takes a step."
+
+
+def _is_used(effects: Floats, errors: Floats) -> bool | None:
+    tried = np.isfinite(effects)
+    if (effects > np.maximum(_CLEAR * errors, _LEAST_EFFECT)).any():
+        return True
+    return False if tried.any() and (effects + 2 * errors)[tried].max() < SMALL_EFFECT else None
+
+
+@np.errstate(all="ignore")
+def nudged(
+    source: SteppedSource,
+    data: Sequences,
+    places: Array,
+    states: Floats,
+    changes: Floats,
+    direction: Direction,
+    axis: Floats,
+    rng: np.random.Generator,
+) -> Nudge:
+    """Shift the whole `states` at those places by `changes` (trials, columns), and run on.
+
+    A direction's own noise has some share in those that are used. So a third run is shifted by such
+    noise alone, and what that does is taken off.
+    """
+    site = str(source.output_site)
+    dynamics, signs = source.reaching([site]), rng.choice([-1.0, 1.0], (len(places), GROUPS))
+    blind = np.tensordot(signs[:, :, None] * changes[:, None], direction.noise, 2)
+    runs = np.stack([states, states + changes @ direction.vectors, states + blind])
+    left = data.lengths[np.searchsorted(data.starts, places, "right") - 1] - data.depth[places]
+    sizes, running = changes @ axis, np.arange(len(places))
+    moved, by_noise, wholes = np.zeros((3, len(places)))
+    response, loudest, level = np.zeros(source.output_size), 0.0, 0.0
+    for ahead in range(left.max()):
+        going = left[running] > ahead
+        runs, running = runs[:, going], running[going]
+        if len(running) < 2:
+            break
+        flat = runs.reshape(-1, runs.shape[2])
+        if ahead:
+            flat = dynamics.step(flat, np.tile(dynamics.inputs_at(data, places[running] + ahead), (3, 1)))
+            runs = flat.reshape(runs.shape)
+        plain, shifted, blinded = source.observe(site, flat).reshape(3, len(running), -1)
+        moved[running] += np.sum((shifted - plain) ** 2, axis=1)
+        by_noise[running] += np.sum((blinded - plain) ** 2, axis=1)
+        pairwise = 2 * len(running) / (len(running) - 1)
+        wholes[running] += pairwise * np.sum((plain - plain.mean(axis=0)) ** 2, axis=1)
+        level += np.sum(plain**2)
+        along = sizes[running] @ (shifted - plain)
+        if (loudness := along @ along / (sizes[running] @ sizes[running])) > loudest:
+            response, loudest = along / (sizes[running] @ sizes[running]), loudness
+    if not (_ROUNDING**2 * level < wholes.sum() < np.inf and np.isfinite(moved + by_noise).all()):
+        return Nudge(np.nan, np.nan, response * np.nan)
+    floor = by_noise.sum() / wholes.sum()
+    effect = moved.sum() / wholes.sum() - floor
+    between = np.sum((moved - by_noise - effect * wholes) ** 2) / wholes.sum() ** 2
+    error = np.sqrt(between + 4 * max(effect, 0) * floor + 2 * floor**2)
+    return Nudge(float(effect), float(error), response)
