@@ -144,10 +144,13 @@ def analyse_on_data(
 ) -> Result:
     """`memory_on_data`, with the network's dynamics: by formula if linear, else along the data.
 
-    `recording` has the studied site on this data, where another instrument's run has made that.
+    `recording` has the studied site on this data, where a shared run has made that.
     """
     report, linear = _reporter(progress, stages=2), _linear_recurrence(source)
-    recording = recording or record_on_data(source, data, washout=washout, noise=noise, seed=seed)
+    recording = (
+        recording
+        or record_on_data(source, data, washout=washout, noise=noise, seed=seed)[source.site]
+    )
     measured = memory_of_recording(
         source, recording, washout=washout, max_lag=max_lag, length=length
     )

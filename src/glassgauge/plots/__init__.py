@@ -32,6 +32,7 @@ from glassgauge.plots.features import (
     plot_solution_grid,
     plot_vectors,
 )
+from glassgauge.plots.influence import plot_bits_lost, plot_influence, plot_unit_influence
 from glassgauge.plots.landscape import plot_landscape
 from glassgauge.plots.learning import (
     plot_learning_bias,
@@ -65,6 +66,7 @@ from glassgauge.plots.modadd_neurons import (
 from glassgauge.plots.modadd_training import plot_training_accuracy, plot_training_loss
 from glassgauge.plots.phases import plot_phase_change, plot_phase_diagram
 from glassgauge.plots.population import plot_population_geometry, plot_population_losses
+from glassgauge.plots.sites import plot_site_map, plot_site_totals
 from glassgauge.plots.sparsity import plot_approximation_error, plot_temporal_versus_spatial
 from glassgauge.plots.sweep import plot_sweep_curves, plot_sweep_features, plot_sweep_map
 from glassgauge.plots.toy import (
@@ -76,6 +78,7 @@ from glassgauge.plots.toy import (
 
 __all__ = [
     "plot_approximation_error",
+    "plot_bits_lost",
     "plot_capacity",
     "plot_capacity_by_degree",
     "plot_certificate",
@@ -93,6 +96,7 @@ __all__ = [
     "plot_gaussian_equations",
     "plot_gaussian_prediction",
     "plot_impulse_response",
+    "plot_influence",
     "plot_integral",
     "plot_intervention_margins",
     "plot_interventions",
@@ -126,6 +130,8 @@ __all__ = [
     "plot_r2_against_width",
     "plot_r2_from_extreme_starts",
     "plot_r2_over_training",
+    "plot_site_map",
+    "plot_site_totals",
     "plot_solution_grid",
     "plot_sweep_curves",
     "plot_sweep_features",
@@ -137,5 +143,6 @@ __all__ = [
     "plot_training_margin",
     "plot_training_r2",
     "plot_two_feature_phases",
+    "plot_unit_influence",
     "plot_vectors",
 ]
