@@ -51,7 +51,9 @@ def numbers(rng, trials):
 
 
 def classes(rng, trials, shares):
-    return rng.permutation(np.repeat(list("abcd")[: len(shares)], np.multiply(shares, trials // 20)))
+    return rng.permutation(
+        np.repeat(list("abcd")[: len(shares)], np.multiply(shares, trials // 20))
+    )
 
 
 def in_blocks(rng, trials, blocks=12):

@@ -3,6 +3,7 @@
 from glassgauge.cli import network_options, options
 from glassgauge.cli.forwarding import forward, with_flags
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.variable_options import VariableOptions
 
 
 @with_flags()
@@ -10,6 +11,7 @@ def command(
     model: options.Model,
     *,
     influence: options.Influence = True,
+    trials: VariableOptions,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: network_options.RaiseLimits = 1.0,

@@ -8,6 +8,7 @@ from glassgauge.cli import network_options, options
 from glassgauge.cli import task_options as task
 from glassgauge.cli.forwarding import forward, with_flags
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.variable_options import VariableOptions
 
 
 @with_flags()
@@ -36,6 +37,7 @@ def command(
     persistence: Annotated[float | None, task.persistence(show_default="0")] = None,
     importance: Annotated[str | None, task.importance(show_default="1")] = None,
     influence: options.Influence = True,
+    trials: VariableOptions,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: network_options.RaiseLimits = 1.0,
@@ -49,5 +51,6 @@ def command(
 
     A model from `glassgauge train` records its task, which then supplies the defaults.
     With --data, memory is measured on that data, in place of random inputs.
+    With --variables, it shows which of a task's variables are held, and which are used.
     """
     forward("explain_memory", locals())

@@ -25,6 +25,10 @@ _LISTED = {
     "offset": "candidate_offsets",
     "unit": "unit_numbers",
     "site": "sites",
+    "variable": "variable_names",
+    "other_variable": "variable_names",
+    "step": "decoding_steps",
+    "other_step": "decoding_steps",
 }
 #: A memory curve runs on past the features, so it lies along the axis of `capacity_curves`.
 _CURVES = ("capacity_per_lag", "baseline_per_lag")
@@ -69,6 +73,8 @@ def whole_dataset(result: Result) -> xarray.Dataset:
         listed = result.inputs.get(setting) or []
         if len(set(listed)) == len(listed) == sizes.get(dim):
             labels[dim] = listed
+    if "step" in labels and (dt := result.inputs.get("dt")):
+        labels["time"] = ("step", dt * np.array(labels["step"]))
     return dataset.assign_coords(
         {dim: at for dim, at in labels.items() if dim not in dataset.variables}
     )

@@ -1,12 +1,14 @@
 """A series of numbers, in one sequence or many."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
+from glassgauge.data.padding import is_ragged, padded, trial_lengths, within
 from glassgauge.data.sequences import Sequences
 
 SCALES = ("none", "standard", "minmax")
@@ -26,13 +28,19 @@ class Series(Sequences):
     def of(cls, source: "Series | ArrayLike") -> "Series":
         """Numbers of shape (time,), (time, features) or (trials, time, features).
 
+        Trials that differ in length come as a list, or with NaN after their ends.
+
         >>> Series.of(np.zeros((2, 5, 3))).starts.tolist()
         [0, 5]
         """
         if isinstance(source, Series):
             return source
+        if is_ragged(source):
+            source = padded(list(map(np.asarray, cast(Any, source))))
         trials = np.ascontiguousarray(as_trials(np.asarray(source)), np.float64)
-        usable = np.abs(trials) < _LARGEST_VALUE
+        lengths = trial_lengths(trials)
+        kept = within(lengths, trials.shape[1])
+        usable = (np.abs(trials) < _LARGEST_VALUE) | ~kept[..., None]
         if not usable.all():
             trial, row, column = np.unravel_index(np.argmin(usable), usable.shape)
             where = f"trial {trial}, " * (len(trials) > 1) + f"row {row}, column {column}"
@@ -40,8 +48,13 @@ class Series(Sequences):
                 f"It holds {trials[trial, row, column]} at {where}, counting from 0. "
                 "Fill in or remove the values that are missing or out of range."
             )
-        values = trials.reshape(-1, trials.shape[2])
-        return cls(values, np.arange(0, len(values), trials.shape[1]))
+        values = trials.reshape(-1, trials.shape[2]) if kept.all() else trials[kept]
+        return cls(values, np.cumsum(lengths) - lengths)
+
+    def shortened(self, lengths: Array) -> "Series":
+        """With each sequence cut to its own length."""
+        kept = self.depth < np.repeat(lengths, self.lengths)
+        return replace(self, values=self.values[kept], starts=np.cumsum(lengths) - lengths)
 
     def first(self, count: int | None) -> "Series":
         if count is None or count >= len(self):

@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.notices import Assumption, Remark
 from glassgauge.core.typing import Array
+from glassgauge.data.padding import is_ragged, padded
 from glassgauge.io.checkpoint import read_checkpoint
 from glassgauge.io.files import readable_file
 
@@ -46,11 +48,13 @@ def is_array(source: object) -> bool:
 
 
 def read_data(source: object, names: Sequence[str] = _DATA_NAMES) -> tuple[Array, list[str]]:
-    """As `read_array`, but also from a .npz, with a warning if that took a choice."""
+    """As `read_array`, but also from a list of trials, or a .npz, which may take a choice."""
     if isinstance(source, LoadedArray):
         return source.values, source.warnings
     if isinstance(source, str | os.PathLike) and is_npz(path := readable_file(source)):
         return read_archived(path, names)
+    if is_ragged(source):
+        return padded(list(map(read_array, cast(Any, source)))), []
     return read_array(source), []
 
 

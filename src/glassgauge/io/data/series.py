@@ -13,6 +13,7 @@ from glassgauge.core.errors import InputError, listing, suggestion
 from glassgauge.core.limits import MAX_FILE_BYTES, require_within
 from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
+from glassgauge.data.padding import trial_lengths
 from glassgauge.data.series import Series, as_trials
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.arrays import is_array, is_npy, read_archived, read_data
@@ -91,14 +92,16 @@ def _lines_of(path: Path, rows: int) -> bytes:
 
 def _from_array(array: Array, inputs: int | None, limit: int, columns: Columns | None) -> Series:
     trials = as_trials(array)
-    _, length, width = trials.shape
+    width = trials.shape[2]
     chosen = list(range(width)) if columns is None else _chosen(columns, [""] * width, inputs)
     if inputs not in (None, len(chosen)):
         raise InputError(
             f"Its shape is {array.shape}, and the model takes {inputs} at each step. Save it as "
             f"(time, {inputs}) or (trials, time, {inputs}), or choose with --columns."
         )
-    series = Series.of(trials[: -(-limit // length), :limit][..., chosen]).first(limit)
+    # Two at least, since the NaN of a lone sequence are not padding.
+    needed = max(int(np.searchsorted(np.cumsum(trial_lengths(trials)), limit)) + 1, 2)
+    series = Series.of(trials[:needed, :limit][..., chosen]).first(limit)
     return (
         series if columns is None else replace(series, names=tuple(map("column {}".format, chosen)))
     )

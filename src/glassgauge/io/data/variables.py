@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sized
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.data.variables import Variable
 from glassgauge.io.checkpoint import read_checkpoint, source_name
 from glassgauge.io.data.arrays import is_npy, is_npz, read_array
-from glassgauge.io.data.table import read_table
+from glassgauge.io.data.trial_table import read_trial_table
 from glassgauge.io.files import blaming, readable_file
 
 MOST_VARIABLES = 64
@@ -31,12 +30,13 @@ def read_variables(
 ) -> tuple[list[Variable], list[str]]:
     """The variables of trials of these `lengths`, with a value at each step, and any warnings.
 
-    >>> [cue, size], _ = read_variables({"cue": ["b", "a"], "size": [[1, 2], [3]]}, np.array([2, 1]))
+    >>> given = {"cue": ["b", "a"], "size": [[1, 2], [3]]}
+    >>> [cue, size], _ = read_variables(given, np.array([2, 1]))
     >>> cue.classes, cue.values.tolist(), size.values.tolist()
     (('a', 'b'), [1.0, 1.0, 0.0], [1.0, 2.0, 3.0])
     """
     with blaming(source_name(source)):
-        entries, warnings = _entries(source, len(lengths))
+        entries, warnings = _entries(source)
         variables: list[Variable] = []
         for name, entry in entries:
             values, classes = _coded(name, entry, lengths)
@@ -63,7 +63,7 @@ def read_variables(
     return variables, warnings
 
 
-def _entries(source: Any, trials: int) -> tuple[list[tuple[str, Any]], list[str]]:
+def _entries(source: Any) -> tuple[list[tuple[str, Any]], list[str]]:
     """Each name, with its values as they were given."""
     name = "variable"
     if isinstance(source, str | os.PathLike):
@@ -73,7 +73,10 @@ def _entries(source: Any, trials: int) -> tuple[list[tuple[str, Any]], list[str]
             found.require_unpickled(found.pickled)
             return list((found.tensors | found.settings).items()), []
         if not is_npy(path):
-            return _columns(path, trials)
+            require_within("The table's size in bytes", path.stat().st_size, MAX_FILE_BYTES)
+            if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+                raise InputError("It is a spreadsheet. Save the sheet as CSV.")
+            return read_trial_table(path.read_bytes())
         source, name = read_array(path), path.stem
     if getattr(source, "ndim", None) == 1 and hasattr(source, "iloc"):  # A pandas Series
         return [(str(source.name or name), source)], []
@@ -84,15 +87,6 @@ def _entries(source: Any, trials: int) -> tuple[list[tuple[str, Any]], list[str]
     if not (hasattr(source, "__array__") or isinstance(source, list | tuple)):
         raise InputError("--variables must be a file, a dict of arrays or a DataFrame.")
     return [(name, source)], []
-
-
-def _columns(path: Path, trials: int) -> tuple[list[tuple[str, Any]], list[str]]:
-    require_within("The table's size in bytes", path.stat().st_size, MAX_FILE_BYTES)
-    table = read_table(path.read_bytes(), most_rows=MAX_FILE_BYTES, columns_wanted=1)
-    return [
-        (name, table.numbers(at) if at in table.numeric else [row[at] for _, row in table.rows])
-        for at, name in enumerate(table.names)
-    ], table.warnings
 
 
 def _on_index(name: str, values: Floats, classes: tuple[str, ...]) -> list[str]:
@@ -109,12 +103,12 @@ def _on_index(name: str, values: Floats, classes: tuple[str, ...]) -> list[str]:
 def _is_ragged(entry: Any) -> bool:
     """Whether it is a list with an array for each trial, which may differ in length."""
     is_list = isinstance(entry, list | tuple) or str(getattr(entry, "dtype", "")) == "object"
-    return is_list and np.ndim(next(iter(entry), None)) > 0 and getattr(entry, "ndim", 1) == 1
+    return is_list and np.ndim(next(iter(entry), 0)) > 0 and getattr(entry, "ndim", 1) == 1
 
 
 def _as_array(entry: Any) -> Array:
     if hasattr(entry, "isna"):  # pandas has several ways to say that a value is missing.
-        return np.where(entry.isna(), None, entry.astype(object))
+        return np.asarray(np.where(entry.isna(), np.array(None), entry.astype(object)))
     # As objects, or NumPy would spell a NaN among words as "nan".
     return np.array(entry, object) if isinstance(entry, list | tuple) else read_array(entry)
 
@@ -128,7 +122,7 @@ def _coded(name: str, entry: Any, lengths: Array) -> tuple[Floats, tuple[str, ..
     are_classes = str(getattr(entry, "dtype", "")) == "category"
     if array.dtype.kind == "O":
         cells = [c.item() if getattr(c, "ndim", None) == 0 else c for c in array.ravel()]
-        missing = np.array([c is None or (isinstance(c, Real) and c != c) for c in cells], bool)  # noqa: PLR0124
+        missing = np.array([c is None or (isinstance(c, Real) and c != c) for c in cells], bool)
         given = [cell for cell, gone in zip(cells, missing, strict=True) if not gone]
         if odd := [cell for cell in given if not isinstance(cell, str | bytes | Real)]:
             raise InputError(
@@ -190,7 +184,7 @@ def _require_rows(name: str, shape: tuple[int, ...], lengths: Array) -> None:
         return
     remedy = "Give a row for each trial, in the data's order."
     if trials == 1:
-        remedy = "Save the data or the activations as (trials, time, ...), or split a text with --separator."
+        remedy = "Save the data as (trials, time, ...), or split a text with --separator."
     elif shape[0] == lengths.sum():
         remedy = "That is one for each step. Save such a variable in a .npz, as (trials, time)."
     elif trials in shape[1:2]:

@@ -22,7 +22,7 @@ def shuffled(columns: Floats, keys: Floats) -> Floats:
 def present_input(data: Sequences, rng: np.random.Generator) -> list[States]:
     """What readers with no memory would have. The best of them is the control.
 
-    For numbers these are the input itself, and hinges across it, which also fit products and angles.
+    For numbers these are the input itself, and hinges across it, which also fit products.
     """
     if data.is_tokens:
 

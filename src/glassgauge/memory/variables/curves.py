@@ -62,7 +62,9 @@ class Decoder:
         """The trials that have the step, its places in those, and each variable there."""
         rows, places = self.trials.reaching(step)
         targets = [
-            Target(columns_at(each, places), bool(each.classes), order.folds[rows], order.is_blocked)
+            Target(
+                columns_at(each, places), bool(each.classes), order.folds[rows], order.is_blocked
+            )
             for each, order in zip(self.variables, self.orders, strict=True)
         ]
         return rows, places, targets
@@ -71,7 +73,9 @@ class Decoder:
         scores = []
         for step in self.trials.steps:
             _, places, targets = self._targets(step)
-            scores.append([found.score for found in decode(states(places), targets, self._surprise)])
+            scores.append(
+                [found.score for found in decode(states(places), targets, self._surprise)]
+            )
         return Curve.of(scores)
 
     def findings(self, states: States) -> Findings:
@@ -100,8 +104,12 @@ class Decoder:
             beyond.append(scores[count : 2 * count])
             shares.append([apart.share for apart in aparts])
             readouts.append([each.readouts for each in found[:count]])
-        cross = self._cross(states, [CrossDecoder(list(each)) for each in zip(*readouts, strict=True)])
-        return Findings(Curve.of(own), Curve.of(blind), Curve.of(beyond), np.transpose(shares), cross)
+        cross = self._cross(
+            states, [CrossDecoder(list(each)) for each in zip(*readouts, strict=True)]
+        )
+        return Findings(
+            Curve.of(own), Curve.of(blind), Curve.of(beyond), np.transpose(shares), cross
+        )
 
     def _cross(self, states: States, decoders: list[CrossDecoder]) -> Floats:
         scores = []

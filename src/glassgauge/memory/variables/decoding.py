@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -72,8 +73,10 @@ def decode(states: Floats, targets: list[Target], surprise: float) -> list[Decod
                 named, truth = guesses[at].argmax(axis=1), truths[at].argmax(axis=1)
                 found[index].score = _of_classes(named, truth, blocks, surprise)
             else:
-                freedom = np.mean([readout.freedom for readout in found[index].readouts.values()])
-                found[index].score = _of_numbers(guesses[at], varying[at], freedom, blocks, surprise)
+                freedom = fmean(readout.freedom for readout in found[index].readouts.values())
+                found[index].score = _of_numbers(
+                    guesses[at], varying[at], freedom, blocks, surprise
+                )
     return found
 
 
@@ -101,7 +104,9 @@ def _of_classes(named: Array, truth: Array, blocks: Array | None, surprise: floa
     rates = (hits + 1) / (counts + 2)
     shared = 1 + (_SHARED_TRAINING - 1) * (1 - np.clip(value, 0, 1))
     shares = ((named == truth) - (hits / counts)[place]) / counts[place] / spare
-    variance = max(shared * np.sum(rates * (1 - rates) / counts) / spare**2, _between(shares, blocks))
+    variance = max(
+        shared * np.sum(rates * (1 - rates) / counts) / spare**2, _between(shares, blocks)
+    )
     # Chernoff's bound, for names that are given out as often as these were, but blindly.
     often = np.mean(named[:, None] == classes, axis=0).clip(1e-9, 1 - 1e-9)
     tilts = np.geomspace(1, 30 * len(truth), 64)[:, None]

@@ -55,7 +55,9 @@ def _error(value: Floats, moved: Floats) -> Floats:
 
 def stands_out(direction: Direction) -> bool:
     """Whether its length is clearly more than noise would give it."""
-    square, moved = _products(direction.vectors.reshape(1, -1), direction.noise.reshape(GROUPS, 1, -1))
+    square, moved = _products(
+        direction.vectors.reshape(1, -1), direction.noise.reshape(GROUPS, 1, -1)
+    )
     return bool(square[0, 0] > _CLEAR * _error(square, moved)[0, 0])
 
 
@@ -82,7 +84,9 @@ def turning(by_step: list[Direction], counted: Array) -> Turning:
     # The more pairs, the further the unluckiest strays.
     at_most = values + errors * max(_CLEAR, np.sqrt(2 * np.log(20 * len(values))))
     widest, edge = at_most.argmin(), np.cos(np.radians(TURN_DEGREES))
-    angles = np.degrees(np.arccos(np.clip(values[widest] + errors[widest] * np.r_[0, -2, 2], -1, 1)))
+    angles = np.degrees(
+        np.arccos(np.clip(values[widest] + errors[widest] * np.r_[0, -2, 2], -1, 1))
+    )
     stays = False if mean - 2 * mean_error > edge else None
     return Turning(
         cosines,

@@ -23,19 +23,13 @@ class Holding:
     held: Array
 
 
-def holding(
-    curve: Curve, found: Findings, from_input: Curve | None, shift: float = 0.0
-) -> Holding:
+def holding(curve: Curve, found: Findings, from_input: Curve | None, shift: float = 0.0) -> Holding:
     """For `curve`, moved by `shift` errors. Wherever a score is NaN, nothing is decodable."""
     value = curve.value + shift * curve.error
     least = FAINT * np.nan_to_num(found.decoding.value).max(axis=1, keepdims=True)
     decodable = _is_clear(value, curve) & (value > np.fmax(least, found.decoding.luck))
     rest = found.beyond_others
-    own = (
-        np.isnan(found.shares)
-        | (found.shares < least)
-        | _is_clear(rest.value, rest)
-    )
+    own = np.isnan(found.shares) | (found.shares < least) | _is_clear(rest.value, rest)
     beyond_input = np.ones(value.shape, bool)
     if from_input is not None:
         lead = value - from_input.value

@@ -8,13 +8,19 @@ from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
+from glassgauge.data.variables import Variable
 from glassgauge.memory.variables.directions import GROUPS, Direction, direction_of
 from glassgauge.memory.variables.measures import estimate
-from glassgauge.memory.variables.trials import Trials, apart_from_others, columns_at, is_known, scales_of
-from glassgauge.data.variables import Variable
+from glassgauge.memory.variables.trials import (
+    Trials,
+    apart_from_others,
+    columns_at,
+    is_known,
+    scales_of,
+)
 from glassgauge.sources.base import Source
-from glassgauge.sources.units import UnitSelection
 from glassgauge.sources.stepping import SteppedSource
+from glassgauge.sources.units import UnitSelection
 
 _ROUNDING = 1e-10  # Of the outputs' own size.
 _MOST_STEPS, _FEWEST_RUNS, _MOST_RUNS, _MULTIPLY_ADDS = 8, 64, 512, 1e11
@@ -50,9 +56,16 @@ def describe_use(
     for row, where in zip(chosen, map(np.flatnonzero, decodable), strict=True):
         row[where[np.linspace(0, len(where) - 1, min(len(where), _MOST_STEPS)).astype(int)]] = True
     effects, errors = np.full((2, *chosen.shape), np.nan)
-    responses = np.full((*chosen.shape, source.output_size * (source.output_size <= _MOST_OUTPUTS)), np.nan)
+    responses = np.full(
+        (*chosen.shape, source.output_size * (source.output_size <= _MOST_OUTPUTS)), np.nan
+    )
     dynamics, at = source.reaching(sites), np.flatnonzero(chosen.any(axis=0))
-    cost = 1.5 * chosen.sum() * data.lengths.mean() * (source.multiply_adds + source.output_size * source.units)
+    cost = (
+        1.5
+        * chosen.sum()
+        * data.lengths.mean()
+        * (source.multiply_adds + source.output_size * source.units)
+    )
     runs = int(np.clip(_MULTIPLY_ADDS / max(cost, 1), _FEWEST_RUNS, _MOST_RUNS))
     scales = [scales_of(variable, trials) for variable in variables]
     everywhere = [trials.reaching(step)[1] for step in trials.steps[at]]
@@ -60,20 +73,26 @@ def describe_use(
     start = 0
     for step, places in zip(at, everywhere, strict=True):
         assert before is not None
-        states = dynamics.step(before[start : start + len(places)], dynamics.inputs_at(data, places))
+        states = dynamics.step(
+            before[start : start + len(places)], dynamics.inputs_at(data, places)
+        )
         start += len(places)
         columns = [columns_at(variable, places) for variable in variables]
-        for v in np.flatnonzero(chosen[:, step] & np.isfinite(states).all()):
+        for v in np.flatnonzero(chosen[:, step] & np.isfinite(states).all()).tolist():
             direction = direction_of(states, apart_from_others(columns, v), scales[v])
             known = rng.permutation(np.flatnonzero(is_known(columns[v])))
             rows, partners = known[:runs], np.roll(known, 1)[:runs]
             changes = (columns[v][partners] - columns[v][rows]) / scales[v]
-            found = nudged(source, data, places[rows], states[rows], changes, direction, axes[v], rng)
+            found = nudged(
+                source, data, places[rows], states[rows], changes, direction, axes[v], rng
+            )
             effects[v, step], errors[v, step] = found.effect, found.error
-            responses[v, step] = found.response[: responses.shape[2]]
+            responses[v, step] = found.response[: responses.shape[-1]]
     measures = {
         "nudge_effect": estimate(effects, errors),
-        "variable_used": Measure(list(map(_is_used, effects, errors)), "estimate", dims=("variable",)),
+        "variable_used": Measure(
+            list(map(_is_used, effects, errors)), "estimate", dims=("variable",)
+        ),
     }
     response = LabelledArray(responses, ("variable", "step", "output"), "estimate")
     return Result("memory", measures, arrays={"nudge_response": response} if responses.size else {})
@@ -126,7 +145,9 @@ def nudged(
             break
         flat = runs.reshape(-1, runs.shape[2])
         if ahead:
-            flat = dynamics.step(flat, np.tile(dynamics.inputs_at(data, places[running] + ahead), (3, 1)))
+            flat = dynamics.step(
+                flat, np.tile(dynamics.inputs_at(data, places[running] + ahead), (3, 1))
+            )
             runs = flat.reshape(runs.shape)
         plain, shifted, blinded = source.observe(site, flat).reshape(3, len(running), -1)
         moved[running] += np.sum((shifted - plain) ** 2, axis=1)

@@ -72,7 +72,9 @@ class Ridge:
 
 def _class_code(shares: Floats) -> Floats:
     """A row for each class, of mean 0 and with variance 1 in each direction that classes span."""
-    return np.asarray((np.eye(len(shares)) - shares) / np.sqrt(np.where(shares > 0, shares, np.inf)))
+    return np.asarray(
+        (np.eye(len(shares)) - shares) / np.sqrt(np.where(shares > 0, shares, np.inf))
+    )
 
 
 def _discriminant(weights: Floats, fitted: Floats, shares: Floats) -> tuple[Floats, Floats]:

@@ -32,13 +32,13 @@ def screened(variables: list[Variable], trials: Trials) -> tuple[list[Variable],
         kept.append(variable)
         warnings += notes
         if gaps := len(np.unique(trial_of[np.isnan(given.values)])):
-            note = f"{given.name!r} has missing values in {gaps:,} trials. It is decoded without those values."
+            note = f"{given.name!r} has gaps in {gaps:,} trials, and is decoded where it is known."
             warnings.append(Remark(note))
         values = np.unique(variable.known)
         if not variable.classes and 2 < len(values) <= _MOST_CODES and (values % 1 == 0).all():
             note = (
-                f"{given.name!r} was read as a number, though it has only {len(values)} whole values. "
-                "If they stand for classes, give them as words, or as a categorical column."
+                f"{given.name!r} was read as a number, though it has only {len(values)} whole "
+                "values. If they stand for classes, give them as words or as a categorical column."
             )
             warnings.append(Assumption(note))
     if not kept:
@@ -52,7 +52,9 @@ def _common_classes(variable: Variable, trial_of: Array) -> tuple[Variable, list
     in_trials = np.bincount(np.unique(trial_of[known] * count + codes) % count, minlength=count)
     is_common, values = in_trials >= FEWEST_IN_A_CLASS, variable.values.copy()
     values[known] = np.where(is_common, np.cumsum(is_common) - 1, np.nan)[codes]
-    classes = tuple(name for name, common in zip(variable.classes, is_common, strict=True) if common)
+    classes = tuple(
+        name for name, common in zip(variable.classes, is_common, strict=True) if common
+    )
     rare = [repr(variable.classes[at]) for at in np.flatnonzero(~is_common & (in_trials > 0))]
     warning = (
         f"Classes of {variable.name!r} with under {FEWEST_IN_A_CLASS} trials were left out, and "

@@ -32,11 +32,13 @@ class Trials:
         if len(data.starts) < FEWEST_TRIALS:
             raise InputError(
                 f"Variables are decoded on held-out trials, which takes at least {FEWEST_TRIALS}, "
-                f"and this has {len(data.starts)}. Give more as (trials, time, ...), or raise --limit."
+                f"and this has {len(data.starts)}. Give more, or raise --limit."
             )
         end = int(np.sort(data.lengths)[-FEWEST_TRIALS])
         if end <= first:
-            raise InputError(f"Under {FEWEST_TRIALS} trials last past the washout. Lower --washout.")
+            raise InputError(
+                f"Under {FEWEST_TRIALS} trials last past the washout. Lower --washout."
+            )
         stride = -(-(end - first) // most)
         # Counted back from the last step, which is where a task asks for its answer.
         return cls(data, np.arange(end - 1, first - 1, -stride)[::-1], stride)
@@ -81,7 +83,9 @@ def scales_of(variable: Variable, trials: Trials) -> Floats:
     seen = [columns[known] for columns in seen if (known := is_known(columns)).any()]
     if not seen:
         return np.ones(len(variable.classes) or 1)
-    squares = [columns.mean(axis=0) if variable.classes else columns.var(axis=0) for columns in seen]
+    squares = [
+        columns.mean(axis=0) if variable.classes else columns.var(axis=0) for columns in seen
+    ]
     mean = np.average(squares, axis=0, weights=list(map(len, seen)))
     return np.sqrt(np.where(mean > 0, mean, 1))
 

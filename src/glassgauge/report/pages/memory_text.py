@@ -9,6 +9,7 @@ GEOMETRY = {
     "theta_degrees": "θ, that eigenvalue's angle: the turn from one lag to the next.",
     "k_theta_degrees": "kθ, the turn from the newest feature to the output feature.",
     "memory_window": "The first s from which ‖W_h^s‖ stays at most 0.01.",
+    "memory_window_dt": "The same in the units of --dt.",
     "impulse_response": "a_s, the read-out's response to the input s steps back.",
     "feature_norms": "The length of w_s at each lag.",
     "feature_dimensionality": "Each feature's share of a dimension: 1 if it has its own.",
@@ -56,6 +57,7 @@ DYNAMICS = {
     "fixed_point_stable": "Whether the state returns to each after a nudge.",
     "fixed_point_radius": "The size of the largest eigenvalue of the Jacobian at each.",
     "fixed_point_time_constant": "The steps in which that mode shrinks, or grows, by a factor e.",
+    "fixed_point_time_constant_dt": "The same in the units of --dt.",
 }
 MEANINGS = GEOMETRY | CAPACITY | LOSS | DYNAMICS
 

@@ -9,6 +9,8 @@ from glassgauge.report.page import Panel, Section, rows
 MODES = {
     "mode_time_constant_median": "The tokens in which a block's median mode shrinks by a factor e.",
     "mode_time_constant_longest": "The same for its slowest mode.",
+    "mode_time_constant_median_dt": "The median in the units of --dt.",
+    "mode_time_constant_longest_dt": "The longest in the units of --dt.",
 }
 
 

@@ -18,13 +18,15 @@ from glassgauge.sources.recording import Recorder
 from glassgauge.workflows.command_result import CommandResult
 from glassgauge.workflows.explain.factors import factors_of
 from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.given_variables import require_trials, variables_beside
 from glassgauge.workflows.explain.influence import with_influence
-from glassgauge.workflows.explain.memory import memory_of, usual_positions
+from glassgauge.workflows.explain.memory import memory_on_task, usual_positions
 from glassgauge.workflows.explain.modadd import modadd_of
 from glassgauge.workflows.explain.networks import Network, open_network
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 from glassgauge.workflows.explain.sites import finish_sites
+from glassgauge.workflows.explain.variable_options import VariableOptions
 from glassgauge.workflows.job import Job, running
 
 
@@ -33,6 +35,7 @@ def explain(
     model: object,
     *,
     influence: bool = True,
+    trials: VariableOptions,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: float = 1.0,
@@ -57,12 +60,14 @@ def explain(
     ) as job:
         influence = switch("influence", influence)
         given, subject = GivenData(data), GivenModel.of(model, network.code)
+        require_trials(trials.variables, given)
         family = _family(subject, given, network)
         is_toy = family.model_class is ToyModel
-        stray = set(data.given() + network.given()) - {"--code", *["--activation"] * (not is_toy)}
+        stray = {*trials.given(), *data.given(), *network.given()}
+        stray -= {"--code", *["--activation"] * (not is_toy)}
         if family is RECURRENT:
             opened = open_network(subject, network, given, job.seed)
-            found = _of_recurrent(opened, given, job, progress, influence)
+            found = _of_recurrent(opened, given, trials, job, progress, influence)
             each = {site: _joined(results) for site, results in found.items()}
             return finish_sites(job, each, subject.to_inputs())
         if stray:
@@ -106,16 +111,23 @@ def _family(subject: GivenModel, data: GivenData, network: NetworkOptions) -> Fa
 
 
 def _of_recurrent(
-    network: Network, data: GivenData, job: Job, progress: Progress | None, influence: bool
+    network: Network,
+    data: GivenData,
+    trials: VariableOptions,
+    job: Job,
+    progress: Progress | None,
+    influence: bool,
 ) -> dict[str, dict[str, Result]]:
     """For each site, what each instrument finds."""
-    source, memory = network.source, partial(memory_of, network, data, job, progress)
+    source, memory = network.source, partial(memory_on_task, network, data, trials, job, progress)
     # Only an array's shape can make numbers of what would otherwise be tokens.
     intake = source.intake if data.is_given and data.array is not None else Intake()
     if not data.is_given or data.is_series(intake):
         return {site: {"memory": found} for site, found in memory(influence=influence).items()}
     corpus = data.corpus(data.limit)
     start = data.of_corpus(corpus, data.limit or usual_positions(source))
+    if trials.variables is not None:  # A wrong table should not wait for the factor map.
+        variables_beside(trials.variables, data, source.intake, start)
     # Memory needs float64, which would double the size of a long text's states.
     precise = [Recorder(start.sequences, site, among=len(network.sites)) for site in network.sites]
     protocol = MapSettings.of("heldout", 2, None, data.options.washout)
@@ -129,6 +141,8 @@ def _of_recurrent(
         for site, found in memory(excerpt=start, recordings=recordings).items():
             results[site]["memory"] = found
     except InputError as error:
+        if trials.variables is not None:
+            raise
         for found in maps.values():
             found.warnings.append(f"The memory instrument was left out. {error}")
     if influence:

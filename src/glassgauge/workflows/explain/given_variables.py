@@ -1,21 +1,50 @@
 """`--variables`, matched trial by trial to the part of the data that is used."""
 
+from dataclasses import dataclass
+from typing import Any
+
 from glassgauge.core import InputError
 from glassgauge.core.limits import MAX_POSITIONS
+from glassgauge.core.notices import Remark
 from glassgauge.data.variables import Variable
+from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.variables import read_variables
 from glassgauge.sources.base import Intake
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
 
 
+@dataclass(frozen=True)
+class GivenVariables:
+    """Each has a value at each place of an excerpt."""
+
+    variables: list[Variable]
+    inputs: dict[str, Any]
+    warnings: list[str]
+
+
+def require_trials(given: object, data: GivenData) -> None:
+    if given is not None and not data.is_given:
+        raise InputError("--variables describes trials. Add --data, with the inputs of those.")
+
+
 def variables_beside(
     given: object, data: GivenData, intake: Intake, excerpt: Excerpt
-) -> tuple[list[Variable], list[str]]:
-    """A value at each place of the excerpt. The rows are for all trials, however many are used."""
-    if not data.is_given:
-        raise InputError("--variables describes trials. Add --data, with the inputs of those.")
-    whole = excerpt.sequences
+) -> GivenVariables:
+    """The rows are for all the data's trials, however many of those are used."""
+    used = whole = excerpt.sequences
     if excerpt.is_cut or data.limit is not None:
         whole = data.first(intake, MAX_POSITIONS - 1).sequences
-    variables, warnings = read_variables(given, whole.lengths, time_first=data.time_first)
-    return [variable.first(len(excerpt.sequences)) for variable in variables], warnings
+    try:
+        variables, warnings = read_variables(given, whole.lengths, time_first=data.time_first)
+    except InputError as error:
+        if data.context is None or whole.lengths.max() < data.context:
+            raise
+        raise InputError(f"{error} Each window of --context {data.context} is a trial.") from None
+    if len(used.starts) < len(whole.starts):
+        note = (
+            f"Only the first {len(used.starts):,} of {len(whole.starts):,} trials were used for "
+            "the variables. Raise --limit for more."
+        )
+        warnings.append(Remark(note))
+    kept = [variable.first(len(used)) for variable in variables]
+    return GivenVariables(kept, {"variables_from": source_name(given)}, warnings)

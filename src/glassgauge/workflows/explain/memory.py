@@ -10,15 +10,17 @@ from glassgauge.core.checks import flag, real_number, switch, whole_number
 from glassgauge.core.limits import MAX_LENGTH, MAX_SAMPLES
 from glassgauge.core.notices import Remark
 from glassgauge.core.options import expanding
+from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming
-from glassgauge.memory.analysis import analyse_on_data
+from glassgauge.memory.analysis import _architecture, analyse_on_data
 from glassgauge.memory.input_scale import scale_alarms
 from glassgauge.memory.measured.curve import affordable_positions
 from glassgauge.memory.measured.on_data import record_on_data
+from glassgauge.memory.variables.analysis import analyse_variables
 from glassgauge.models import DelayTask, Rnn, SparseInput
 from glassgauge.models.delay import DEFAULT_LENGTH, Importance, checked_importance
 from glassgauge.sources.arrays import ArraySource
@@ -29,8 +31,10 @@ from glassgauge.workflows.explain.activations import (
     beside_data,
     read_activations,
     require_one_subject,
+    without_inputs,
 )
 from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.given_variables import require_trials, variables_beside
 from glassgauge.workflows.explain.influence import with_influence
 from glassgauge.workflows.explain.networks import (
     LINEAR_IN_DOUBT,
@@ -40,6 +44,8 @@ from glassgauge.workflows.explain.networks import (
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
 from glassgauge.workflows.explain.sites import finish_sites, progress_at
+from glassgauge.workflows.explain.time_units import with_times
+from glassgauge.workflows.explain.variable_options import VariableOptions
 from glassgauge.workflows.job import Job, running
 
 _USUAL_POSITIONS = 2**18
@@ -60,6 +66,7 @@ def explain_memory(
     persistence: float | None = None,
     importance: Importance | None = None,
     influence: bool = True,
+    trials: VariableOptions,
     data: DataOptions,
     network: NetworkOptions,
     raise_limits: float = 1.0,
@@ -79,6 +86,10 @@ def explain_memory(
     With `data`, a path, bytes or an array of numbers or token ids, memory is measured on that. In
     place of a model, `activations` are states that were recorded on that data, (positions, units)
     or (trials, time, units), in an array or a file.
+
+    `variables` say what each trial is about: a file, a dict or a DataFrame, with a value for each
+    trial or each step. They are decoded from the state at each step, and then `activations` need no
+    `data`. `dt` is how long a step lasts, and puts times in those units.
 
     `influence` also replaces single inputs and reruns the network, to show what it depends on.
 
@@ -102,7 +113,12 @@ def explain_memory(
         }
         task = {key: value for key, value in task.items() if value is not None}
         require_one_subject(model, activations, network)
-        given = GivenData(data)
+        has_inputs = activations is None or data.data is not None or trials.variables is None
+        if has_inputs:
+            given = GivenData(data)
+        else:
+            values, warnings, given = without_inputs(activations, data)
+        require_trials(trials.variables, given)
         for option, value in (task | {"length": None, "samples": samples}).items():
             if given.is_given and value is not None:
                 raise InputError(
@@ -111,25 +127,86 @@ def explain_memory(
         settings: dict[str, Any] = {"task": task, "noise": noise, "max_lag": max_lag}
         settings["influence"] = switch("influence", influence)
         if activations is not None:
-            name, (values, warnings) = (
-                source_name(activations),
-                read_activations(activations, given),
-            )
+            name = source_name(activations)
+            if has_inputs:
+                values, warnings = read_activations(activations, given)
             with blaming(name):
                 count = given.limit or usual_positions(ArraySource(values))
             source, excerpt = beside_data(values, name, given, count)
             recorded = Network(source, {"activations": name}, warnings)
-            found = memory_of(recorded, given, job, progress, excerpt=excerpt, **settings)
+            settings |= {"excerpt": excerpt, "has_inputs": has_inputs}
+            found = memory_on_task(recorded, given, trials, job, progress, **settings)
             return finish_sites(job, found, {})
         subject = GivenModel.of(model, network.code)
         opened = open_network(subject, network, given, job.seed)
-        found = memory_of(opened, given, job, progress, samples=samples, **settings)
+        found = memory_on_task(opened, given, trials, job, progress, samples=samples, **settings)
         return finish_sites(job, found, subject.to_inputs())
 
 
 def usual_positions(source: Source) -> int:
     """How much of the data memory is measured on, without --limit."""
     return max(min(affordable_positions(source), _USUAL_POSITIONS), 20 * source.units)
+
+
+def memory_on_task(
+    network: Network,
+    data: GivenData,
+    trials: VariableOptions,
+    job: Job,
+    progress: Progress | None,
+    *,
+    excerpt: Excerpt | None = None,
+    recordings: dict[str, Recording] | None = None,
+    has_inputs: bool = True,
+    noise: float = 0.0,
+    **settings: Any,
+) -> dict[str, Result]:
+    """`memory_of`, with the task's variables and its unit of time, where those are given."""
+    source, sites, washout = network.source, network.sites, data.options.washout
+    measure = partial(memory_of, network, data, job, progress, noise=noise, **settings)
+    if trials.variables is None:
+        found = measure(excerpt=excerpt, recordings=recordings)
+        return {site: with_times(result, trials.dt) for site, result in found.items()}
+    excerpt = excerpt or data.first(source.intake, data.limit or usual_positions(source))
+    given, sequences = (
+        variables_beside(trials.variables, data, source.intake, excerpt),
+        excerpt.sequences,
+    )
+    with blaming(data.name):
+        report = partial(progress, "running the network") if progress else None
+        recordings, noisy = recordings or source.record(sequences, sites, report=report), None
+        if noise:
+            noisy = record_on_data(
+                source, sequences, sites=sites, washout=washout, noise=noise, seed=job.seed
+            )
+    decoded = analyse_variables(
+        source,
+        recordings,
+        given.variables,
+        noisy=noisy,
+        has_inputs=has_inputs,
+        washout=washout,
+        dt=trials.dt or 1.0,
+        seed=job.seed,
+        progress=progress,
+    )
+    try:
+        if not has_inputs:
+            raise InputError("It needs the inputs, in --data.")
+        found = measure(excerpt=excerpt, recordings=noisy or recordings)
+    except InputError as error:  # The variables may do with less than a curve needs.
+        inputs = network.inputs | (excerpt.inputs if has_inputs else {}) | {"noise": noise}
+        note = Remark(f"The memory curve was left out. {error}")
+        warnings = [*network.warnings, *excerpt.warnings, note]
+        found = {
+            site: Result("memory", {}, _architecture(source.studying(site)) | inputs, {}, warnings)
+            for site in sites
+        }
+    read = Result("memory", {}, given.inputs, warnings=given.warnings)
+    return {
+        site: with_times(combined("memory", read, decoded[site], found[site]), trials.dt)
+        for site in sites
+    }
 
 
 def memory_of(

@@ -13,6 +13,7 @@ from glassgauge.core.limits import MAX_POSITIONS, MAX_UNIT_NUMBER, require_withi
 from glassgauge.core.notices import Remark
 from glassgauge.core.ranges import parse_ranges
 from glassgauge.core.typing import Array
+from glassgauge.data.padding import is_ragged
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import SCALES, Series
 from glassgauge.io.checkpoint import source_name
@@ -81,6 +82,10 @@ class GivenData:
                 return given
             return LoadedArray(*read_data(given), shown_as=self.name)
 
+    def take_as(self, content: Sequences | LoadedArray) -> None:
+        """Read it so from now on, where something else has shown what its axes or lengths are."""
+        vars(self)["_content"] = content
+
     @property
     def array(self) -> Array | None:
         return self._content.values if isinstance(self._content, LoadedArray) else None
@@ -88,7 +93,8 @@ class GivenData:
     def _trials_first(self, axes: int) -> object:
         """The data, where an array with so many axes has one for trials."""
         content = self._content
-        if self.time_first and isinstance(content, LoadedArray) and content.values.ndim == axes:
+        swapped = self.time_first and not is_ragged(self.options.data)
+        if swapped and isinstance(content, LoadedArray) and content.values.ndim == axes:
             return replace(content, values=content.values.swapaxes(0, 1))
         return content
 

@@ -8,7 +8,7 @@ from glassgauge.core.options import Options, option
 
 @dataclass(frozen=True, eq=False)
 class VariableOptions(Options):
-    title = "The task"
+    title = "Task variables and time"
 
     variables: object = option(
         "What each trial is about: a table with a row a trial, or a .npz of arrays.",
