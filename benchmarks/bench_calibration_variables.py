@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.signal import lfilter
 
 from glassgauge import Result
 from glassgauge.data.series import Series
@@ -26,10 +27,9 @@ MEASURES = ("decoding", "direction_stability", "variable_interference", "nudge_e
 
 def analysed(source, inputs, variables) -> Result:
     data = Series.of(inputs)
-    recording = source.record(data, [source.site])[source.site]
-    return analyse_variables(
-        source, recording, read_variables(variables, data.lengths)[0], has_inputs=source.reruns
-    )
+    recordings = source.record(data, [source.site])
+    read = read_variables(variables, data.lengths)[0]
+    return analyse_variables(source, recordings, read, has_inputs=source.reruns)[source.site]
 
 
 def recorded(rng, draw, trials=200, units=20, drift=0.0) -> Result:
@@ -62,11 +62,24 @@ def in_blocks(rng, trials, blocks=12):
     return np.array(["a", "b"])[np.searchsorted(ends / ends[-1], np.arange(trials) / trials) % 2]
 
 
-def only_drift(rng, blocks, drift) -> Result:
+def smooth(rng, trials):
+    """Like a reward rate, which wanders over some twenty trials."""
+    return lfilter([1], [1, -0.95], rng.standard_normal(trials + 100))[100:]
+
+
+def sparse_spikes(rng) -> Result:
+    """Counts that are mostly 0, with a gain that all units share, and an event in 1 trial of 20."""
+    trials, rates = 200, rng.lognormal(-2.5, 1.5, 40)
+    counts = rng.poisson(rates * rng.lognormal(0, 0.5, (trials, STEPS, 1)))
+    variables = {"absent": rng.permutation(np.arange(trials) < trials // 20).astype(float)}
+    return analysed(ArraySource(counts), np.zeros((trials, STEPS, 1)), variables)
+
+
+def only_drift(rng, draw, drift) -> Result:
     trials, units = 240, 30
     states = rng.standard_normal((trials, STEPS, units))
     states += drift * rng.standard_normal((trials, 1, units)).cumsum(axis=0) / np.sqrt(trials)
-    variables = {"absent": in_blocks(rng, trials, blocks)}
+    variables = {"absent": draw(rng, trials)}
     return analysed(ArraySource(states), np.zeros((trials, STEPS, 1)), variables)
 
 
@@ -88,16 +101,20 @@ CASES: dict[str, Callable[..., Result]] = {
     "4 classes": partial(recorded, draw=partial(classes, shares=[5, 5, 5, 5])),
     "classes at 9 to 1": partial(recorded, draw=partial(classes, shares=[18, 2])),
     "12 blocks, drift": partial(recorded, draw=in_blocks, trials=240, drift=2.0),
-    "drift alone, 2 blocks": partial(only_drift, blocks=2, drift=2.0),
-    "drift alone, 6 blocks": partial(only_drift, blocks=6, drift=2.0),
-    "drift alone, 12 blocks": partial(only_drift, blocks=12, drift=8.0),
+    "drift alone, 2 blocks": partial(only_drift, draw=partial(in_blocks, blocks=2), drift=2.0),
+    "drift alone, 6 blocks": partial(only_drift, draw=partial(in_blocks, blocks=6), drift=2.0),
+    "drift alone, 12 blocks": partial(only_drift, draw=in_blocks, drift=8.0),
+    "drift alone, a smooth variable": partial(only_drift, draw=smooth, drift=4.0),
+    "sparse spikes, a rare event": sparse_spikes,
     "a network": integrators,
 }
 
 
 def coverage(results: list[Result], name: str, row: int) -> str:
     """The percentage within two errors of the runs' mean, over entries that most runs have."""
-    if name not in results[0].measures or row >= len(results[0].value(name)):
+    # A score that is marked as perhaps drift makes no claim.
+    results = [result for result in results if result.value("variable_verdict")[row] != "may be drift"]
+    if len(results) < 10 or name not in results[0].measures or row >= len(results[0].value(name)):
         return ""
     values = np.array([np.ravel(r.measures[name].array[row]) for r in results])
     errors = np.array([np.ravel(np.array(r.measures[name].error[row], float)) for r in results])
@@ -114,7 +131,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     options = parser.parse_args()
-    print("| case |", " | ".join(MEASURES), "| absent's decoding | found | false alarms |")
+    print("| case |", " | ".join(MEASURES), "| absent's decoding | found | false alarms | marked as drift |")
     for case in options.only:
         results = [CASES[case](np.random.default_rng(seed)) for seed in range(options.runs)]
         names = results[0].value("variables")
@@ -128,6 +145,7 @@ def main() -> None:
         cells = [coverage(results, name, 0) * is_there for name in MEASURES]
         cells.append(coverage(results, "decoding", names.index("absent")))
         cells += [str(held["held"]) * is_there, str(held["absent"])]
+        cells.append(str(sum("may be drift" in r.value("variable_verdict") for r in results)))
         print(f"| {case} |", " | ".join(cells), "|", flush=True)
         if "unused" in names:
             print("The unused variable:", Counter(r.value("variable_used")[2] for r in results))

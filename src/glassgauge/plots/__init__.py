@@ -75,6 +75,13 @@ from glassgauge.plots.toy import (
     plot_overlaps,
     plot_two_feature_phases,
 )
+from glassgauge.plots.variables import (
+    plot_cross_decoding,
+    plot_decoding,
+    plot_nudges,
+    plot_variable_directions,
+    plot_variable_interference,
+)
 
 __all__ = [
     "plot_approximation_error",
@@ -84,7 +91,9 @@ __all__ = [
     "plot_certificate",
     "plot_conjunctions",
     "plot_controls",
+    "plot_cross_decoding",
     "plot_curves",
+    "plot_decoding",
     "plot_dimensionality",
     "plot_distance_dependence",
     "plot_eigenvalues",
@@ -114,6 +123,7 @@ __all__ = [
     "plot_margins",
     "plot_neuron_spectrum",
     "plot_neurons",
+    "plot_nudges",
     "plot_order_statistics",
     "plot_overlaps",
     "plot_pair_gain_map",
@@ -144,5 +154,7 @@ __all__ = [
     "plot_training_r2",
     "plot_two_feature_phases",
     "plot_unit_influence",
+    "plot_variable_directions",
+    "plot_variable_interference",
     "plot_vectors",
 ]

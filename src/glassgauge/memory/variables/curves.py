@@ -129,4 +129,7 @@ def _under_drift(score: Score, by_luck: Floats, order: Order) -> Score:
     if not order.is_blocked:
         return score
     middle, best = np.median(by_luck), by_luck.max()
-    return score._replace(luck=max(score.luck, best + (best - middle) / 2))
+    # Drift spans the folds, so they vary less than sessions do. It acts on what is not decoded.
+    wandering = by_luck.std(ddof=1) * (1 - score.value) / max(1 - by_luck.mean(), 0.1)
+    luck = max(score.luck, best + (best - middle) / 2)
+    return Score(score.value, max(score.error, float(wandering)), luck)

@@ -14,6 +14,7 @@ from glassgauge.memory.variables.trials import is_known
 
 # Two trials each help to predict the other, so their hits are not independent.
 _SHARED_TRAINING = 1.5
+_CHOICE = 0.75  # The freedom that choosing the ridge adds to a read-out's own.
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ def _of_numbers(
     lost = misses.sum() / wholes.sum()
     shares = (misses - lost * wholes) / wholes.sum()
     # The trials' own spread misses half of what the fitted noise does: it acts on pairs of them.
-    pairs = 4 * min(lost, 1) ** 2 * (freedom + 0.25) / count**2
+    pairs = 4 * min(lost, 1) ** 2 * (freedom + _CHOICE) / count**2
     error = np.sqrt(max(np.sum(shares**2) + pairs, _between(shares, blocks)))
     # What is lost is uncertain by a factor, so its interval is lopsided. Reach the further end.
     ratio = float(np.clip(error / max(lost, 1e-300), 1e-9, 0.5))

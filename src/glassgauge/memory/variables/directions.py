@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import hadamard
 
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.folds import widening
@@ -110,15 +111,18 @@ def crowding(directions: list[Direction]) -> tuple[Floats, Floats, Floats]:
     noise = np.concatenate([direction.noise for direction in directions], axis=1)
     edges = np.cumsum([0, *(len(direction.vectors) for direction in directions)])[:-1]
     scale = np.abs(vectors).max()  # So that fourth powers stay in range.
+    products, moved = _products(vectors / scale, noise / scale)
+    # A share is far from linear in these, so it is tried at whole draws of the noise.
+    moved = products + np.tensordot(hadamard(GROUPS), moved - products, 1)
     blocks, moved = (
-        np.add.reduceat(np.add.reduceat(products**2, edges, axis=-1), edges, axis=-2)
-        for products in _products(vectors / scale, noise / scale)
+        np.add.reduceat(np.add.reduceat(each**2, edges, axis=-1), edges, axis=-2)
+        for each in (products, moved)
     )
     shares, moved = (
         1 - np.diagonal(each, axis1=-2, axis2=-1) / each.sum(axis=-1).clip(1e-300)
         for each in (blocks, moved)
     )
-    return shares, _error(shares, moved), _cosines(blocks).clip(max=1)
+    return shares, _error(shares, moved) / np.sqrt(GROUPS), _cosines(blocks).clip(max=1)
 
 
 def leading_axis(by_step: list[Direction]) -> Floats:

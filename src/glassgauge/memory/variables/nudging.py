@@ -12,6 +12,7 @@ from glassgauge.data.variables import Variable
 from glassgauge.memory.variables.directions import GROUPS, Direction, direction_of
 from glassgauge.memory.variables.measures import estimate
 from glassgauge.memory.variables.trials import (
+    FEWEST_TRIALS,
     Trials,
     apart_from_others,
     columns_at,
@@ -32,7 +33,7 @@ _CLEAR = 3.0  # Standard errors.
 
 @dataclass(frozen=True, eq=False)
 class Nudge:
-    #: The outputs' squared change from then on, over the squared difference between two trials'.
+    #: The outputs' squared change, over that between two trials', each at its largest from then on.
     effect: float
     error: float
     #: Each output's change for one step along the leading axis, where that is at its largest.
@@ -136,32 +137,33 @@ def nudged(
     runs = np.stack([states, states + changes @ direction.vectors, states + blind])
     left = data.lengths[np.searchsorted(data.starts, places, "right") - 1] - data.depth[places]
     sizes, running = changes @ axis, np.arange(len(places))
-    moved, by_noise, wholes = np.zeros((3, len(places)))
-    response, loudest, level = np.zeros(source.output_size), 0.0, 0.0
+    # Squares by trial, at the step where the runs part most and where the trials do.
+    parted, apart = np.zeros((2, 1)), np.zeros(1)
+    response, level = np.zeros(source.output_size), 0.0
     for ahead in range(left.max()):
         going = left[running] > ahead
         runs, running = runs[:, going], running[going]
-        if len(running) < 2:
+        if len(running) < FEWEST_TRIALS:
             break
         flat = runs.reshape(-1, runs.shape[2])
         if ahead:
-            flat = dynamics.step(
-                flat, np.tile(dynamics.inputs_at(data, places[running] + ahead), (3, 1))
-            )
+            inputs = dynamics.inputs_at(data, places[running] + ahead)
+            flat = dynamics.step(flat, np.tile(inputs, (3, 1)))
             runs = flat.reshape(runs.shape)
-        plain, shifted, blinded = source.observe(site, flat).reshape(3, len(running), -1)
-        moved[running] += np.sum((shifted - plain) ** 2, axis=1)
-        by_noise[running] += np.sum((blinded - plain) ** 2, axis=1)
-        pairwise = 2 * len(running) / (len(running) - 1)
-        wholes[running] += pairwise * np.sum((plain - plain.mean(axis=0)) ** 2, axis=1)
-        level += np.sum(plain**2)
-        along = sizes[running] @ (shifted - plain)
-        if (loudness := along @ along / (sizes[running] @ sizes[running])) > loudest:
-            response, loudest = along / (sizes[running] @ sizes[running]), loudness
-    if not (_ROUNDING**2 * level < wholes.sum() < np.inf and np.isfinite(moved + by_noise).all()):
+        outputs = source.observe(site, flat).reshape(3, len(running), -1)
+        if not np.isfinite(outputs).all():
+            return Nudge(np.nan, np.nan, response * np.nan)
+        plain, shifts = outputs[0], outputs[1:] - outputs[0]
+        # Both runs choose the step, so that the choice favours neither.
+        if (squares := np.sum(shifts**2, axis=2)).mean() > parted.mean():
+            parted, response = squares, sizes[running] @ shifts[0] / np.sum(sizes[running] ** 2)
+        spread = np.sum((plain - plain.mean(axis=0)) ** 2, axis=1) * 2 / (1 - 1 / len(running))
+        apart = max(apart, spread, key=np.mean)
+        level = max(level, np.sum(plain**2, axis=1).mean())
+    if not _ROUNDING**2 * level < (whole := apart.mean()) < np.inf:
         return Nudge(np.nan, np.nan, response * np.nan)
-    floor = by_noise.sum() / wholes.sum()
-    effect = moved.sum() / wholes.sum() - floor
-    between = np.sum((moved - by_noise - effect * wholes) ** 2) / wholes.sum() ** 2
-    error = np.sqrt(between + 4 * max(effect, 0) * floor + 2 * floor**2)
+    moved, blinded = parted / whole
+    effect, floor = np.mean(moved - blinded), blinded.mean()
+    sampling = np.var(moved - blinded) / len(moved) + np.var(effect * apart / whole) / len(apart)
+    error = np.sqrt(sampling + 4 * max(effect, 0) * floor + 2 * floor**2)
     return Nudge(float(effect), float(error), response)

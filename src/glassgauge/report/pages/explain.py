@@ -9,6 +9,8 @@ from glassgauge.report.pages import page_as
 
 def page(result: Result) -> Page:
     pages = [page_as(instrument, result) for instrument in result.inputs["instruments"]]
+    if "variables" in result.measures:  # The user asked about those, and memory has them.
+        pages.reverse()
     return replace(
         pages[0],
         title=f"An explanation of {result.inputs['model']}" if len(pages) > 1 else pages[0].title,

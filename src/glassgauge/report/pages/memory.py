@@ -6,7 +6,7 @@ from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.plots.style import MOST_INPUTS
 from glassgauge.report.page import Page, Panel, Section, rows
-from glassgauge.report.pages import influence, measured
+from glassgauge.report.pages import influence, measured, memory_variables
 from glassgauge.report.pages import memory_text as text
 from glassgauge.report.pages.modes import modes_section
 
@@ -24,6 +24,19 @@ _HEADLINE = (
 
 
 def page(result: Result) -> Page:
+    if "variables" not in result.measures:
+        return _of_the_past(result)
+    # With variables, the data may not have served for a memory curve.
+    rest = Page(_title(result), "", [], [], result.warnings, result.inputs)
+    rest = _of_the_past(result) if "capacity_total" in result.measures else rest
+    return memory_variables.leading(rest, result, text.subject(result))
+
+
+def _title(result: Result) -> str:
+    return f"The memory of {result.inputs.get('model') or result.inputs['activations']}"
+
+
+def _of_the_past(result: Result) -> Page:
     sections = [_geometry(result), _loss(result), _capacity(result)]
     if "baseline_per_lag" in result.measures:  # On a user's data, the curve is the main thing.
         sections.reverse()
@@ -36,7 +49,7 @@ def page(result: Result) -> Page:
     sections += [measured.dynamics_section(result), modes_section(result)]
     cards = [name for name in _HEADLINE if name != "capacity_total" or not text.is_inflated(result)]
     return Page(
-        title=f"The memory of {result.inputs.get('model') or result.inputs['activations']}",
+        title=_title(result),
         finding=finding,
         headline=rows(result, text.MEANINGS, *cards),
         sections=[section for section in sections if section.rows],

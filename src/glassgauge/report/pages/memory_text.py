@@ -92,7 +92,7 @@ def finding(result: Result) -> str:
     if window is not None:
         clauses.append(f"forgets within {count(window, 'step')}")
     listed = f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
-    return f"{_subject(result)} {listed}{_cost(result)}.{_caveats(result)}"
+    return f"{subject(result)} {listed}{_cost(result)}.{_caveats(result)}"
 
 
 def _is(result: Result, name: str) -> str:
@@ -101,7 +101,7 @@ def _is(result: Result, name: str) -> str:
     return "may be" if measure and measure.kind == "approximation" else "is"
 
 
-def _subject(result: Result) -> str:
+def subject(result: Result) -> str:
     inputs = result.inputs
     subject = f"this {inputs['hidden']}-unit {inputs.get('cell', inputs['activation'])} network"
     if inputs.get("source") == "recording":

@@ -8,7 +8,7 @@ from glassgauge import plots
 from glassgauge.core import Measure, Result
 from glassgauge.io.results import part_folders
 from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, rows
-from glassgauge.report.pages import page_as
+from glassgauge.report.pages import memory_variables, page_as
 from glassgauge.report.text import measure_text
 
 _MEANINGS = {
@@ -58,7 +58,7 @@ def page(result: Result) -> Page:
     if parts:
         lead = "In a saved result, each name leads to that site's whole report."
         sections.append(Section("Each site", lead, table=_findings(parts)))
-    return Page(
+    whole = Page(
         title=f"{len(result.value('sites'))} sites of {result.inputs['model']}",
         finding=_finding(result),
         headline=[*_cards(result), *rows(result, _MEANINGS, "bits_per_token")],
@@ -67,6 +67,8 @@ def page(result: Result) -> Page:
         settings=result.inputs,
         summary=_numbers(parts) if parts else None,
     )
+    has_variables = "variables" in result.measures
+    return memory_variables.over_sites(whole, result, parts) if has_variables else whole
 
 
 def _finding(result: Result) -> str:

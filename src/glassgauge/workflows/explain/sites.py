@@ -47,7 +47,15 @@ def _gathered(results: Mapping[str, Result]) -> Result:
         for name, value in each[-1].inputs.items()
         if all(name in result.inputs and result.inputs[name] == value for result in each)
     }
-    return Result("", measures, inputs | {"sites": sites}, _maps(each), _warnings(results))
+    arrays = _maps(each)
+    if names := each[0].measures.get("variables"):
+        measures["variables"] = names
+        for name in ("variable_verdict", "held_for"):
+            own = [result.measures[name] for result in each]
+            measures[f"{name}_per_site"] = stacked(own, (len(sites),), ("site",))
+        scores = np.array([result.measures["decoding"].array for result in each])
+        arrays["site_decoding"] = LabelledArray(scores, ("site", "variable", "step"), "estimate")
+    return Result("", measures, inputs | {"sites": sites}, arrays, _warnings(results))
 
 
 def _maps(each: Sequence[Result]) -> dict[str, LabelledArray]:
