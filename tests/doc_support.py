@@ -68,6 +68,11 @@ def save_sensors(path):
     np.savetxt(path, numbers(1_000, 3), delimiter=",", header="flow,heat,level", comments="")
 
 
+def save_trial_table(path):
+    cues = numbers(40, 6, 1)[:, 1]
+    np.savetxt(path, cues, header="cue", comments="")
+
+
 FILES = {
     "model.pt": save_network(torch.nn.RNN),
     "rnn.pt": save_network(torch.nn.RNN),
@@ -86,6 +91,9 @@ FILES = {
     "ids.npy": lambda path: np.save(path, token_ids()),
     "layer6.npy": lambda path: np.save(path, numbers(len(TEXT), 4)),
     "sensors.csv": save_sensors,
+    "task.npy": lambda path: np.save(path, numbers(40, 6, 1)),
+    "spikes.npy": lambda path: np.save(path, numbers(40, 6, 1).cumsum(axis=1)),
+    "trials.csv": save_trial_table,
 }
 
 

@@ -66,8 +66,8 @@ def test_a_latch_that_is_written_as_a_step():
     assert "holds bit[0] and bit[1]" in result.page().finding.split(". ")[0]
 
 
-def test_the_report_and_the_dataset_survive_saving(tmp_path):
-    table = pd.DataFrame({"<b>$x_{": VARIABLES["used"] > 0, "unused": VARIABLES["unused"]})
+def test_the_report_and_the_dataset_name_the_variables(tmp_path):
+    table = pd.DataFrame({"<b>$x_{": VARIABLES["used"], "unused": VARIABLES["unused"]})
     result = explain_memory(SUMS, data=INPUTS, variables=table, dt=0.5, noise=0.05, **QUICK)
     page = result.page()
     assert "is not used by the outputs" in page.finding and "--noise 0.05" in str(page.sections[1])

@@ -14,7 +14,8 @@ from glassgauge.memory.variables.trials import is_known
 
 # Two trials each help to predict the other, so their hits are not independent.
 _SHARED_TRAINING = 1.5
-_CHOICE = 0.75  # The freedom that choosing the ridge adds to a read-out's own.
+_CHOICE = 0.4  # The freedom that choosing the ridge adds to a read-out's own.
+_REACH = 2  # How far past a unit's range in training it is believed, in such ranges.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ def decode(states: Floats, targets: list[Target], surprise: float) -> list[Decod
             ridge = Ridge(seen[~test])
             kinds = [targets[index].is_class for index in group]
             readouts = ridge.fit([truth[~test] for truth in truths], kinds)
-            centred = seen[test] - ridge.mean
+            centred = _as_trained(seen[test], seen[~test])
             for at, readout in enumerate(readouts):
                 found[group[at]].readouts[fold] = readout
                 guesses[at][test] = centred @ readout.weights + readout.offsets
@@ -79,6 +80,16 @@ def decode(states: Floats, targets: list[Target], surprise: float) -> list[Decod
                     guesses[at], varying[at], freedom, blocks, surprise
                 )
     return found
+
+
+def _as_trained(states: Floats, training: Floats) -> Floats:
+    """Centred, and held near the training range.
+
+    A ReLU that hardly fired in training gets a huge weight, and one trial would then sink a score.
+    """
+    low, high = training.min(axis=0), training.max(axis=0)
+    reach = _REACH * (high - low)
+    return np.asarray(states.clip(low - reach, high + reach) - training.mean(axis=0))
 
 
 def _of_numbers(
@@ -147,7 +158,7 @@ class CrossDecoder:
             if not (test.any() and train.any()):
                 continue
             truth = target.columns[test]
-            guesses = (states[test] - states[train].mean(axis=0)) @ weights + offsets
+            guesses = _as_trained(states[test], states[train]) @ weights + offsets
             guesses = guesses.reshape(len(truth), len(steps), width)
             if target.is_class:
                 parts[steps] += (guesses.argmax(axis=2) == truth.argmax(axis=1)[:, None]).T @ truth

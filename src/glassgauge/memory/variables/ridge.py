@@ -26,8 +26,7 @@ class Ridge:
     """One decomposition of the training trials' states, for any targets."""
 
     def __init__(self, states: Floats) -> None:
-        self.mean = states.mean(axis=0)
-        self._centred = centred = states - self.mean
+        self._centred = centred = states - states.mean(axis=0)
         is_wide = centred.shape[1] > len(centred)
         variances, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
         real = variances > max(_FAINTEST * variances[-1], _ROUNDING**2 * np.sum(states**2), 1e-200)
