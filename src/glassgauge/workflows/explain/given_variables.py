@@ -1,25 +1,12 @@
 """`--variables`, matched trial by trial to the part of the data that is used."""
 
-from dataclasses import dataclass
-from typing import Any
-
 from glassgauge.core import InputError
 from glassgauge.core.limits import MAX_POSITIONS
 from glassgauge.core.notices import Remark
 from glassgauge.data.variables import Variable
-from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.variables import read_variables
 from glassgauge.sources.base import Intake
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
-
-
-@dataclass(frozen=True)
-class GivenVariables:
-    """Each has a value at each place of an excerpt."""
-
-    variables: list[Variable]
-    inputs: dict[str, Any]
-    warnings: list[str]
 
 
 def require_trials(given: object, data: GivenData) -> None:
@@ -29,8 +16,8 @@ def require_trials(given: object, data: GivenData) -> None:
 
 def variables_beside(
     given: object, data: GivenData, intake: Intake, excerpt: Excerpt
-) -> GivenVariables:
-    """The rows are for all the data's trials, however many of those are used."""
+) -> tuple[list[Variable], list[str]]:
+    """A value at each place of the excerpt. The rows are for all trials, however many are used."""
     used = whole = excerpt.sequences
     if excerpt.is_cut or data.limit is not None:
         whole = data.first(intake, MAX_POSITIONS - 1).sequences
@@ -46,5 +33,4 @@ def variables_beside(
             "the variables. Raise --limit for more."
         )
         warnings.append(Remark(note))
-    kept = [variable.first(len(used)) for variable in variables]
-    return GivenVariables(kept, {"variables_from": source_name(given)}, warnings)
+    return [variable.first(len(used)) for variable in variables], warnings

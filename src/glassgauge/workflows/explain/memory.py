@@ -168,10 +168,8 @@ def memory_on_task(
         found = measure(excerpt=excerpt, recordings=recordings)
         return {site: with_times(result, trials.dt) for site, result in found.items()}
     excerpt = excerpt or data.first(source.intake, data.limit or usual_positions(source))
-    given, sequences = (
-        variables_beside(trials.variables, data, source.intake, excerpt),
-        excerpt.sequences,
-    )
+    variables, notes = variables_beside(trials.variables, data, source.intake, excerpt)
+    sequences = excerpt.sequences
     with blaming(data.name):
         report = partial(progress, "running the network") if progress else None
         recordings, noisy = recordings or source.record(sequences, sites, report=report), None
@@ -182,7 +180,7 @@ def memory_on_task(
     decoded = analyse_variables(
         source,
         recordings,
-        given.variables,
+        variables,
         noisy=noisy,
         has_inputs=has_inputs,
         washout=washout,
@@ -202,7 +200,7 @@ def memory_on_task(
             site: Result("memory", {}, _architecture(source.studying(site)) | inputs, {}, warnings)
             for site in sites
         }
-    read = Result("memory", {}, given.inputs, warnings=given.warnings)
+    read = Result("memory", {}, {"variables_from": source_name(trials.variables)}, warnings=notes)
     return {
         site: with_times(combined("memory", read, decoded[site], found[site]), trials.dt)
         for site in sites
