@@ -110,8 +110,8 @@ CASES: dict[str, Callable[..., Result]] = {
 }
 
 
-def coverage(results: list[Result], name: str, row: int) -> str:
-    """The percentage within two errors of the runs' mean, over entries that most runs have."""
+def coverage(results: list[Result], name: str, row: int, truth: float | None = None) -> str:
+    """The percentage within two errors of the truth, or else of the runs' mean."""
     # A score that is marked as perhaps drift makes no claim.
     results = [result for result in results if result.value("variable_verdict")[row] != "may be drift"]
     if len(results) < 10 or name not in results[0].measures or row >= len(results[0].value(name)):
@@ -122,7 +122,7 @@ def coverage(results: list[Result], name: str, row: int) -> str:
     if not usual.any():
         return ""
     values, errors = values[:, usual], errors[:, usual]
-    within = np.abs(values - np.nanmean(values, axis=0)) <= 2 * errors
+    within = np.abs(values - (np.nanmean(values, axis=0) if truth is None else truth)) <= 2 * errors
     return f"{100 * within.sum() / np.isfinite(values).sum():.0f}"
 
 
@@ -143,7 +143,7 @@ def main() -> None:
         )
         is_there = "held" in names
         cells = [coverage(results, name, 0) * is_there for name in MEASURES]
-        cells.append(coverage(results, "decoding", names.index("absent")))
+        cells.append(coverage(results, "decoding", names.index("absent"), truth=0))
         cells += [str(held["held"]) * is_there, str(held["absent"])]
         cells.append(str(sum("may be drift" in r.value("variable_verdict") for r in results)))
         print(f"| {case} |", " | ".join(cells), "|", flush=True)

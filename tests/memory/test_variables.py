@@ -143,8 +143,9 @@ def test_two_errors_cover_the_mean(are_classes):
     states = rng.standard_normal((100, 120, 6))
     states[..., 0] += 1.5 * values[0]
     curve = curve_of(states, {"there": values[0], "absent": values[1]}, rng)
-    covered = np.abs(curve.value - curve.value.mean(axis=1, keepdims=True)) < 2 * curve.error
-    assert covered.mean(axis=1).min() >= 0.9 and covered.mean() <= 0.985
+    truths = np.array([[curve.value[0].mean()], [0]])
+    there, absent = np.mean(np.abs(curve.value - truths) < 2 * curve.error, axis=1)
+    assert 0.9 <= there <= 0.98 and absent >= 0.9
     assert not (curve.value[1] > curve.luck[1]).any()
 
 

@@ -14,7 +14,7 @@ from glassgauge.memory.variables.trials import is_known
 
 # Two trials each help to predict the other, so their hits are not independent.
 _SHARED_TRAINING = 1.5
-_CHOICE = 0.4  # The freedom that choosing the ridge adds to a read-out's own.
+_CHOICE = 0.25  # The freedom that choosing the ridge adds to a read-out's own.
 _REACH = 2  # How far past a unit's range in training it is believed, in such ranges.
 
 
