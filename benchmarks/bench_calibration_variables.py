@@ -113,7 +113,9 @@ CASES: dict[str, Callable[..., Result]] = {
 def coverage(results: list[Result], name: str, row: int, truth: float | None = None) -> str:
     """The percentage within two errors of the truth, or else of the runs' mean."""
     # A score that is marked as perhaps drift makes no claim.
-    results = [result for result in results if result.value("variable_verdict")[row] != "may be drift"]
+    results = [
+        result for result in results if result.value("variable_verdict")[row] != "may be drift"
+    ]
     if len(results) < 10 or name not in results[0].measures or row >= len(results[0].value(name)):
         return ""
     values = np.array([np.ravel(r.measures[name].array[row]) for r in results])
@@ -131,7 +133,11 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     options = parser.parse_args()
-    print("| case |", " | ".join(MEASURES), "| absent's decoding | found | false alarms | marked as drift |")
+    print(
+        "| case |",
+        " | ".join(MEASURES),
+        "| absent's decoding | found | false alarms | marked as drift |",
+    )
     for case in options.only:
         results = [CASES[case](np.random.default_rng(seed)) for seed in range(options.runs)]
         names = results[0].value("variables")

@@ -26,7 +26,9 @@ def decoded(source, inputs, variables, **options):
     source = source_of(Rnn(**source)) if isinstance(source, dict) else source
     data = Series.of(inputs)
     read = read_variables(variables, data.lengths)[0]
-    return analyse_variables(source, source.record(data, [source.site]), read, **options)[source.site]
+    return analyse_variables(source, source.record(data, [source.site]), read, **options)[
+        source.site
+    ]
 
 
 def recorded(states, variables):

@@ -58,7 +58,9 @@ def test_a_faulty_table_is_refused(tmp_path, text, complaint):
 
 
 def test_a_data_frame_keeps_its_classes_and_its_gaps():
-    frame = pd.DataFrame({"code": pd.Categorical([7, 3, None]), "n": pd.array([1, None, 2], "Int64")})
+    frame = pd.DataFrame(
+        {"code": pd.Categorical([7, 3, None]), "n": pd.array([1, None, 2], "Int64")}
+    )
     assert read(frame) == {"code": ["7", "7", "3", None, None, None], "n": [1, 1, None, 2, 2, 2]}
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from glassgauge import load_model
 from glassgauge.data.series import Series
 from glassgauge.io.data.variables import read_variables
 from glassgauge.memory.variables.curves import Decoder
@@ -11,7 +12,6 @@ from glassgauge.memory.variables.order import free_order
 from glassgauge.memory.variables.ridge import PENALTIES, Ridge
 from glassgauge.memory.variables.trials import Trials
 from glassgauge.sources.cells import source_of
-from glassgauge import load_model
 from support import reference_file
 from variable_support import SUMS, cued, decoded, errors, recorded, scores
 
@@ -37,7 +37,8 @@ def test_an_integrator_fills_the_square_and_an_unconnected_variable_scores_nothi
     result = decoded(SUMS | {"W_x": np.eye(2, 3)}, inputs, variables)
     cross = result.arrays["cross_decoding"].values
     assert cross[:2, 1:, 1:].min() > 0.99
-    assert np.abs(cross[:2, 1:, 0]).max() < 0.1 and np.abs(scores(result)[2]).max() < 0.1
+    assert np.abs(cross[:2, 1:, 0]).max() < 0.1
+    assert np.abs(scores(result)[2]).max() < 0.1
     assert np.abs(scores(result, "decoding_shuffled")).max() < 0.1
     assert np.diagonal(cross, axis1=1, axis2=2) == pytest.approx(scores(result))
     assert result.value("variable_verdict") == ["held", "held", "not found"]
@@ -74,12 +75,15 @@ def test_one_brief_use_in_a_long_and_busy_trial_counts():
 def test_a_vanishing_trace_is_lost_in_noise():
     inputs, variables = cued(steps=8, names=("cue",), noise=0)
     result = decoded({"W_h": [[0.2]], "W_x": [1.0]}, inputs, variables)
-    assert result.value("held_for") == [6] and result.value("held_for_at_noise")[0] <= 3
+    assert result.value("held_for") == [6]
+    assert result.value("held_for_at_noise")[0] <= 3
 
 
 def test_what_is_still_shown_is_not_held():
     shown = np.random.default_rng(0).standard_normal(60)
-    result = decoded({"W_h": [[0.0]], "W_x": [1.0]}, np.tile(shown[:, None, None], (3, 1)), {"a": shown})
+    result = decoded(
+        {"W_h": [[0.0]], "W_x": [1.0]}, np.tile(shown[:, None, None], (3, 1)), {"a": shown}
+    )
     assert result.value("variable_verdict") == ["in the input"]
 
 
@@ -145,7 +149,8 @@ def test_two_errors_cover_the_mean(are_classes):
     curve = curve_of(states, {"there": values[0], "absent": values[1]}, rng)
     truths = np.array([[curve.value[0].mean()], [0]])
     there, absent = np.mean(np.abs(curve.value - truths) < 2 * curve.error, axis=1)
-    assert 0.9 <= there <= 0.98 and absent >= 0.9
+    assert 0.9 <= there <= 0.98
+    assert absent >= 0.9
     assert not (curve.value[1] > curve.luck[1]).any()
 
 
@@ -171,12 +176,15 @@ def test_the_rate_network_holds_each_stimulus_from_when_it_is_shown():
     table = reference_file("../cases/ctrnn_variables.csv")
     f1, f2 = curve_of(states, table, np.random.default_rng(0)).value
     assert max(f1[:5].max(), f2[:50].max()) < 0.005
-    assert f1[5] == pytest.approx(0.99, abs=0.001) and f1[6:].min() >= 0.99
+    assert f1[5] == pytest.approx(0.99, abs=0.001)
+    assert f1[6:].min() >= 0.99
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_flip_flop_holds_its_bits():
     model = load_model(reference_file("../cases/flipflop.pt"))
     states = states_of(model, np.load(reference_file("../cases/flipflop_trials.npz"))["inputs"])
-    curve = curve_of(states, reference_file("../cases/flipflop_targets.npz"), np.random.default_rng(0))
+    curve = curve_of(
+        states, reference_file("../cases/flipflop_targets.npz"), np.random.default_rng(0)
+    )
     assert curve.value.mean() == pytest.approx(0.9997, abs=2e-4)

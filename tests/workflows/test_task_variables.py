@@ -42,8 +42,10 @@ def test_a_rate_network_from_files(tmp_path):
     command = ("memory", model, "--leak", 0.2, "--data", data, "--variables", table)
     found = cli_json(*command, "--dt", 20, "--no-influence")["measures"]
     f1, f2 = np.array(found["decoding"]["value"])
-    assert max(f1[:2].max(), f2[:8].max()) < 0.05 and f1[2:].min() > 0.99
-    assert found["decodable_from"]["value"] == [40, 160] and found["held_for"]["value"] == [120, 20]
+    assert max(f1[:2].max(), f2[:8].max()) < 0.05
+    assert f1[2:].min() > 0.99
+    assert found["decodable_from"]["value"] == [40, 160]
+    assert found["held_for"]["value"] == [120, 20]
     pd.DataFrame(stimuli.T[:79], columns=["f1", "f2"]).to_csv(table)
     assert "'f1' has 79 rows, and there are 80 trials" in cli_error(*command)
 
@@ -62,7 +64,8 @@ def test_a_latch_that_is_written_as_a_step():
         readout=lambda h: h[:, :1],
     )
     result = explain(latch, data=pulses, variables={"bit": bits}, **QUICK)
-    assert scores(result).min() > 0.999 and result.value("variable_used") == [True, False]
+    assert scores(result).min() > 0.999
+    assert result.value("variable_used") == [True, False]
     assert "holds bit[0] and bit[1]" in result.page().finding.split(". ")[0]
 
 
@@ -70,10 +73,12 @@ def test_the_report_and_the_dataset_name_the_variables(tmp_path):
     table = pd.DataFrame({"<b>$x_{": VARIABLES["used"], "unused": VARIABLES["unused"]})
     result = explain_memory(SUMS, data=INPUTS, variables=table, dt=0.5, noise=0.05, **QUICK)
     page = result.page()
-    assert "is not used by the outputs" in page.finding and "--noise 0.05" in str(page.sections[1])
+    assert "is not used by the outputs" in page.finding
+    assert "--noise 0.05" in str(page.sections[1])
     for panel in (*page.sections[0].panels, *page.sections[1].panels, *page.sections[3].panels):
         axes = panel.draw()
-        assert axes.has_data() and "time" in axes.get_xlabel()
+        assert axes.has_data()
+        assert "time" in axes.get_xlabel()
     page.sections[0].panels[0].draw().figure.canvas.draw()
     dataset = result.to_xarray()
     assert dataset["time"].sel(step=4) == 2
@@ -86,7 +91,8 @@ def test_the_report_and_the_dataset_name_the_variables(tmp_path):
 
 def test_unequal_trials_are_the_same_however_they_come():
     first = explain_memory(SUMS, data=listed(INPUTS), variables=VARIABLES, **QUICK)
-    assert first.value("variable_used") == [True, False] and scores(first)[:, 1:].min() > 0.99
+    assert first.value("variable_used") == [True, False]
+    assert scores(first)[:, 1:].min() > 0.99
     for data, states in [
         (padded(INPUTS), STATES),
         (INPUTS, listed(STATES)),
@@ -96,7 +102,8 @@ def test_unequal_trials_are_the_same_however_they_come():
         result = explain_memory(activations=states, data=data, variables=VARIABLES, **QUICK)
         assert scores(result) == pytest.approx(scores(first))
     assert "carries used and unused" in result.page().finding
-    assert "capacity_total" not in result.measures and "nudge_effect" not in result.measures
+    assert "capacity_total" not in result.measures
+    assert "nudge_effect" not in result.measures
     with pytest.raises(InputError, match="Trial 0 has 6 steps in the activations, and 4"):
         explain_memory(activations=listed(STATES)[::-1], data=listed(INPUTS), variables=VARIABLES)
 
@@ -104,7 +111,8 @@ def test_unequal_trials_are_the_same_however_they_come():
 def test_the_table_is_for_all_trials_when_some_are_used():
     options = {"activations": STATES.swapaxes(0, 1), "time_first": True, "limit": 200, "washout": 2}
     result = explain_memory(variables=VARIABLES, **options)
-    assert result.inputs["decoding_steps"] == [2, 3, 4, 5] and scores(result).min() > 0.99
+    assert result.inputs["decoding_steps"] == [2, 3, 4, 5]
+    assert scores(result).min() > 0.99
     assert any("first 34 of 60 trials" in warning for warning in result.warnings)
 
 

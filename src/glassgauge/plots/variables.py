@@ -70,7 +70,9 @@ def plot_nudges(result: Result, ax: Axes | None = None) -> Axes:
 
 def _names(result: Result) -> list[str]:
     if not (names := result.value("variables")):
-        raise InputError(f"This figure needs variables, which this result of {result.command} lacks.")
+        raise InputError(
+            f"This figure needs variables, which this result of {result.command} lacks."
+        )
     return list(names)
 
 
@@ -165,7 +167,12 @@ def _square(result: Result, ax: Axes, values: Floats, colours: str, low: int, la
 
 
 def _image(
-    ax: Axes, values: Floats, box: tuple[float, ...], colours: str, ends: tuple[float, float], label: str
+    ax: Axes,
+    values: Floats,
+    box: tuple[float, ...],
+    colours: str,
+    ends: tuple[float, float],
+    label: str,
 ) -> Axes:
     left, right, bottom, top = box
     image = ax.imshow(

@@ -1,7 +1,9 @@
 """The part of the report of `memory` on a task's variables, which leads where there are any."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +44,9 @@ def over_sites(page: Page, result: Result, parts: dict[str, Result]) -> Page:
     names, sites = result.value("variables"), result.value("sites")
     verdicts, sentences = np.array(result.value("variable_verdict_per_site")), []
     for name, held in list(zip(names, verdicts.T == "held", strict=True))[:MOST_LINES]:
-        where = text.joined([site for site, yes in zip(sites, held, strict=True) if yes] or ["no site"])
+        where = text.joined(
+            [site for site, yes in zip(sites, held, strict=True) if yes] or ["no site"]
+        )
         sentences.append(f"{name} is held at {'every site' if held.all() else where}.")
     shown = ""
     if len(names) > MOST_LINES:
@@ -128,7 +132,9 @@ def _one(result: Result, index: int) -> Section:
         reading += f"The noise is that of --noise {noise:g}, in the dynamics."
     else:
         reading += f"The noise is {level:.3g} on each unit as it is read: a tenth of their spread."
-    figures = [("Decoding and its controls", reading, plots.plot_decoding)]
+    figures: list[tuple[str, str, Callable[..., Any]]] = [
+        ("Decoding and its controls", reading, plots.plot_decoding)
+    ]
     if len(result.inputs["decoding_steps"]) > 1:
         reading = (
             "A full square means that one read-out serves at all times, as for an integrator. A "

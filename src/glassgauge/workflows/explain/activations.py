@@ -84,14 +84,14 @@ def beside_tokens(
     with blaming(name):
         _require_same_order(values, whole.tokens, data)
         source = ArraySource(values)
-        if _is_padded(values, whole.tokens):
-            _common_lengths(values, whole.tokens, may_cut=False)
-            source.rows = np.flatnonzero(within(whole.tokens.lengths, values.shape[1]))
-            return _narrowed(source, data.of_corpus(whole, count), data)
         for covered in (whole, used):
             if len(source.values) in (covered.length, len(covered.tokens)):
                 source.rows = used.kept if len(source.values) == covered.length else None
                 return _narrowed(source, data.of_corpus(whole, count), data)
+        if _is_padded(values, whole.tokens):
+            _common_lengths(values, whole.tokens, may_cut=False)
+            source.rows = np.flatnonzero(within(whole.tokens.lengths, values.shape[1]))
+            return _narrowed(source, data.of_corpus(whole, count), data)
         raise length_mismatch(source.values, whole.tokens, whole.length)
 
 
