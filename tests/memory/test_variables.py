@@ -188,3 +188,16 @@ def test_the_flip_flop_holds_its_bits():
         states, reference_file("../cases/flipflop_targets.npz"), np.random.default_rng(0)
     )
     assert curve.value.mean() == pytest.approx(0.9997, abs=2e-4)
+
+
+@pytest.mark.parametrize("trend", [0.45, 1.5])
+def test_a_trend_under_the_scatter_of_trials_is_not_held_by_drift(trend):
+    rng, session = np.random.default_rng(0), np.linspace(-1.7, 1.7, 300)
+    absent, there = trend * session + rng.standard_normal((2, 300))
+    states = rng.standard_normal((300, 2, 10)) + session[:, None, None] * rng.standard_normal(10)
+    result = recorded(states, {"absent": absent})
+    assert scores(result).min() > 0.08
+    assert result.value("variable_verdict") == ["may be drift"]
+    assert result.value("held_for") == [0]
+    states[..., 0] += there[:, None]
+    assert recorded(states, {"there": there}).value("variable_verdict") == ["held"]

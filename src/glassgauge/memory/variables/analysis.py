@@ -170,7 +170,7 @@ def _verdicts(found: Holding, orders: list[Order]) -> list[str]:
     def verdict(index: int) -> str:
         if not found.decodable[index].any():
             return "not found"
-        if orders[index].is_confounded:
+        if orders[index].is_confounded or not found.steady[index].any():
             return "may be drift"
         if not found.own[index].any():
             return "through others"

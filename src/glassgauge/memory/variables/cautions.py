@@ -26,6 +26,11 @@ def cautions(decoder: Decoder, found: Findings, held: Holding, units: int) -> li
             "recording would decode just as well, and no test can tell the two apart. If they "
             "were sorted afterwards, give them in the order in which they were recorded."
         )
+    if names := named(held.decodable.any(axis=1) & ~held.steady.any(axis=1)):
+        warnings.append(
+            f"There is a slow trend over the session in {names}, and what is left from trial to "
+            "trial can't be read. Drift in the recording would decode the trend just as well."
+        )
     if names := named([order.is_blocked for order in decoder.orders]):
         note = (
             f"Neighbouring trials are alike in {names}, so drift in the recording could pass "

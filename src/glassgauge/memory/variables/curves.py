@@ -10,7 +10,13 @@ from glassgauge.memory.variables.controls import shuffled
 from glassgauge.memory.variables.decoding import CrossDecoder, Score, Target, decode
 from glassgauge.memory.variables.order import Order
 from glassgauge.memory.variables.ridge import Readout
-from glassgauge.memory.variables.trials import States, Trials, apart_from_others, columns_at
+from glassgauge.memory.variables.trials import (
+    States,
+    Trials,
+    apart_from_others,
+    columns_at,
+    without_trend,
+)
 
 #: The most that may be left to luck, over all variables and steps together.
 _FALSE_ALARMS = 0.02
@@ -43,6 +49,9 @@ class Findings:
     #: The decoding of what the other variables leave of each, and the share that they account for.
     beyond_others: Curve
     shares: Floats  # (variable, step)
+    #: The decoding of what its trend over the session leaves, for those that `have_trends`.
+    beyond_trend: Curve
+    have_trends: Array  # (variable,)
     cross: Floats  # (variable, step of fitting, step of scoring)
 
 
@@ -80,7 +89,7 @@ class Decoder:
 
     def findings(self, states: States) -> Findings:
         count = len(self.variables)
-        own, blind, beyond, shares = [], [], [], []
+        own, blind, beyond, steady, shares = [], [], [], [], []
         readouts: list[list[dict[int, Readout]]] = []
         for step in self.trials.steps:
             rows, places, targets = self._targets(step)
@@ -90,6 +99,11 @@ class Decoder:
                 Target(apart.rest, False, target.folds, target.is_blocked)
                 for apart, target in zip(aparts, targets, strict=True)
             ]
+            for target, order in zip(targets, self.orders, strict=True):
+                rest = target.columns * np.nan
+                if order.trend is not None:
+                    rest = without_trend(target.columns, order.trend[rows])
+                rests.append(Target(rest, False, target.folds, target.is_blocked))
             dealt = [
                 Target(shuffled(target.columns, keys[rows]), target.is_class, target.folds)
                 for target, order in zip(targets, self.orders, strict=True)
@@ -98,17 +112,24 @@ class Decoder:
             found = decode(states(places), [*targets, *rests, *dealt], self._surprise)
             scores = [each.score for each in found]
             edges = np.cumsum([len(order.keys) for order in self.orders])[:-1]
-            by_luck = np.split(np.array([score.value for score in scores[2 * count :]]), edges)
+            by_luck = np.split(np.array([score.value for score in scores[3 * count :]]), edges)
             own.append(list(map(_under_drift, scores[:count], by_luck, self.orders)))
             blind.append([Score(each.mean(), _error_of_mean(each)) for each in by_luck])
             beyond.append(scores[count : 2 * count])
+            steady.append(scores[2 * count : 3 * count])
             shares.append([apart.share for apart in aparts])
             readouts.append([each.readouts for each in found[:count]])
         cross = self._cross(
             states, [CrossDecoder(list(each)) for each in zip(*readouts, strict=True)]
         )
         return Findings(
-            Curve.of(own), Curve.of(blind), Curve.of(beyond), np.transpose(shares), cross
+            decoding=Curve.of(own),
+            shuffled=Curve.of(blind),
+            beyond_others=Curve.of(beyond),
+            shares=np.transpose(shares),
+            beyond_trend=Curve.of(steady),
+            have_trends=np.array([order.trend is not None for order in self.orders]),
+            cross=cross,
         )
 
     def _cross(self, states: States, decoders: list[CrossDecoder]) -> Floats:

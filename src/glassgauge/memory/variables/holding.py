@@ -17,7 +17,9 @@ class Holding:
     """Each is (variable, step), and implies the one before."""
 
     decodable: Array
-    #: It is not there only by way of the other variables.
+    #: It is not there only by its trend over the session, which any drift would give.
+    steady: Array
+    #: Nor only by way of the other variables.
     own: Array
     #: Nor does the present input give it as well.
     held: Array
@@ -28,6 +30,8 @@ def holding(curve: Curve, found: Findings, from_input: Curve | None, shift: floa
     value = curve.value + shift * curve.error
     least = FAINT * np.nan_to_num(found.decoding.value).max(axis=1, keepdims=True)
     decodable = _is_clear(value, curve) & (value > np.fmax(least, found.decoding.luck))
+    rest = found.beyond_trend
+    steady = decodable & (~found.have_trends[:, None] | _is_clear(rest.value, rest))
     rest = found.beyond_others
     own = np.isnan(found.shares) | (found.shares < least) | _is_clear(rest.value, rest)
     beyond_input = np.ones(value.shape, bool)
@@ -36,7 +40,7 @@ def holding(curve: Curve, found: Findings, from_input: Curve | None, shift: floa
         margin = np.maximum(_CLEAR * np.hypot(curve.error, from_input.error), least)
         is_given = from_input.value > np.minimum(from_input.luck, 2 * from_input.error)
         beyond_input = ~is_given | (lead > margin)
-    return Holding(decodable, decodable & own, decodable & own & beyond_input)
+    return Holding(decodable, steady, steady & own, steady & own & beyond_input)
 
 
 def _is_clear(value: Floats, curve: Curve) -> Array:

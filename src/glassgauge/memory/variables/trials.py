@@ -129,6 +129,13 @@ def apart_from_others(columns: list[Floats], index: int) -> Apart:
     return Apart(*_without(own, design[:, :0], known), np.nan)
 
 
+def without_trend(columns: Floats, waves: Floats) -> Floats:
+    """What is left of it from trial to trial, once those slow waves are fitted to it."""
+    known = is_known(columns)
+    rest = _without(columns, waves, known)[0] if known.any() else columns
+    return rest if np.nansum(rest**2) > 0 else columns * np.nan
+
+
 def _without(own: Floats, design: Floats, rows: Array) -> tuple[Floats, Floats]:
     centred = design[rows] - design[rows].mean(axis=0)
     scaled = centred / np.linalg.norm(centred, axis=0).clip(1e-150)
