@@ -8,6 +8,7 @@ import typer
 
 from glassgauge.cli import (
     demo,
+    dynamics,
     explain,
     factors,
     memory,
@@ -33,6 +34,7 @@ train = typer.Typer(no_args_is_help=True, help="Train networks to study.")
 app.command("demo")(demo.command)
 app.command("explain")(explain.command)
 app.command("memory")(memory.command)
+app.command("dynamics")(dynamics.command)
 app.command("modadd")(modadd.command)
 app.command("factors")(factors.command)
 app.command("sweep")(sweep.command)

@@ -1,4 +1,6 @@
-"""The states at which a network would rest under a constant input, and the dynamics near each."""
+"""The dynamics near each fixed point, and the short search for them that `memory` makes."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -7,142 +9,92 @@ from glassgauge.core.measure import Kind
 from glassgauge.core.notices import Remark
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.typing import Floats
-from glassgauge.dynamics.linearised import is_precise, jacobian, modes_at
-from glassgauge.sources.dynamics import DOUBLE, Dynamics
+from glassgauge.dynamics.held import HeldNetwork
+from glassgauge.dynamics.linearised import MARGINAL, Modes, is_precise, modes_at
+from glassgauge.dynamics.search.rounds import Effort, search
+from glassgauge.sources.dynamics import Dynamics
 
-_LARGEST_STATE = 2_048
-_MOST_POINTS = 8
-_SETTLING_STEPS, _NEWTON_STEPS, _FLOW_STEPS = 1_000, 25, 200
-_MULTIPLY_ADDS = 4e9  # Over all Jacobians, each counted as the state's size cubed.
-_TOLERANCE, _SAME, _MARGINAL = 1e-11, 1e-3, 1e-6
+NONE_FOUND = (
+    "No fixed point was found. Under a constant input the state may cycle, creep, or count up for "
+    "ever, as an LSTM's cells can."
+)
+NO_DERIVATIVE = Remark(
+    "The step has no finite derivative at a fixed point, so there are no time constants."
+)
+_LARGEST_STATE, _SETTLING_STEPS = 2_048, 1_000
+# Multiply-adds, with a start counted as the state's size squared, and a Jacobian as its cube.
+_STARTING_WORK, _SEARCHING_WORK, _DESCRIBING_WORK = 4e6, 4e9, 1.5e8
 
 
 @np.errstate(all="ignore")
 def fixed_points(dynamics: Dynamics, held: Floats, visited: Floats) -> Result:
-    """Search from `visited` whole states, with the input `held` still. It may miss some.
-
-    Running on finds the stable points. Newton's method polishes those, and finds unstable ones.
-    """
+    """A short search from `visited` whole states, with the input `held` still. It may miss some."""
     size = dynamics.state_size
     if size > _LARGEST_STATE:
         note = f"Fixed points were not sought: the state has more than {_LARGEST_STATE:,} numbers."
         return Result("memory", {}, warnings=[Remark(note)])
     starts = np.vstack([dynamics.initial_state, visited, -visited])
-    settled = starts
-    for _ in range(_SETTLING_STEPS):
-        settled = dynamics.step(settled, held)
-    settled = _distinct(settled[np.argsort(_distance(dynamics.step(settled, held), settled))])
-    at_rest = settled[_distance(dynamics.step(settled, held), settled) < _SAME]
-    between = (at_rest[:-1] + at_rest[1:]) / 2  # Where two basins meet, a saddle is likely.
-    candidates = np.vstack(
-        [at_rest, between, starts[:1], visited.mean(axis=0), starts[1:], settled]
-    )
-    allowed = int(np.clip(_MULTIPLY_ADDS / size**3, 4, 1_000))
-    found, budget = np.zeros((0, size)), allowed
-    for candidate in candidates:
-        point, spent = _newton(dynamics, held, candidate, min(budget, _NEWTON_STEPS))
-        budget -= spent
-        if point is not None:
-            found = _distinct(np.vstack([found, point]))
-        if len(found) == (_MOST_POINTS if size <= _LARGEST_STATE // 2 else 2):
-            note = f"The search stopped at {len(found)} fixed points. There may be many more."
-            return _described(dynamics, held, found, [note])
-    if not len(found):
-        found = _follow_flow(dynamics, held, starts[0], min(allowed, _FLOW_STEPS))
-    return _described(dynamics, held, found, [])
-
-
-def _follow_flow(dynamics: Dynamics, held: Floats, point: Floats, most: int) -> Floats:
-    """The one fixed point (1, state), or none, reached by implicit steps that grow as it slows.
-
-    Where nearly shut gates make the state creep, running on takes too long and Newton overshoots.
-    """
-    for _ in range(most):
-        motion = dynamics.step(point, held) - point
-        if np.abs(motion).max() < _tolerance(dynamics, point):
-            return _distinct(point[None])
-        shift = (1 + 0.3 * np.linalg.norm(motion)) * np.eye(len(point))
-        try:
-            point = point + np.linalg.solve(shift - jacobian(dynamics, held, point), motion)
-        except np.linalg.LinAlgError:
+    starts = settled = starts[np.abs(starts).max(axis=1) < 1e100]
+    for steps in range(_SETTLING_STEPS):
+        before, settled = settled, dynamics.step(settled, held)
+        if steps % 32 == 31 and np.abs(settled - before).max() <= 1e-9 * np.abs(starts).max():
             break
-    return np.zeros((0, len(point)))
-
-
-def _newton(
-    dynamics: Dynamics, held: Floats, point: Floats, most: int
-) -> tuple[Floats | None, int]:
-    """The fixed point, if it is reached within `most` Jacobians, and how many were used."""
-    fractions = 0.5 ** np.arange(8)[:, None]
-    for spent in range(most + 1):
-        following = dynamics.step(point, held)
-        if _distance(following, point) < _tolerance(dynamics, point):
-            return point, spent
-        if spent == most or not np.isfinite(following).all():
-            break
-        try:
-            step = np.linalg.solve(
-                np.eye(len(point)) - jacobian(dynamics, held, point), following - point
-            )
-        except np.linalg.LinAlgError:
-            return None, spent + 1
-        tries = point + fractions * step
-        misses = np.linalg.norm(dynamics.step(tries, held) - tries, axis=1)
-        if not misses.min() < np.linalg.norm(following - point):
-            return None, spent + 1
-        point = tries[np.argmin(misses)]
-    return None, spent
-
-
-def _tolerance(dynamics: Dynamics, point: Floats) -> float:
-    """A step in float32 never comes as close to standing still as one in float64."""
-    coarse = 4 * (dynamics.rounding - DOUBLE) * max(float(np.abs(point).max()), 1.0)
-    return max(_TOLERANCE, min(coarse, _SAME / 10))
-
-
-def _distance(one: Floats, other: Floats) -> Floats:
-    """Absolute, so that a cell state that counts up for ever never passes for one at rest."""
-    return np.asarray(np.abs(one - other).max(axis=-1))
-
-
-def _distinct(points: Floats) -> Floats:
-    kept = points[:0]
-    for point in points[np.abs(points).max(axis=1) < 1e4]:
-        if not (_distance(kept, point) < _SAME).any():
-            kept = np.vstack([kept, point])
-    return kept
-
-
-def _described(dynamics: Dynamics, held: Floats, points: Floats, warnings: list[str]) -> Result:
-    measures = {"fixed_point_count": Measure(len(points), "estimate")}
-    if not len(points):
-        note = (
-            "No fixed point was found. Under a constant input the state may cycle, creep, or count "
-            "up for ever, as an LSTM's cells can."
+    settled = settled[np.abs(settled).max(axis=1) < 1e4]
+    network = HeldNetwork(dynamics, held, np.vstack([starts[: len(visited) + 1], settled]))
+    count = int(np.clip(_STARTING_WORK / size**2, 8, 192))
+    effort = Effort(count, rounds=3, work=_SEARCHING_WORK, slow_points=False)
+    found = search(network, np.vstack([starts[:1], settled]), effort, np.random.default_rng(0))
+    most = int(np.clip(_DESCRIBING_WORK / size**3, 8 if size <= _LARGEST_STATE // 2 else 2, 64))
+    warnings: list[str] = []
+    sets = found.sets
+    if len(sets) > most:
+        # Those that running on led to come first, since they are the stable ones.
+        ends = np.vstack([settled, starts[:1]])
+        sets = sorted(sets, key=lambda each: np.abs(ends - each.point).max(axis=1).min())[:most]
+        warnings.append(
+            f"Of {len(found.sets)} fixed points that a short search found, {most} are listed. "
+            "glassgauge dynamics lists them all."
         )
-        return Result("memory", measures, warnings=[note])
-    every = [modes_at(dynamics, held, point) for point in points]
-    found = sorted(filter(None, every), key=lambda modes: abs(modes.eigenvalues[0]))
-    if len(found) < len(every):
-        note = "The step has no finite derivative at a fixed point, so there are no time constants."
-        return Result("memory", measures, warnings=[*warnings, Remark(note)])
+    elif found.is_unfinished:
+        warnings.append(
+            "A short search was still finding fixed points when it stopped. glassgauge dynamics "
+            "searches for longer."
+        )
+    if any(each.is_continuum for each in sets):
+        warnings.append(
+            "Some fixed points form a line or a surface, which is listed as one point. glassgauge "
+            "dynamics traces it."
+        )
+    counted = {"fixed_point_count": Measure(len(sets), "estimate")}
+    every = [modes_at(dynamics, held, each.point) for each in sets]
+    modes = sorted(filter(None, every), key=lambda each: abs(each.eigenvalues[0]))
+    if not sets or len(modes) < len(every):
+        return Result("memory", counted, warnings=[*warnings, NO_DERIVATIVE if sets else NONE_FOUND])
+    near = described(dynamics, modes)
+    return Result("memory", counted | near.measures, {}, near.arrays, warnings + near.warnings)
+
+
+@np.errstate(all="ignore")
+def described(dynamics: Dynamics, found: Sequence[Modes]) -> Result:
+    """The stability and the time constants of some fixed points, in steps."""
     points, misses, spectra, errors, doubt, kinked = map(np.array, zip(*found, strict=True))
+    warnings = []
     sizes = np.abs(spectra)
     times, radii = 1 / np.abs(np.log(sizes)), sizes[:, 0]
     time_errors = _time_errors(radii, doubt)
-    marginal = np.maximum(_MARGINAL, doubt)
+    marginal = np.maximum(MARGINAL, doubt)
     if kinked.any():
         note = (
             "A fixed point lies on a kink, such as a ReLU's, where the step has no one Jacobian. "
             "Its modes are those on one side, and its radius's error spans the others."
         )
-        warnings = [*warnings, note]
+        warnings.append(note)
     if (unclear := (np.abs(radii - 1) < marginal) & ~kinked).any():
         note = (
             f"A fixed point's slowest mode is within {marginal[unclear].max():.1g} of standing "
             "still. Read its time constant as very long, and its stability as undecided."
         )
-        warnings = [*warnings, note]
+        warnings.append(note)
 
     def kind(error: Floats, scale: Floats | float = 1.0) -> Kind:
         precise = is_precise(dynamics) and not kinked.any()
@@ -150,7 +102,7 @@ def _described(dynamics: Dynamics, held: Floats, points: Floats, warnings: list[
 
     each, modes = ("fixed_point",), ("fixed_point", "jacobian_mode")
     stable_kind = kind(1.0 * (np.abs(radii - 1) <= doubt))
-    measures |= {
+    measures = {
         "fixed_point_stable": Measure(radii < 1, stable_kind, dims=each),
         "fixed_point_radius": Measure(radii, kind(doubt, radii), doubt, each),
         "fixed_point_time_constant": Measure(

@@ -13,6 +13,8 @@ _POLISHING_WORK = 4e9  # Multiply-adds, with each Jacobian counted as the state'
 # Where m fixed points merge, Newton's step goes only 1/m of the way.
 _MERGED = 8
 _FARTHEST = 1e-2
+#: A mode whose size is this near 1 counts as standing still.
+MARGINAL = 1e-6
 
 
 class Modes(NamedTuple):
@@ -68,6 +70,19 @@ def modes_at(dynamics: Dynamics, held: Floats, point: Floats) -> Modes | None:
     return Modes(point, reach, found.eigenvalues, errors, doubt, bool(jumps))
 
 
+def eigenvectors(dynamics: Dynamics, held: Floats, modes: Modes, count: int) -> tuple[Array, float]:
+    """Those of the leading modes (mode, state), of length 1, and how far any may be turned."""
+    values, vectors = np.linalg.eig(jacobian(dynamics, held, modes.point))
+    free, order = np.ones(len(values), bool), []
+    for wanted in modes.eigenvalues[:count]:
+        order.append(int(np.argmin(np.where(free, np.abs(values - wanted), np.inf))))
+        free[order[-1]] = False
+    chosen = vectors.T[order].astype(complex)
+    largest = chosen[np.arange(count), np.abs(chosen).argmax(axis=1)]
+    gaps = np.sort(np.abs(values[order, None] - np.append(values, np.inf)), axis=1)[:, 1]
+    return chosen * (np.abs(largest) / largest)[:, None], float((modes.errors[:count] / gaps).max())
+
+
 def _polished(dynamics: Dynamics, held: Floats, point: Floats) -> tuple[Floats, Floats, Floats]:
     """A better point if there is one, its Jacobian, and a shift that spans its error."""
     size, rng = len(point), np.random.default_rng(0)
@@ -76,7 +91,7 @@ def _polished(dynamics: Dynamics, held: Floats, point: Floats) -> tuple[Floats, 
         slope, motion = jacobian(dynamics, held, point), dynamics.step(point, held) - point
         # The motion is itself rounded, in a direction that is not known.
         noise = dynamics.rounding * max(np.abs(point).max(), 1e-3) * rng.standard_normal((2, size))
-        step, *blurs = _solved(np.eye(size) - slope, np.array([motion, *noise]).T).T
+        step, *blurs = solved(np.eye(size) - slope, np.array([motion, *noise]).T).T
         following = point + step
         closer = np.abs(dynamics.step(following, held) - following).max() < np.abs(motion).max()
         if spent == most or not (closer and 1e-14 < np.abs(step).max() < _FARTHEST):
@@ -87,7 +102,7 @@ def _polished(dynamics: Dynamics, held: Floats, point: Floats) -> tuple[Floats, 
     return point, slope, shift * min(_FARTHEST / np.abs(shift).max(), 1)
 
 
-def _solved(matrix: Floats, right: Floats) -> Floats:
+def solved(matrix: Floats, right: Floats) -> Floats:
     """Where the matrix is singular, as on a line of fixed points, this is large and finite."""
     for nudge in (0, 4 * ROUNDING, 1e-8):
         try:

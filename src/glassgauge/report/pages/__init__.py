@@ -9,6 +9,7 @@ from glassgauge.report.page import Page
 
 _COMMANDS = (
     "demo",
+    "dynamics",
     "experiment",
     "explain",
     "factors",
