@@ -8,6 +8,7 @@ from glassgauge.plots.style import MOST_INPUTS
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.pages import influence, measured
 from glassgauge.report.pages import memory_text as text
+from glassgauge.report.pages.modes import modes_section
 
 _HEADLINE = (
     "loss",
@@ -32,7 +33,7 @@ def page(result: Result) -> Page:
         is_first = "baseline_per_lag" in result.measures
         sections.insert(0 if is_first else len(sections), influence.section(result))
         finding = f"{influence.finding(result)} {finding}"
-    sections.append(measured.dynamics_section(result))
+    sections += [measured.dynamics_section(result), modes_section(result)]
     cards = [name for name in _HEADLINE if name != "capacity_total" or not text.is_inflated(result)]
     return Page(
         title=f"The memory of {result.inputs.get('model') or result.inputs['activations']}",
