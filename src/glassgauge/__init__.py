@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from glassgauge.workflows.command_result import load_result
     from glassgauge.workflows.demo.tour import demo
     from glassgauge.workflows.explain.any_model import explain
-    from glassgauge.workflows.explain.dynamics import explain_dynamics
+    from glassgauge.workflows.explain.dynamics.command import explain_dynamics
     from glassgauge.workflows.explain.factors import explain_factors
     from glassgauge.workflows.explain.memory import explain_memory
     from glassgauge.workflows.explain.modadd import explain_modadd
@@ -53,7 +53,7 @@ __all__ = [
 _HOME_OF = {
     "demo": "workflows.demo.tour",
     "explain": "workflows.explain.any_model",
-    "explain_dynamics": "workflows.explain.dynamics",
+    "explain_dynamics": "workflows.explain.dynamics.command",
     "explain_factors": "workflows.explain.factors",
     "explain_memory": "workflows.explain.memory",
     "explain_modadd": "workflows.explain.modadd",

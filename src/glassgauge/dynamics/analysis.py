@@ -14,14 +14,14 @@ from glassgauge.core.rounding import kind_for
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.data.variables import Variable
-from glassgauge.dynamics.exploring import Visits, whole_dynamics
+from glassgauge.dynamics.exploring.visits import Visits, whole_dynamics
 from glassgauge.dynamics.fixed_points import NO_DERIVATIVE, NONE_FOUND, described
-from glassgauge.dynamics.held import HeldNetwork, lengths
-from glassgauge.dynamics.holds import Hold
-from glassgauge.dynamics.index import has_index_sum
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
+from glassgauge.dynamics.exploring.holds import Hold
+from glassgauge.dynamics.search.index import has_index_sum
 from glassgauge.dynamics.linearised import eigenvectors
 from glassgauge.dynamics.picture import picture
-from glassgauge.dynamics.portrait import FixedPoint, Portrait, portrait
+from glassgauge.dynamics.search.portrait import FixedPoint, Portrait, portrait
 from glassgauge.sources.stepping import SteppedSource
 
 #: A point is visited if a state comes within this share of the states' spread of it.

@@ -9,7 +9,7 @@ from glassgauge.core.measure import Kind
 from glassgauge.core.notices import Remark
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.typing import Floats
-from glassgauge.dynamics.held import HeldNetwork
+from glassgauge.dynamics.search.held import HeldNetwork
 from glassgauge.dynamics.linearised import MARGINAL, Modes, is_precise, modes_at
 from glassgauge.dynamics.search.rounds import Effort, search
 from glassgauge.sources.dynamics import Dynamics

@@ -7,9 +7,9 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.variables import Variable
-from glassgauge.dynamics.exploring import Visits, whole_dynamics
+from glassgauge.dynamics.exploring.visits import Visits, whole_dynamics
 from glassgauge.dynamics.flow import flow, grid_around, plane_of
-from glassgauge.dynamics.holds import Hold
+from glassgauge.dynamics.exploring.holds import Hold
 from glassgauge.sources.stepping import SteppedSource
 
 _MOST_DRAWN, _MOST_TRIALS, _MOST_FITTED = 3_072, 48, 4_096

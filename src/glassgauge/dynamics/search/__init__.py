@@ -1,1 +1,1 @@
-"""The search for the states at which a network rests, or nearly does, under one held input."""
+"""The search, under one held input, for where a network rests, creeps or cycles."""

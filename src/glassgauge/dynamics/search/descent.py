@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassgauge.core.typing import Array, Floats
-from glassgauge.dynamics.held import HeldNetwork, lengths
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
 
 LARGEST_WHOLE = 32
 _MOST_DIRECTIONS, _RETRIES = 40, 6

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.typing import Array, Floats
-from glassgauge.dynamics.held import HeldNetwork, lengths
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
 from glassgauge.dynamics.linearised import solved
 from glassgauge.dynamics.search.descent import descend
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.typing import Floats
-from glassgauge.dynamics.held import HeldNetwork, lengths
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
 from glassgauge.dynamics.search.descent import LARGEST_WHOLE, descend
 from glassgauge.dynamics.search.distinct import FixedSet, fixed_sets, spaced
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glassgauge.core.typing import Array, Floats
-from glassgauge.dynamics.held import HeldNetwork, lengths
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
 
 FATES = ("rests", "cycles", "is chaotic", "grows", "keeps moving")
 CURVE_POINTS = 128

@@ -13,7 +13,7 @@ from glassgauge.core.measure import stacked
 from glassgauge.core.notices import Remark
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats, Progress
-from glassgauge.dynamics.held import lengths
+from glassgauge.dynamics.search.held import lengths
 from glassgauge.dynamics.linearised import MARGINAL, jacobian
 from glassgauge.memory.features import feature_vectors
 from glassgauge.memory.linear.capacity import memory_capacity

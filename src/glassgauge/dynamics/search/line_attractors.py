@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from glassgauge.core.typing import Array, Floats
-from glassgauge.dynamics.held import HeldNetwork, lengths
-from glassgauge.dynamics.long_run import CURVE_POINTS, distance_to_path
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
+from glassgauge.dynamics.search.long_run import CURVE_POINTS, distance_to_path
 
 #: The mode along the curve takes at least so many steps, and so many times as long as any other.
 _SLOWEST_RATE, _SEPARATION = 1 / 100, 10

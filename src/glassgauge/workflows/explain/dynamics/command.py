@@ -17,10 +17,10 @@ from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
 from glassgauge.data.variables import Variable
-from glassgauge.dynamics import exploring
+from glassgauge.dynamics.exploring import visits as exploring
 from glassgauge.dynamics.analysis import analyse
-from glassgauge.dynamics.held import HeldNetwork
-from glassgauge.dynamics.holds import given_holds, usual_holds
+from glassgauge.dynamics.search.held import HeldNetwork
+from glassgauge.dynamics.exploring.holds import given_holds, usual_holds
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.variables import read_variables
 from glassgauge.io.files import blaming
@@ -29,13 +29,13 @@ from glassgauge.memory.input_scale import scale_alarms
 from glassgauge.sources.stepping import SteppedSource
 from glassgauge.workflows.command_result import CommandResult
 from glassgauge.workflows.explain.given import GivenModel
-from glassgauge.workflows.explain.linear_theory import linear_theory
+from glassgauge.workflows.explain.dynamics.linear_theory import linear_theory
 from glassgauge.workflows.explain.memory import _never_exact
 from glassgauge.workflows.explain.networks import LINEAR_IN_DOUBT, Network, open_network
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 from glassgauge.workflows.explain.variable_options import VariableOptions
-from glassgauge.workflows.explain.whole_state import NOT_FOR_DYNAMICS
+from glassgauge.workflows.explain.dynamics import NOT_FOR_DYNAMICS
 from glassgauge.workflows.job import Job, running
 
 #: Each fixed point takes a dense eigendecomposition of this side.

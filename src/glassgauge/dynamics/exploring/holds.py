@@ -10,7 +10,7 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.tokens import Tokens
-from glassgauge.dynamics.resting import resting_inputs
+from glassgauge.dynamics.exploring.resting import resting_inputs
 from glassgauge.sources.dynamics import Dynamics
 
 MOST_HOLDS = 64

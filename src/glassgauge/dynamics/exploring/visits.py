@@ -8,7 +8,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
-from glassgauge.dynamics.held import pace_of
+from glassgauge.dynamics.search.held import pace_of
 from glassgauge.sources.dynamics import Dynamics
 from glassgauge.sources.stepping import SteppedSource
 

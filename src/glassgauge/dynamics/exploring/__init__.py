@@ -1,0 +1,1 @@
+"""Where the search starts from, and which inputs it holds."""
