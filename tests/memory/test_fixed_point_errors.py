@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 
+from glassgauge.dynamics.exploring.holds import hold_of
 from glassgauge.dynamics.fixed_points import fixed_points
 from glassgauge.models import Rnn
 from glassgauge.sources.cells import CellSource
@@ -15,7 +16,7 @@ from support import random_rnn
 
 def at_rest(model, held):
     starts = np.full((1, model.hidden_size), 0.3)
-    return fixed_points(CellSource(model).dynamics, np.array([held]), starts)
+    return fixed_points(CellSource(model).dynamics, hold_of(np.array([held])), starts)
 
 
 def test_an_ordinary_fixed_point_is_exact():

@@ -9,6 +9,7 @@ from glassgauge import memory
 from glassgauge.core import InputError
 from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
+from glassgauge.dynamics.exploring.holds import hold_of
 from glassgauge.dynamics.fixed_points import fixed_points
 from glassgauge.dynamics.lyapunov import follow_perturbations
 from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
@@ -184,7 +185,7 @@ def test_a_product_of_two_lags_has_degree_two():
 
 def test_a_bistable_unit_has_two_attractors_and_a_repeller():
     stack = RecurrentStack.of(Rnn([[2]], [1], activation="tanh"))
-    result = fixed_points(CellSource(stack).dynamics, np.array([0.1]), np.array([[0.9]]))
+    result = fixed_points(CellSource(stack).dynamics, hold_of(np.array([0.1])), np.array([[0.9]]))
     roots = [brentq(lambda h: np.tanh(2 * h + 0.1) - h, *ends) for ends in [(0.5, 1), (-1, -0.5)]]
     roots = np.array([*roots, brentq(lambda h: np.tanh(2 * h + 0.1) - h, -0.5, 0.5)])
     np.testing.assert_allclose(result.arrays["fixed_points"].values[:, 0], roots, atol=1e-9)
@@ -194,7 +195,7 @@ def test_a_bistable_unit_has_two_attractors_and_a_repeller():
 
 def test_an_lstms_spectrum_matches_finite_differences():
     stack, held = RecurrentStack((gated(LstmCell, 3, 2),)), np.array([0.2, -0.1])
-    result = fixed_points(CellSource(stack).dynamics, held, noise(4, 6))
+    result = fixed_points(CellSource(stack).dynamics, hold_of(held), noise(4, 6))
     point, nudges = result.arrays["fixed_points"].values[0], 1e-6 * np.eye(6)
     np.testing.assert_allclose(stack.step(point, held), point, atol=1e-10)
     jacobian = (stack.step(point + nudges, held) - stack.step(point - nudges, held)) / 2e-6
@@ -203,7 +204,7 @@ def test_an_lstms_spectrum_matches_finite_differences():
 
 
 def test_a_counter_has_no_fixed_point():
-    result = fixed_points(CellSource(Rnn([[1]], [1])).dynamics, np.array([0.5]), noise(2, 1))
+    result = fixed_points(CellSource(Rnn([[1]], [1])).dynamics, hold_of(np.array([0.5])), noise(2, 1))
     assert result.value("fixed_point_count") == 0
     assert "No fixed point" in result.warnings[0]
 

@@ -13,7 +13,7 @@ def command(
 ) -> None:
     """Train a dense and a sparse population, explain the best of each, and write the report.
 
-    It also explains the two models that ship with glassgauge.
+    It also explains the three models that ship with glassgauge.
     Without --out, the report goes to a new folder called glassgauge-demo.
     """
     forward("demo", locals() | {"out": out or default_folder("glassgauge-demo", force=force)})

@@ -6,9 +6,9 @@ from typer import Option
 
 from glassgauge.cli import network_options, options
 from glassgauge.cli.forwarding import forward, with_flags
+from glassgauge.workflows.explain.dynamics import NOT_FOR_DYNAMICS
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.variable_options import VariableOptions
-from glassgauge.workflows.explain.dynamics import NOT_FOR_DYNAMICS
 
 
 @with_flags(without=NOT_FOR_DYNAMICS)

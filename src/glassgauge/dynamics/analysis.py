@@ -14,13 +14,13 @@ from glassgauge.core.rounding import kind_for
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.data.variables import Variable
+from glassgauge.dynamics.exploring.holds import Hold
 from glassgauge.dynamics.exploring.visits import Visits, whole_dynamics
 from glassgauge.dynamics.fixed_points import NO_DERIVATIVE, NONE_FOUND, described
-from glassgauge.dynamics.search.held import HeldNetwork, lengths
-from glassgauge.dynamics.exploring.holds import Hold
-from glassgauge.dynamics.search.index import has_index_sum
 from glassgauge.dynamics.linearised import eigenvectors
 from glassgauge.dynamics.picture import picture
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
+from glassgauge.dynamics.search.index import has_index_sum
 from glassgauge.dynamics.search.portrait import FixedPoint, Portrait, portrait
 from glassgauge.sources.stepping import SteppedSource
 
@@ -132,7 +132,7 @@ def _fixed_points(
         ),
         "fixed_point_dimension": Measure(dimensions, "estimate", dims=_EACH),
         "fixed_point_visited": Measure(distances <= NEAR, "estimate", dims=_EACH),
-        "fixed_point_distance": Measure(distances, "estimate", dims=_EACH),
+        "fixed_point_closest_visit": Measure(distances, "estimate", dims=_EACH),
     }
     held = [holds[number].values for number in hold.value]
     arrays = near.arrays | _vectors(source, points, held, near.arrays["jacobian_eigenvalues_real"].kind)

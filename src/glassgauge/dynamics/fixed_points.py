@@ -9,8 +9,9 @@ from glassgauge.core.measure import Kind
 from glassgauge.core.notices import Remark
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.typing import Floats
-from glassgauge.dynamics.search.held import HeldNetwork
+from glassgauge.dynamics.exploring.holds import Hold
 from glassgauge.dynamics.linearised import MARGINAL, Modes, is_precise, modes_at
+from glassgauge.dynamics.search.held import HeldNetwork
 from glassgauge.dynamics.search.rounds import Effort, search
 from glassgauge.sources.dynamics import Dynamics
 
@@ -27,9 +28,9 @@ _STARTING_WORK, _SEARCHING_WORK, _DESCRIBING_WORK = 4e6, 4e9, 1.5e8
 
 
 @np.errstate(all="ignore")
-def fixed_points(dynamics: Dynamics, held: Floats, visited: Floats) -> Result:
-    """A short search from `visited` whole states, with the input `held` still. It may miss some."""
-    size = dynamics.state_size
+def fixed_points(dynamics: Dynamics, hold: Hold, visited: Floats) -> Result:
+    """A short search from `visited` whole states, with the input held still. It may miss some."""
+    size, held = dynamics.state_size, hold.values
     if size > _LARGEST_STATE:
         note = f"Fixed points were not sought: the state has more than {_LARGEST_STATE:,} numbers."
         return Result("memory", {}, warnings=[Remark(note)])
@@ -65,7 +66,10 @@ def fixed_points(dynamics: Dynamics, held: Floats, visited: Floats) -> Result:
             "Some fixed points form a line or a surface, which is listed as one point. glassgauge "
             "dynamics traces it."
         )
-    counted = {"fixed_point_count": Measure(len(sets), "estimate")}
+    counted = {
+        "held_input": Measure([hold.label], "exact", dims=("hold",)),
+        "fixed_point_count": Measure(len(sets), "estimate"),
+    }
     every = [modes_at(dynamics, held, each.point) for each in sets]
     modes = sorted(filter(None, every), key=lambda each: abs(each.eigenvalues[0]))
     if not sets or len(modes) < len(every):

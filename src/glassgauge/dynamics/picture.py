@@ -7,9 +7,9 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.variables import Variable
+from glassgauge.dynamics.exploring.holds import Hold
 from glassgauge.dynamics.exploring.visits import Visits, whole_dynamics
 from glassgauge.dynamics.flow import flow, grid_around, plane_of
-from glassgauge.dynamics.exploring.holds import Hold
 from glassgauge.sources.stepping import SteppedSource
 
 _MOST_DRAWN, _MOST_TRIALS, _MOST_FITTED = 3_072, 48, 4_096
@@ -35,7 +35,7 @@ def picture(
         "trajectory_trial": LabelledArray(visits.sequences[drawn], along, "exact"),
     }
     measures = {"component_share": Measure(shares, "estimate", dims=("component",))}
-    inputs: dict[str, object] = {"states_visited": len(visits.states)}
+    inputs: dict[str, object] = {"states_visited": len(visits.states), "steps_between_states": visits.every}
     if variables:
         values = np.array([variable.values[visits.places[drawn]] for variable in variables])
         arrays["trajectory_variables"] = LabelledArray(values, ("variable", *along), "exact")

@@ -15,6 +15,7 @@ from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Progress
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
+from glassgauge.dynamics.exploring.holds import likeliest_hold
 from glassgauge.dynamics.fixed_points import fixed_points
 from glassgauge.dynamics.lyapunov import STEPS, STRETCHES, follow_perturbations
 from glassgauge.memory.delay.loss import delay_loss
@@ -105,7 +106,7 @@ def _without_loss(
         ]
     else:
         given = task.sparse_inputs if task else inputs
-        one_hot = given is None and _looks_one_hot(source)
+        one_hot = given is None and looks_one_hot(source)
         numbers = random_numbers(source.intake, given, tokens=one_hot or None)
         options: dict[str, Any] = {"noise": noise, "max_lag": max_lag, "length": length}
         measured = measured_memory(
@@ -201,7 +202,7 @@ def _dynamics(source: Source, data: Sequences, measured: Result, seed: int) -> l
         note = "Fixed points and the Lyapunov exponent were left out, since the step is random."
         return [Result("memory", {}, warnings=[Remark(note)])]
     exponent, visited = follow_perturbations(dynamics, data, generator(seed, "lyapunov exponent"))
-    parts = [exponent, fixed_points(dynamics, dynamics.mean_input(data), visited)]
+    parts = [exponent, fixed_points(dynamics, likeliest_hold(dynamics, data), visited)]
     if isinstance(source, UnitSelection):
         note = (
             "Fixed points and the Lyapunov exponent are of the whole state, whatever --units says."
@@ -210,7 +211,7 @@ def _dynamics(source: Source, data: Sequences, measured: Result, seed: int) -> l
     return parts
 
 
-def _looks_one_hot(source: Source) -> bool:
+def looks_one_hot(source: Source) -> bool:
     intake = source.intake
     return not intake.needs_tokens and intake.input_size == source.output_size > MOST_INPUTS
 

@@ -17,6 +17,7 @@ from glassgauge.plots.conjunction import (
     plot_r2_over_training,
 )
 from glassgauge.plots.curves import plot_curves
+from glassgauge.plots.dynamics import plot_flow_field, plot_state_space
 from glassgauge.plots.factors import (
     plot_conjunctions,
     plot_controls,
@@ -92,6 +93,7 @@ __all__ = [
     "plot_factor_map",
     "plot_features",
     "plot_fixed_points",
+    "plot_flow_field",
     "plot_fourier_spectrum",
     "plot_gaussian_equations",
     "plot_gaussian_prediction",
@@ -133,6 +135,7 @@ __all__ = [
     "plot_site_map",
     "plot_site_totals",
     "plot_solution_grid",
+    "plot_state_space",
     "plot_sweep_curves",
     "plot_sweep_features",
     "plot_sweep_map",

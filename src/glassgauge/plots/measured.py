@@ -7,7 +7,7 @@ from glassgauge.core import Result
 from glassgauge.plots import style
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
-_MOST_POINTS = 4
+_MOST_NAMED, _MOST_VECTOR_MARKS = 4, 2_000
 
 
 def plot_lag_overlaps(result: Result, ax: Axes | None = None) -> Axes:
@@ -38,20 +38,26 @@ def plot_capacity_by_degree(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_fixed_points(result: Result, ax: Axes | None = None) -> Axes:
-    """The eigenvalues of the Jacobian at each of the first few fixed points."""
+    """The eigenvalues of the Jacobian at every fixed point: by point, or if many, by stability."""
     ax = axes_for(ax)
     real = values_of(result, "jacobian_eigenvalues_real")
     imag = values_of(result, "jacobian_eigenvalues_imag")
+    stable = np.array(result.value("fixed_point_stable"))
     style.unit_disc(ax)
-    size = float(np.clip(900 / real.shape[1], 6, 45))
-    for point, stable in enumerate(result.value("fixed_point_stable")[:_MOST_POINTS]):
+    words = np.where(stable, "stable", "not stable")
+    labels = np.array([f"point {point}, {word}" for point, word in enumerate(words)])
+    if len(stable) > _MOST_NAMED:
+        labels = np.array([f"{word}: {np.sum(words == word)} of {len(words)}" for word in words])
+    for colour, label in zip(style.SERIES, dict.fromkeys(labels), strict=False):
+        own = labels == label
         ax.scatter(
-            real[point],
-            imag[point],
-            s=size,
-            color=style.SERIES[point],
-            marker="o" if stable else "x",
-            label=f"point {point}, {'stable' if stable else 'unstable'}",
+            real[own],
+            imag[own],
+            s=float(np.clip(900 / real[own].size, 6, 45)),
+            color=colour,
+            marker="o" if stable[own][0] else "x",
+            label=label,
+            rasterized=real.size > _MOST_VECTOR_MARKS,
         )
     legend(ax, columns=2)
     return ax

@@ -32,25 +32,27 @@ def hold_of(values: Floats) -> Hold:
     return Hold(shown + ",…" * (len(values) > _MOST_SHOWN) if values.any() else "0", values)
 
 
-def usual_holds(dynamics: Dynamics, data: Sequences | None) -> list[Hold]:
+def usual_holds(dynamics: Dynamics, data: Sequences | None, *, reads_tokens: bool) -> list[Hold]:
     """0, and the data's resting inputs or its commonest tokens."""
     zero = np.zeros(dynamics.input_size)
+    if data is None:
+        return [Hold("no token", zero) if reads_tokens else hold_of(zero)]
     if isinstance(data, Tokens):
         ids, counts = np.unique(data.ids, return_counts=True)
         commonest = ids[np.argsort(-counts, kind="stable")[:_USUAL_TOKENS]]
         return [Hold("no token", zero), *(_token(dynamics, data, int(each)) for each in commonest)]
-    levels = [] if data is None else [level for level in resting_inputs(data) if level.any()]
+    levels = [level for level in resting_inputs(data) if level.any()]
     return [hold_of(values) for values in (zero, *levels)]
 
 
 def likeliest_hold(dynamics: Dynamics, data: Sequences) -> Hold:
     """The data's commonest resting input, or else its mean, under a label that says which."""
     if len(levels := resting_inputs(data)):
-        return Hold(f"{hold_of(levels[0]).label}, where the input rests", levels[0])
+        return Hold(f"{hold_of(levels[0]).label} (where the input rests)", levels[0])
     mean = dynamics.mean_input(data)
     if data.is_tokens:
         return Hold("the mean of the tokens", mean)
-    return Hold(f"{hold_of(mean).label}, the input's mean", mean)
+    return Hold(f"{hold_of(mean).label} (the input's mean)", mean)
 
 
 def given_holds(

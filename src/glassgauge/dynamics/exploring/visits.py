@@ -28,6 +28,8 @@ class Visits:
     places: Array
     #: Whether some were left out, for being too large.
     ran_away: bool
+    #: The steps from each to the next.
+    every: int
 
 
 def usual_positions(dynamics: Dynamics) -> int:
@@ -50,7 +52,7 @@ def visits_on(source: SteppedSource, data: Sequences, *, washout: int = 0, every
     blocks = np.array_split(np.arange(len(places)), len(places) // 1024 + 1)
     after = [dynamics.step(before[rows], dynamics.inputs_at(data, places[rows])) for rows in blocks]
     sequences = np.searchsorted(data.starts, places, side="right") - 1
-    return _bounded(np.vstack(after), sequences, places, first)
+    return _bounded(np.vstack(after), sequences, places, first, every)
 
 
 @np.errstate(all="ignore")
@@ -62,7 +64,7 @@ def free_visits(dynamics: Dynamics, pace: int, rng: np.random.Generator) -> Visi
     for t in range(steps * pace):
         runs[:, t // pace] = state = dynamics.step(state, np.zeros(dynamics.input_size))
     places = np.arange(_TRIALS * steps)
-    return _bounded(runs.reshape(len(places), -1), places // steps, places, first)
+    return _bounded(runs.reshape(len(places), -1), places // steps, places, first, pace)
 
 
 def scattered(dynamics: Dynamics, count: int, rng: np.random.Generator) -> Floats:
@@ -103,9 +105,9 @@ def random_tokens(kinds: int, rng: np.random.Generator) -> Tokens:
     return Tokens.of(np.take_along_axis(ids, runs, axis=1))
 
 
-def _bounded(states: Floats, sequences: Array, places: Array, first: Floats) -> Visits:
+def _bounded(states: Floats, sequences: Array, places: Array, first: Floats, every: int) -> Visits:
     limit = _RUNAWAY * max(float(np.abs(np.nan_to_num(first, posinf=0, neginf=0)).max()), 1)
     kept = np.abs(states).max(axis=1) < limit
     if not kept.any():
-        return Visits(np.nan_to_num(first[:1], posinf=0, neginf=0), sequences[:1], places[:1], True)
-    return Visits(states[kept], sequences[kept], places[kept], not kept.all())
+        return Visits(np.nan_to_num(first[:1], posinf=0, neginf=0), sequences[:1], places[:1], True, every)
+    return Visits(states[kept], sequences[kept], places[kept], not kept.all(), every)

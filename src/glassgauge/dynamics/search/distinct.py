@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.typing import Array, Floats
-from glassgauge.dynamics.search.held import HeldNetwork, lengths
 from glassgauge.dynamics.linearised import solved
 from glassgauge.dynamics.search.descent import descend
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
 
 # Uneven, so that a row of evenly spaced fixed points does not pass for a line of them.
 _BETWEEN = np.array([0.23, 0.52, 0.81])

@@ -6,11 +6,11 @@ import numpy as np
 
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.exploring.visits import scattered
+from glassgauge.dynamics.linearised import MARGINAL, Modes, modes_at
+from glassgauge.dynamics.search.distinct import FixedSet
 from glassgauge.dynamics.search.held import HeldNetwork, lengths
 from glassgauge.dynamics.search.line_attractors import Curve, line_attractors
-from glassgauge.dynamics.linearised import MARGINAL, Modes, modes_at
 from glassgauge.dynamics.search.long_run import LongRun, run_on
-from glassgauge.dynamics.search.distinct import FixedSet
 from glassgauge.dynamics.search.rounds import Effort, Found, search
 from glassgauge.sources.dynamics import Dynamics
 

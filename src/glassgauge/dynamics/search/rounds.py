@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.typing import Floats
-from glassgauge.dynamics.search.held import HeldNetwork, lengths
 from glassgauge.dynamics.search.descent import LARGEST_WHOLE, descend
 from glassgauge.dynamics.search.distinct import FixedSet, fixed_sets, spaced
+from glassgauge.dynamics.search.held import HeldNetwork, lengths
 
 #: A slow point moves at less than this share of the speed of the quicker starts.
 _SLOW = 0.1

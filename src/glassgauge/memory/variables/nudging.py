@@ -8,13 +8,19 @@ from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
+from glassgauge.data.variables import Variable
 from glassgauge.memory.variables.directions import GROUPS, Direction, direction_of
 from glassgauge.memory.variables.measures import estimate
-from glassgauge.memory.variables.trials import Trials, apart_from_others, columns_at, is_known, scales_of
-from glassgauge.data.variables import Variable
+from glassgauge.memory.variables.trials import (
+    Trials,
+    apart_from_others,
+    columns_at,
+    is_known,
+    scales_of,
+)
 from glassgauge.sources.base import Source
-from glassgauge.sources.units import UnitSelection
 from glassgauge.sources.stepping import SteppedSource
+from glassgauge.sources.units import UnitSelection
 
 _ROUNDING = 1e-10  # Of the outputs' own size.
 _MOST_STEPS, _FEWEST_RUNS, _MOST_RUNS, _MULTIPLY_ADDS = 8, 64, 512, 1e11

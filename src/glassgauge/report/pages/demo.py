@@ -5,6 +5,8 @@ from dataclasses import replace
 from glassgauge.core import Result
 from glassgauge.report.page import Page, Row, Section, rows
 from glassgauge.report.pages import (
+    dynamics,
+    dynamics_text,
     factors,
     factors_text,
     influence,
@@ -41,6 +43,7 @@ def page(result: Result) -> Page:
             *(_population(parts, name) for name in _POPULATIONS),
             _modadd(parts["modadd"]),
             _factors(parts["factors"]),
+            *([_flipflop(parts["dynamics"])] if "dynamics" in parts else []),
         ],
         warnings=result.warnings,
         settings={name: value for name, value in dense.inputs.items() if name != "sparsity"},
@@ -84,4 +87,13 @@ def _factors(result: Result) -> Section:
         [factors.controls_panel(result), *factors.map_panels(result)[:1], *changed],
         rows(result, factors_text.MEANINGS, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
         [unit_text.text_widget(result)],
+    )
+
+
+def _flipflop(result: Result) -> Section:
+    return Section(
+        "An RNN that latches three bits",
+        f"{dynamics_text.finding(result)} Its full report is in the folder dynamics.",
+        rows=rows(result, dynamics_text.MEANINGS, "fixed_point_count", "index_sum"),
+        widgets=[dynamics.state_space_widget(result)],
     )

@@ -32,14 +32,18 @@ def degree_panels(result: Result) -> list[Panel]:
     return [Panel("Capacity by degree (estimate)", reading, draw)]
 
 
+def spectra_panels(result: Result) -> list[Panel]:
+    if "fixed_points" not in result.arrays:
+        return []
+    reading = (
+        "Each mark is a mode of the network near a fixed point. Close to the circle it fades "
+        "slowly, and outside it grows. Inputs may keep the state far from these points."
+    )
+    kind, draw = result.arrays["fixed_points"].kind, partial(plots.plot_fixed_points, result)
+    return [Panel(f"Spectra at the fixed points ({kind})", reading, draw)]
+
+
 def dynamics_section(result: Result) -> Section:
-    panels = []
-    if "fixed_points" in result.arrays:
-        reading = (
-            "Each mark is a mode of the network near a fixed point. Close to the circle it fades "
-            "slowly, and outside it grows. Inputs may keep the state far from these points."
-        )
-        draw = partial(plots.plot_fixed_points, result)
-        kind = result.arrays["fixed_points"].kind
-        panels.append(Panel(f"Spectra at the fixed points ({kind})", reading, draw))
-    return Section("How its state moves", panels=panels, rows=rows(result, DYNAMICS))
+    held = result.value("held_input")
+    text = f"Fixed points were sought with the input held at {held[0]}." if held else ""
+    return Section("How its state moves", text, spectra_panels(result), rows(result, DYNAMICS))

@@ -52,7 +52,8 @@ LOSS = {
 }
 DYNAMICS = {
     "lyapunov_exponent": "The log growth of a small nudge at each step: above 0 is chaos.",
-    "fixed_point_count": "The fixed points found with the input held at its mean.",
+    "held_input": "The input that was held still in the search for fixed points.",
+    "fixed_point_count": "The fixed points that a short search found. Try glassgauge dynamics.",
     "fixed_point_stable": "Whether the state returns to each after a nudge.",
     "fixed_point_radius": "The size of the largest eigenvalue of the Jacobian at each.",
     "fixed_point_time_constant": "The steps in which that mode shrinks, or grows, by a factor e.",

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core import Result
-from glassgauge.plots.factors import shown_offsets
 from glassgauge.core.typing import Array
+from glassgauge.plots.factors import shown_offsets
 from glassgauge.report.page import Widget
 
 

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,12 @@ def from_step(
     input_size: int,
     readout: Callable[[Any], Any] | None = None,
 ) -> UserNetwork:
-    """A network that is a step, to give to `explain`, `explain_memory` or `explain_factors`.
+    """A network that is a step, to give to `explain`, `explain_dynamics` and the like.
 
     `step(state, inputs)` takes states (batch, units) and inputs (batch, input_size), and returns
     the next states. Tokens reach it one-hot. `initial_state` is one state, (units,), or a tuple or
     dict of such parts, as for an LSTM, of which the first is studied. `readout(state)` gives the
-    outputs. All may be in NumPy, torch or JAX.
+    outputs. All may be in NumPy, torch or JAX. For `explain_dynamics`, `input_size` may be 0.
 
     The network gets its fixed points and its Lyapunov exponent too: by automatic differentiation
     in torch and JAX, and otherwise by differences.
@@ -56,7 +57,7 @@ def from_step(
     for role, function in {"step": step, "readout": readout or step}.items():
         if not callable(function):
             raise InputError(f"{role} must be a function, not a {type(function).__name__}.")
-    return _Step(step, initial_state, whole_number("input_size", input_size, 1), readout)
+    return _Step(step, initial_state, whole_number("input_size", input_size, 0), readout)
 
 
 class _Step(UserNetwork):
@@ -210,7 +211,7 @@ class _StepDynamics(Dynamics):
     def _batched(self, *arrays: Floats) -> tuple[tuple[int, ...], list[Any]]:
         leading = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
         wide = (np.broadcast_to(array, (*leading, array.shape[-1])) for array in arrays)
-        return leading, [self.form(array.reshape(-1, array.shape[-1])) for array in wide]
+        return leading, [self.form(each.reshape(prod(leading), each.shape[-1])) for each in wide]
 
     def _joined(self, parts: Any, leading: tuple[int, ...]) -> Floats:
         joined = np.concatenate([np.asarray(to_numpy(part), np.float64) for part in parts], axis=1)

@@ -7,6 +7,7 @@ from glassgauge.core import Result
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.workflows.command_result import CommandResult
 from glassgauge.workflows.demo.factors import demo_factors
+from glassgauge.workflows.demo.flipflop import demo_flipflop
 from glassgauge.workflows.demo.modadd import demo_modadd
 from glassgauge.workflows.explain.memory import explain_memory
 from glassgauge.workflows.job import running
@@ -29,7 +30,8 @@ def demo(
     """Train a population on dense inputs and one on sparse inputs, and explain the best of each.
 
     The result's `parts` are `dense` and `sparse` for the training, and `dense_memory` and
-    `sparse_memory` for the explanations. `modadd` and `factors` explain the two shipped models.
+    `sparse_memory` for the explanations. `modadd`, `factors` and `dynamics` explain the
+    three shipped models.
     """
     with running("demo", seed=seed, threads=threads, out=out, force=force) as job:
         parts = {}
@@ -44,12 +46,14 @@ def demo(
             )
         parts["modadd"] = demo_modadd(seed=job.seed, threads=job.threads)
         parts["factors"] = demo_factors(seed=job.seed, threads=job.threads)
+        parts["dynamics"] = demo_flipflop(seed=job.seed, threads=job.threads)
         measures = {
             f"{name}_{measure}": parts[name].measures[measure]
             for measure, name in itertools.product(_SUMMARY, SPARSITIES)
         }
         measures["certified_accuracy"] = parts["modadd"].measures["certified_accuracy"]
         measures |= {name: parts["factors"].measures[name] for name in _WITH_CONTROLS}
+        measures["fixed_point_count"] = parts["dynamics"].measures["fixed_point_count"]
         warnings = [
             type(text)(f"{name}: {text}") for name, part in parts.items() for text in part.warnings
         ]

@@ -202,7 +202,7 @@ def memory_of(
     if influence:
         each = {site: [result] for site, result in found.items()}
         found = with_influence(network, excerpt.sequences if excerpt else None, each, job, progress)
-    return {site: _never_exact(r) if network.is_unconfirmed else r for site, r in found.items()}
+    return {site: never_exact(r) if network.is_unconfirmed else r for site, r in found.items()}
 
 
 def _about_the_data(network: Network, excerpt: Excerpt) -> list[str]:
@@ -215,7 +215,7 @@ def _about_the_data(network: Network, excerpt: Excerpt) -> list[str]:
     )
 
 
-def _never_exact(result: Result) -> Result:
+def never_exact(result: Result) -> Result:
     """What is exact for a reading of the weights is so for the network only if the two agree."""
 
     def lowered(items: dict[str, Any]) -> dict[str, Any]:

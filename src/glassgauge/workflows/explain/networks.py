@@ -61,7 +61,7 @@ class Network:
 
 
 def open_network(
-    given: GivenModel, options: NetworkOptions, data: GivenData, seed: int = 0
+    given: GivenModel, options: NetworkOptions, data: GivenData, seed: int = 0, *, needs_input: bool = True
 ) -> Network:
     """The network, once it has passed the user's check. That check settles the data's axes."""
     if options.activation is not None:
@@ -85,6 +85,8 @@ def open_network(
     else:
         setting = Setting(options.site, seed, data.example if data.is_given else None)
         source, warnings = _of_code(given, given.runnable, options, setting)
+    if needs_input and source.intake.input_size == 0:
+        raise InputError(f"{given.name}: It has no input to remember. Study it with dynamics.")
     if options.check is not None:
         with blaming(source_name(options.check)):
             checked = check_network(source, options.check, given.name, data.options.time_first)

@@ -1,41 +1,35 @@
 """`glassgauge dynamics`."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
-from glassgauge.core.checks import real_number, whole_number
-from glassgauge.core.limits import MAX_POSITIONS, require_within
-from glassgauge.core.notices import Remark
+from glassgauge.core.checks import real_number
+from glassgauge.core.limits import require_within
 from glassgauge.core.options import expanding
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import PathLike, Progress
-from glassgauge.data.sequences import Sequences
-from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
-from glassgauge.data.variables import Variable
-from glassgauge.dynamics.exploring import visits as exploring
 from glassgauge.dynamics.analysis import analyse
-from glassgauge.dynamics.search.held import HeldNetwork
 from glassgauge.dynamics.exploring.holds import given_holds, usual_holds
-from glassgauge.io.checkpoint import source_name
-from glassgauge.io.data.variables import read_variables
+from glassgauge.dynamics.exploring.visits import own_pace, whole_dynamics
+from glassgauge.dynamics.search.held import HeldNetwork
 from glassgauge.io.files import blaming
-from glassgauge.memory.analysis import _looks_one_hot
-from glassgauge.memory.input_scale import scale_alarms
 from glassgauge.sources.stepping import SteppedSource
 from glassgauge.workflows.command_result import CommandResult
-from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.dynamics import NOT_FOR_DYNAMICS
+from glassgauge.workflows.explain.dynamics.exploration import explore
 from glassgauge.workflows.explain.dynamics.linear_theory import linear_theory
-from glassgauge.workflows.explain.memory import _never_exact
+from glassgauge.workflows.explain.dynamics.no_input import with_an_input
+from glassgauge.workflows.explain.given import GivenModel
+from glassgauge.workflows.explain.memory import never_exact
 from glassgauge.workflows.explain.networks import LINEAR_IN_DOUBT, Network, open_network
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 from glassgauge.workflows.explain.variable_options import VariableOptions
-from glassgauge.workflows.explain.dynamics import NOT_FOR_DYNAMICS
 from glassgauge.workflows.job import Job, running
 
 #: Each fixed point takes a dense eigendecomposition of this side.
@@ -83,8 +77,8 @@ def explain_dynamics(
         noise, given = real_number("noise", noise, least=0), GivenData(data)
         if task.variables is not None and not given.is_given:
             raise InputError("--variables describes the trials of a data file. Add --data.")
-        subject = _with_an_input(GivenModel.of(model, network.code), network)
-        opened = open_network(subject, network, given, job.seed)
+        subject = GivenModel.of(model, network.code)
+        opened = open_network(*with_an_input(subject, network), given, job.seed, needs_input=False)
         with blaming(subject.name):
             source = _stepped(opened)
         result = _dynamics_of(source, given, hold, task, noise, job, progress)
@@ -93,13 +87,8 @@ def explain_dynamics(
             warnings.insert(0, LINEAR_IN_DOUBT)
         settings = {name: opened.inputs[name] for name in ("leak", "head_reads", "map", "check")}
         result = replace(result, inputs=result.inputs | settings)
-        result = _never_exact(result) if opened.is_unconfirmed else result
+        result = never_exact(result) if opened.is_unconfirmed else result
         return job.finish(result, inputs=subject.to_inputs(), warnings=warnings)
-
-
-def _with_an_input(given: GivenModel, options: NetworkOptions) -> GivenModel:
-    """Plain weights that have no W_x get one of zeros, since a layer must have some."""
-    return given
 
 
 def _stepped(network: Network) -> SteppedSource:
@@ -116,19 +105,9 @@ def _stepped(network: Network) -> SteppedSource:
             "Its step gives other values each time that it is run, so it has no fixed points. Give "
             "the step without its noise or dropout."
         )
-    size = exploring.whole_dynamics(source).state_size
+    size = whole_dynamics(source).state_size
     require_within("The size of its state", size, MAX_STATE)
     return source
-
-
-@dataclass(frozen=True)
-class _Explored:
-    visits: exploring.Visits
-    #: What it was run on. None for a network that no input moves.
-    sequences: Sequences | None
-    inputs: dict[str, Any]
-    warnings: list[str] = field(default_factory=list)
-    variables: list[Variable] = field(default_factory=list)
 
 
 def _dynamics_of(
@@ -140,84 +119,28 @@ def _dynamics_of(
     job: Job,
     progress: Progress | None,
 ) -> Result:
-    dynamics, rng = exploring.whole_dynamics(source), generator(job.seed, "exploring")
-    pace, is_deaf = exploring.own_pace(dynamics, rng), exploring.is_deaf(dynamics, rng)
-    if data.is_given:
-        explored = _on_data(source, data, task)
-    else:
-        explored = _on_its_own(source, pace, is_deaf, rng)
+    dynamics, rng = whole_dynamics(source), generator(job.seed, "exploring")
+    pace = own_pace(dynamics, rng)
+    explored = explore(source, data, task.variables, pace, rng)
     visits, sequences = explored.visits, explored.sequences
     tokens = sequences if isinstance(sequences, Tokens) else None
     if hold is not None:
         holds = given_holds(hold, dynamics, tokens, source.intake.vocabulary_size)
     else:
-        holds = usual_holds(dynamics, sequences if tokens or data.is_given else None)
-        holds = holds if data.is_given and not is_deaf else holds[:1]
-    found = analyse(
-        source, visits, holds, pace=pace, variables=explored.variables, seed=job.seed, progress=progress
-    )
+        holds = usual_holds(dynamics, sequences if data.is_given else None, reads_tokens=bool(tokens))
+    common: dict[str, Any] = {"seed": job.seed, "progress": progress}
+    found = analyse(source, visits, holds, pace=pace, variables=explored.variables, **common)
     inputs = None
-    if sequences is not None and not is_deaf:
+    if sequences is not None:
         inputs = dynamics.inputs_at(sequences, rng.integers(len(sequences), size=_INPUTS_SAMPLED))
     extent = HeldNetwork(dynamics, holds[0].values, visits.states).extent
-    theory = linear_theory(
-        dynamics, found, inputs, extent, noise=noise, seed=job.seed, progress=progress
-    )
+    theory = linear_theory(dynamics, found, inputs, extent, noise=noise, **common)
     warnings = list(explored.warnings)
     if visits.ran_away:
         warnings.append("The state ran away in some runs, and those states were left out.")
     settings = {"source": source.kind, "state_size": dynamics.state_size, "dt": task.dt, "noise": noise}
     first = Result("dynamics", {}, explored.inputs | settings, warnings=warnings)
     return _in_units(combined("dynamics", first, found, theory), task.dt)
-
-
-def _on_data(source: SteppedSource, data: GivenData, task: VariableOptions) -> _Explored:
-    dynamics = exploring.whole_dynamics(source)
-    if not dynamics.input_size:
-        raise InputError("The network has no input, so it can't be run on --data. Leave that out.")
-    count = data.limit or exploring.usual_positions(dynamics)
-    excerpt = data.first(source.intake, count)
-    sequences, warnings = excerpt.sequences, list(excerpt.warnings)
-    washout = whole_number("washout", data.options.washout or 0, 0)
-    with blaming(data.name):
-        source.intake.require(sequences)
-        if washout >= sequences.lengths.max():
-            raise InputError(f"--washout leaves none of its {sequences.lengths.max():,} steps.")
-    if isinstance(sequences, Tokens) and source.intake.vocabulary_size:
-        warnings += sequences.vocabulary_warnings(source.intake.vocabulary_size)
-    if isinstance(sequences, Series):
-        warnings += scale_alarms(source, sequences)
-    if excerpt.is_cut and data.limit is None:
-        note = f"The network was run on the first {count:,} steps. Set --limit for more."
-        warnings.append(Remark(note))
-    inputs = excerpt.inputs | {"explored_by": "data", "washout": washout}
-    variables: list[Variable] = []
-    if task.variables is not None:
-        # The table has a row for each trial of all the data, and not only of the part that is run.
-        whole = GivenData(replace(data.options, limit=None, time_first=data.time_first))
-        is_all = not excerpt.is_cut and data.limit is None
-        trials = sequences if is_all else whole.first(source.intake, MAX_POSITIONS).sequences
-        variables, notes = read_variables(task.variables, trials.lengths, time_first=data.time_first)
-        warnings, inputs = warnings + notes, inputs | {"variables": source_name(task.variables)}
-    visits = exploring.visits_on(source, sequences, washout=washout)
-    return _Explored(visits, sequences, inputs, warnings, variables)
-
-
-def _on_its_own(
-    source: SteppedSource, pace: int, is_deaf: bool, rng: np.random.Generator
-) -> _Explored:
-    dynamics = exploring.whole_dynamics(source)
-    if is_deaf:
-        visits = exploring.free_visits(dynamics, pace, rng)
-        return _Explored(visits, None, {"explored_by": "free runs"})
-    sequences: Sequences
-    if source.intake.needs_tokens or _looks_one_hot(source):
-        sequences = exploring.random_tokens(source.intake.vocabulary_size or 1, rng)
-        how, pace = "random tokens", 1
-    else:
-        sequences, how = exploring.pulses(dynamics, pace, rng), "pulses"
-    sequences = sequences.first(pace * exploring.usual_positions(dynamics))
-    return _Explored(exploring.visits_on(source, sequences, every=pace), sequences, {"explored_by": how})
 
 
 def _in_units(result: Result, dt: float | None) -> Result:

@@ -13,8 +13,8 @@ from glassgauge.core.measure import stacked
 from glassgauge.core.notices import Remark
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats, Progress
-from glassgauge.dynamics.search.held import lengths
 from glassgauge.dynamics.linearised import MARGINAL, jacobian
+from glassgauge.dynamics.search.held import lengths
 from glassgauge.memory.features import feature_vectors
 from glassgauge.memory.linear.capacity import memory_capacity
 from glassgauge.memory.linear.window import EPSILON, memory_window
@@ -70,7 +70,7 @@ def linear_theory(
     is_stable = found.measures["fixed_point_radius"].array < 1 - MARGINAL
     stable = np.flatnonzero(is_stable & found.value("fixed_point_stable"))
     most = int(np.clip(_WORK / dynamics.state_size**3, 2, 32))
-    nearest_first = np.argsort(found.measures["fixed_point_distance"].array[stable], kind="stable")
+    nearest_first = np.argsort(found.measures["fixed_point_closest_visit"].array[stable], kind="stable")
     chosen = np.sort(stable[nearest_first[:most]])
     if not len(chosen):
         return Result("dynamics", {})

@@ -1,0 +1,239 @@
+"""The report of `dynamics`."""
+
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_hex
+
+from glassgauge.core import Measure, Result
+from glassgauge.core.typing import Floats
+from glassgauge.plots import dynamics as figures
+from glassgauge.plots import style
+from glassgauge.plots.scene import POINT_COLOURS, colouring, point_label, scene_of
+from glassgauge.report.page import Cell, Page, Panel, Section, Table, Widget, rows
+from glassgauge.report.pages import dynamics_text as words
+from glassgauge.report.pages.measured import spectra_panels
+from glassgauge.report.text import count, measure_text, value_text
+
+_MOST_HOLDS_DRAWN, _MOST_ROWS, _MOST_COLOURINGS, _SHADES = 4, 200, 16, 32
+_COUNTS = ("fixed_point_count", "line_attractor_count", "cycle_count", "slow_point_count")
+_RUNS = {
+    "data": "the data",
+    "pulses": "random pulses",
+    "random tokens": "random tokens",
+    "free runs": "runs from random states",
+}
+
+
+def page(result: Result) -> Page:
+    sections = [_state_space(result), _points(result), _slow_sets(result), _linearised(result)]
+    return Page(
+        title=f"The dynamics of {PurePath(result.inputs['model']).name}",
+        finding=words.finding(result),
+        headline=rows(result, words.MEANINGS, *_COUNTS, "index_sum"),
+        sections=[section for section in sections if section.rows],
+        warnings=result.warnings,
+        settings={name: value for name, value in result.inputs.items() if name != "classes"},
+        summary=_holds_table(result),
+    )
+
+
+def _holds_table(result: Result) -> Table:
+    holds = result.value("held_input")
+    sums = result.value("index_sum") or [None] * len(holds)
+    return Table(
+        ("held input", "found (estimate)", "index sum", "left to run, it"),
+        [
+            (
+                Cell(label),
+                Cell(words.found_under(result, hold)),
+                Cell("does not apply" if sums[hold] is None else str(sums[hold])),
+                Cell(result.value("long_run")[hold]),
+            )
+            for hold, label in enumerate(holds)
+        ],
+    )
+
+
+def _state_space(result: Result) -> Section:
+    holds, panels = result.value("held_input"), []
+    reading = (
+        "Every fixed point that was found under this input is marked. Bars through a point are its "
+        "unstable directions, at most three, and look shorter where they leave the picture's plane."
+    )
+    for hold, label in enumerate(holds[:_MOST_HOLDS_DRAWN]):
+        where = "" if words.is_free(result) else f", with the input held at {label}"
+        if "flow" in result.arrays:
+            flow = partial(figures.plot_flow_field, result, hold=hold)
+            lines = "Grey lines follow the motion, and are thicker where it is faster."
+            panels.append(Panel(f"The flow{where}", f"{lines} {reading}", flow))
+        both = len(holds) == 1 and "flow" not in result.arrays and result.inputs["state_size"] > 2
+        for other in (1, 2) if both else (1,):
+            draw = partial(figures.plot_state_space, result, hold=hold, components=(0, other))
+            panels.append(Panel(f"Components 1 and {other + 1}{where}", reading, draw))
+    text = (
+        f"The search started from the {result.inputs['states_visited']:,} states that "
+        f"{_RUNS[result.inputs['explored_by']]} led to, and from mixtures of them. The figures show "
+        f"{len(result.arrays['trajectories'].values):,} of those states."
+    )
+    if len(holds) > _MOST_HOLDS_DRAWN:
+        text += (
+            f" The flat figures are for the first {_MOST_HOLDS_DRAWN} of {len(holds)} held inputs, "
+            "and the one that turns has all."
+        )
+    return Section(
+        "Where the state goes",
+        text,
+        panels,
+        rows(result, words.SEARCH),
+        [state_space_widget(result)],
+        table=_holds_table(result),
+    )
+
+
+def state_space_widget(result: Result) -> Widget:
+    names = result.value("variables") or []
+    some = f" The first {_MOST_COLOURINGS} of {len(names)} variables can colour it."
+    return Widget(
+        "Trajectories and fixed points in the three leading principal components",
+        "Drag it to turn it, or use the arrow keys, and point at a fixed point to name it. It shows "
+        "all that was found under the chosen input. Bars are unstable directions, at most three a "
+        "point." + some * (len(names) > _MOST_COLOURINGS),
+        "state_space",
+        partial(_widget_data, result),
+    )
+
+
+def _widget_data(result: Result) -> dict[str, Any]:
+    paths, axes, centre = (
+        np.nan_to_num(style.values_of(result, name))
+        for name in ("trajectories", "principal_axes", "state_centre")
+    )
+    holds = result.value("held_input")
+    scenes = [scene_of(result, hold, axes, centre, paths) for hold in range(len(holds))]
+    marks = [m for s in scenes for m in (s.points, s.slow_points, *s.line_attractors, *s.cycles)]
+    everything = np.nan_to_num(np.vstack([paths, *marks]))
+    middle = (everything.min(axis=0) + everything.max(axis=0)) / 2
+    reach = np.linalg.norm(everything - middle, axis=1).max() or 1.0
+
+    def placed(positions: Floats) -> Floats:
+        return np.asarray(np.nan_to_num((positions - middle) / reach).round(4))
+
+    def described(point: int) -> str:
+        time = value_text(result.value("fixed_point_time_constant")[point], 3)
+        return f"Point {point}, {words.point_kind(result, point)}, time constant {time}"
+
+    variables = (result.value("variables") or [None])[:_MOST_COLOURINGS]
+    return {
+        "paths": placed(paths),
+        "trials": result.arrays["trajectory_trial"].values,
+        "shares": result.value("component_share"),
+        "colourings": [_colours(*colouring(result, name)) for name in variables],
+        "kinds": [(point_label(n), colour) for n, colour in enumerate(POINT_COLOURS)],
+        "holds": [
+            {
+                "label": label,
+                "points": placed(scene.points),
+                "kinds": scene.unstable_modes.clip(max=len(POINT_COLOURS) - 1),
+                "names": [described(point) for point in scene.numbers],
+                "arms": placed(scene.arms),
+                "armPoints": scene.arm_points,
+                "slow": placed(scene.slow_points),
+                "lines": placed(scene.line_attractors),
+                "cycles": placed(scene.cycles),
+            }
+            for label, scene in zip(holds, scenes, strict=True)
+        ],
+    }
+
+
+def _colours(name: str, values: Floats, classes: list[str]) -> dict[str, Any]:
+    """Each state's index into a palette, whose last colour is for a missing value."""
+    if classes:
+        palette, levels, key = figures.class_colours(len(classes)), values, list(enumerate(classes))
+    else:
+        low, high = figures.value_range(values)
+        palette, levels = style.shades(_SHADES), (values - low) / (high - low) * (_SHADES - 1)
+        key = [(0, value_text(low, 3)), (_SHADES - 1, value_text(high, 3))]
+    return {
+        "name": name,
+        "palette": [*(to_hex(tuple(colour)) for colour in palette), style.GREY],
+        "levels": np.nan_to_num(levels, nan=len(palette)).round().astype(int),
+        "key": key,
+    }
+
+
+def _points(result: Result) -> Section:
+    total = len(result.value("fixed_point_hold") or [])
+    if not total:
+        return Section("")
+    outputs = result.arrays.get("fixed_point_outputs")
+
+    def row(point: int) -> list[Cell]:
+        radius, time, visited, hold = (
+            result.value(f"fixed_point_{name}")[point]
+            for name in ("radius", "time_constant", "visited", "hold")
+        )
+        texts = [str(point), result.value("held_input")[hold], words.point_kind(result, point)]
+        texts += [value_text(radius), value_text(time, 4), value_text(visited)]
+        if outputs:
+            texts.append(value_text((outputs.values[point].round(2) + 0).tolist(), 3, most=6))
+        return [Cell(text) for text in texts]
+
+    columns = ["point", "held input", "kind", "radius", "time constant", "visited"]
+    text = f"Times are in {'steps' if result.inputs['dt'] is None else 'the units of --dt'}."
+    if total > _MOST_ROWS:
+        text += f" The table has the first {_MOST_ROWS} of {total:,} points, and result.json all."
+    return Section(
+        "Each fixed point",
+        text,
+        spectra_panels(result),
+        rows(result, words.POINTS),
+        table=Table(columns + ["output"] * bool(outputs), [row(n) for n in range(total)[:_MOST_ROWS]]),
+    )
+
+
+def _slow_sets(result: Result) -> Section:
+    return Section("Slow points, line attractors and cycles", rows=rows(result, words.SLOW))
+
+
+def _linearised(result: Result) -> Section:
+    points = result.value("linearised_point") or []
+    text = (
+        f"The network was linearised at {count(len(points), 'stable point')}. The theory of linear "
+        "memory is exact for those linear networks, and an approximation for this one."
+    )
+    panels = []
+    if "linear_distance" in result.measures:
+        text += (
+            " Each number is off by what was measured on the real network, with random inputs of "
+            f"size {result.inputs['tested_input_size']:.2g}, a tenth of the spread of its own."
+        )
+        curves = "Each line is one stable point. Where the two colours part, the network is not linear."
+        gaps = (
+            "Each line is one stable point. The largest inputs are as large as the network's own, "
+            "and a gap near 1 means that the theory says nothing about those."
+        )
+        panels = [
+            Panel(title, reading, partial(draw, result))
+            for title, reading, draw in (
+                ("Memory curves (approximation)", curves, figures.plot_linearised_memory),
+                ("Distance from the real network (estimate)", gaps, figures.plot_linearised_distance),
+            )
+        ]
+    names = [name for name in list(words.LINEAR)[1:-1] if name in result.measures]
+    cells = [
+        [Cell(str(point)), *(Cell(measure_text(_item(result.measures[n], row))) for n in names)]
+        for row, point in enumerate(points)
+    ]
+    table = Table(["point", *names], cells)
+    return Section("Memory near each stable point", text, panels, rows(result, words.LINEAR), table=table)
+
+
+def _item(measure: Measure, index: int) -> Measure:
+    """As floats, so that a whole number is shown with its error too."""
+    value, error = measure.value[index], measure.error[index] if measure.error else None
+    value, error = (None if each is None else float(each) for each in (value, error))
+    return Measure(value, measure.kind, error)
