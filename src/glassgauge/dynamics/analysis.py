@@ -93,6 +93,11 @@ def _by_hold(holds: Sequence[Hold], portraits: list[Portrait], bounded: bool) ->
             f"{where}, the search's last round still found new fixed points, so there are likely "
             "to be more."
         )
+    if where := at(["is chaotic" in each.long_run.fates for each in portraits]):
+        warnings.append(
+            f"{where}, the state is chaotic. Such a network can have far more fixed points than any "
+            "search finds."
+        )
     if where := at([not (each.points or each.undescribed) for each in portraits]):
         warnings.append(f"{where}: {NONE_FOUND}")
     if left_out := sum(each.undescribed for each in portraits):

@@ -106,7 +106,7 @@ def solved(matrix: Floats, right: Floats) -> Floats:
     """Where the matrix is singular, as on a line of fixed points, this is large and finite."""
     for nudge in (0, 4 * ROUNDING, 1e-8):
         try:
-            return np.asarray(np.linalg.solve(matrix + nudge * np.eye(len(matrix)), right))
+            return np.asarray(np.linalg.solve(matrix + nudge * np.eye(len(right)), right))
         except np.linalg.LinAlgError:
             continue
     return np.full_like(right, np.nan)

@@ -14,6 +14,9 @@ from glassgauge.dynamics.search.held import HeldNetwork, lengths
 LARGEST_WHOLE = 32
 _MOST_DIRECTIONS, _RETRIES = 40, 6
 _NUMBERS_IN_A_BATCH = 2**15
+_FIRST_DAMPING = 0.3
+#: Starts can merge only within this share of the extent.
+_MERGING = 0.1
 #: A start has stalled once so many steps in a row each take off less than this share of its speed.
 _PATIENCE, _LEAST_GAIN, _LEAST_CAREFUL_GAIN = 3, 0.02, 1e-7
 
@@ -43,7 +46,7 @@ def descend(
     states = starts.copy()
     motion = network.motion(states)
     speeds, count = lengths(motion), len(states)
-    damping, gains, idle = np.ones(count), np.zeros(count), np.zeros(count, int)
+    damping, gains, idle = np.full(count, _FIRST_DAMPING), np.zeros(count), np.zeros(count, int)
     first_speeds, strides = speeds.copy(), np.zeros(count)
     fixed = network.is_still(states, motion, slack)
     live = np.flatnonzero(~fixed & np.isfinite(speeds))
@@ -130,7 +133,9 @@ def _stepped(
     The damping is in units of speed over extent, so a leak changes none of the steps.
     """
     states, motion, speeds = states.copy(), motion.copy(), lengths(motion)
-    slopes = model.slopes if np.isfinite(model.slopes).all() else np.nan_to_num(model.slopes, True, 0, 0, 0)
+    slopes = model.slopes
+    if not np.isfinite(slopes.sum()):
+        slopes = np.nan_to_num(slopes, posinf=0, neginf=0)
     gram, pull = slopes @ slopes.mT, slopes @ model.motion[:, :, None]
     diagonal = np.arange(gram.shape[1])
     own = gram[:, diagonal, diagonal]
@@ -160,7 +165,7 @@ def _stepped(
 def _unmerged(states: Floats, speeds: Floats, strides: Floats, extent: float) -> Array:
     """Which to go on with. Of starts that are far closer than their last steps, the slowest."""
     order = np.argsort(states @ np.cos(np.arange(states.shape[1]) ** 2))
-    states, reach = states[order], np.minimum(0.5 * strides[order], 0.03 * extent)
+    states, reach = states[order], np.minimum(0.5 * strides[order], _MERGING * extent)
     runs = np.cumsum([0, *(lengths(np.diff(states, axis=0)) > reach[1:])])
     ranked = np.lexsort((speeds[order], runs))
     leaders = ranked[np.flatnonzero(np.diff(runs[ranked], prepend=-1))][runs]

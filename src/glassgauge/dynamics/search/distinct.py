@@ -60,8 +60,10 @@ def spaced(points: Floats, gap: Floats | float) -> Array:
 def _any_blurred(network: HeldNetwork, points: Floats, same: Floats) -> bool:
     """Whether I − J is so nearly singular somewhere that states farther apart stand still too."""
     push = np.random.default_rng(0).standard_normal(network.size)
-    for point, reach in zip(points, same / network.tolerance(points), strict=True):
-        if not 4 * lengths(solved(network.slopes(point[None])[0].T, push)) < reach:
+    reaches, together = same / network.tolerance(points), max(2**16 // network.size**2, 1)
+    for first in range(0, len(points), together):
+        rows = slice(first, first + together)
+        if not (4 * lengths(solved(network.slopes(points[rows]).mT, push)) < reaches[rows]).all():
             return True
     return False
 

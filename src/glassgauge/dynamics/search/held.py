@@ -36,6 +36,11 @@ class HeldNetwork:
         spread = float(np.sqrt(np.mean(lengths(self.states - self.centre) ** 2)))
         return spread if spread > 1e3 * self.dynamics.rounding * lengths(self.centre) else 1.0
 
+    @cached_property
+    def reach(self) -> float:
+        """How far from their centre the states go."""
+        return max(float(lengths(self.states - self.centre).max()), self.extent)
+
     @property
     def is_coarse(self) -> bool:
         return self.dynamics.rounding > DOUBLE

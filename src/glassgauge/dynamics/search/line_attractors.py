@@ -31,8 +31,7 @@ class Curve(NamedTuple):
 def line_attractors(network: HeldNetwork, seeds: Floats) -> list[Curve]:
     """Those through any of the `seeds`, which are fixed or slow points."""
     curves: list[Curve] = []
-    around = np.vstack([network.states, seeds])
-    reach = max(float(lengths(around - network.centre).max()), network.extent)
+    reach = float(lengths(seeds - network.centre).max(initial=network.reach))
     for seed in seeds:
         if any(curve.holds(seed[None])[0] for curve in curves):
             continue

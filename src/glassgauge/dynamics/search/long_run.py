@@ -8,7 +8,7 @@ import numpy as np
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.search.held import HeldNetwork, lengths
 
-FATES = ("rests", "cycles", "is chaotic", "grows", "keeps moving")
+FATES = ("rests", "cycles", "is chaotic", "grows", "has not settled")
 CURVE_POINTS = 128
 _SAMPLES, _DOUBLINGS, _MOST_STEPS = 512, 4, 50_000
 _MOST_FOLLOWED, _MOST_NUMBERS = 8, 2**24
@@ -61,7 +61,7 @@ def run_on(network: HeldNetwork, starts: Floats, pace: int) -> LongRun:
         going_on = np.isin(np.arange(len(states)), undecided) & (not is_last)
         ends.append(states[~grows & ~going_on])
         if is_last and len(undecided) and (not doubling or not all(verdicts)):
-            fates.add("keeps moving")
+            fates.add("has not settled")
         if not len(states := states[going_on]):
             break
     return LongRun(np.vstack(ends), [fate for fate in FATES if fate in fates], cycles)

@@ -17,6 +17,8 @@ from glassgauge.sources.dynamics import Dynamics
 _STARTS, _STARTING_WORK = 800, 2.5e8  # A start is counted as the state's size squared.
 _ROUNDS, _JACOBIANS_WORK = 6, 3e10
 _RUNS, _MOST_STATES = 32, 3_000
+#: On a curve that drifts by less of its length in a step, fixed points can't be told apart.
+_NO_DRIFT = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +135,6 @@ def _continua(sets: list[FixedSet], curves: list[Curve]) -> list[bool | None]:
     found: list[bool | None] = [each.is_continuum for each in sets]
     for curve in curves:
         on_it = [n for n, each in enumerate(sets) if curve.holds(each.point[None])[0]]
-        for rank, number in enumerate(on_it if curve.speed == 0 else []):
+        for rank, number in enumerate(on_it if curve.speed < _NO_DRIFT * curve.length else []):
             found[number] = None if rank else True
     return found

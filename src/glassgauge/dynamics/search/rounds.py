@@ -9,8 +9,9 @@ from glassgauge.dynamics.search.descent import LARGEST_WHOLE, descend
 from glassgauge.dynamics.search.distinct import FixedSet, fixed_sets, spaced
 from glassgauge.dynamics.search.held import HeldNetwork, lengths
 
-#: A slow point moves at less than this share of the speed of the quicker starts.
-_SLOW = 0.1
+#: A slow point moves at less than this share of the speed of the quicker starts, and by less
+#: than this share of the extent in a step.
+_SLOW, _SHORT_STEP = 0.1, 0.02
 _CAREFUL_STEPS, _FLOW_STEPS, _MOST_STALLS = 60, 200, 64
 
 
@@ -62,7 +63,9 @@ def search(network: HeldNetwork, likely: Floats, effort: Effort, rng: np.random.
         more = _follow_flow(network, min(jacobians, _FLOW_STEPS))
     if len(more):
         sets = fixed_sets(network, np.vstack([still, more]))
-    slow = ends.stalled & (ends.speeds < _SLOW * usual_speed)
+    slow = ends.stalled & (ends.speeds < min(_SLOW * usual_speed, _SHORT_STEP * network.extent))
+    # A gated cell is slow at many states that it can never be in.
+    slow &= lengths(ends.states - network.centre) < 1.25 * network.reach
     return Found(sets, _distinct_minima(network, ends.states[slow]), is_unfinished)
 
 

@@ -63,8 +63,8 @@ def _state_space(result: Result) -> Section:
         "Every fixed point that was found under this input is marked. Bars through a point are its "
         "unstable directions, at most three, and look shorter where they leave the picture's plane."
     )
-    for hold, label in enumerate(holds[:_MOST_HOLDS_DRAWN]):
-        where = "" if words.is_free(result) else f", with the input held at {label}"
+    for hold in range(len(holds))[:_MOST_HOLDS_DRAWN]:
+        where = f", {words.condition(result, hold)}"
         if "flow" in result.arrays:
             flow = partial(figures.plot_flow_field, result, hold=hold)
             lines = "Grey lines follow the motion, and are thicker where it is faster."

@@ -54,11 +54,11 @@ def of_hold(result: Result, name: str, hold: int) -> list[int]:
 
 
 def point_kind(result: Result, point: int) -> str:
-    modes, dimension = (result.value(f"fixed_point_{n}")[point] for n in ("unstable_modes", "dimension"))
+    modes = result.value("fixed_point_unstable_modes")[point]
     unstable = f"with {count(modes, 'unstable mode')}"
-    if dimension:
-        shape = "a line of points" if dimension == 1 else f"a {dimension}-dimensional set of points"
-        return f"forming {shape}" + f" {unstable}" * bool(modes)
+    if dimension := result.value("fixed_point_dimension")[point]:
+        shape = "a line" if dimension == 1 else f"a {dimension}-dimensional set"
+        return f"{shape} of fixed points" + f" {unstable}" * bool(modes)
     if modes:
         return unstable
     radius = result.measures["fixed_point_radius"]
@@ -67,18 +67,31 @@ def point_kind(result: Result, point: int) -> str:
 
 
 def found_under(result: Result, hold: int) -> str:
-    points = of_hold(result, "fixed_point", hold)
-    kinds = Counter(point_kind(result, point) for point in points)
-    parts = [f"{number} {kind}" for kind, number in kinds.items()]
-    if len(parts) > 5:
-        parts[4:] = [f"{sum(list(kinds.values())[4:])} others"]
-    found = [f"{count(len(points), 'fixed point')} ({', '.join(parts)})" if points else "no fixed point"]
+    lone, sets = Counter[str](), Counter[str]()
+    for point in of_hold(result, "fixed_point", hold):
+        (sets if result.value("fixed_point_dimension")[point] else lone)[point_kind(result, point)] += 1
+    kinds = [f"{number} " * (lone.total() > 1) + kind for kind, number in lone.items()]
+    if len(kinds) > 5:
+        kinds[4:] = [f"{sum(list(lone.values())[4:])} others"]
+    found = [f"{count(lone.total(), 'fixed point')} ({', '.join(kinds)})"] * bool(lone)
+    found += [kind + f" ({number} times)" * (number > 1) for kind, number in sets.items()]
+    found = found or ["no fixed point"]
     for name in ("line_attractor", "cycle", "slow_point"):
-        if own := of_hold(result, name, hold):
-            found.append(count(len(own), name.replace("_", " ")))
+        if not (own := of_hold(result, name, hold)):
+            continue
+        found.append(count(len(own), name.replace("_", " ")))
         if name == "cycle" and len(own) == 1:
             found[-1] += f" of period {value_text(result.value('cycle_period')[own[0]], 3)}"
+        if found[-2:] == ["a line of fixed points", "1 line attractor"]:
+            found[-2:] = ["1 line attractor, made of fixed points"]
     return _joined(found)
+
+
+def condition(result: Result, hold: int) -> str:
+    label = result.value("held_input")[hold]
+    if result.inputs["explored_by"] == "free runs":
+        return "with no input"
+    return "with no token" if label == "no token" else f"with the input held at {label}"
 
 
 def _joined(parts: list[str]) -> str:
@@ -87,18 +100,13 @@ def _joined(parts: list[str]) -> str:
 
 def finding(result: Result) -> str:
     holds, sentences = result.value("held_input"), []
-    for hold, label in enumerate(holds[:_MOST_TOLD]):
-        where = "With no input" if is_free(result) else f"With the input held at {label}"
-        sentences.append(f"{where}, the search found {found_under(result, hold)}.")
+    for hold in range(len(holds))[:_MOST_TOLD]:
+        sentences.append(f"W{condition(result, hold)[1:]}, the search found {found_under(result, hold)}.")
         fate = result.value("long_run")[hold]
         if fate not in ("rests", "cycles", "rests or cycles"):
             sentences.append(f"Left to run, the state {fate}.")
     if len(holds) > _MOST_TOLD:
-        sentences.append(f"The table has the other {count(len(holds) - _MOST_TOLD, 'held input')}.")
+        sentences.append(f"The table has all {len(holds)} held inputs.")
     if result.inputs["explored_by"] == "data" and (visited := result.value("fixed_point_visited")):
         sentences.append(f"The data visits {sum(visited)} of {count(len(visited), 'fixed point')}.")
     return " ".join(sentences)
-
-
-def is_free(result: Result) -> bool:
-    return bool(result.inputs["explored_by"] == "free runs")

@@ -137,7 +137,7 @@ def _dynamics_of(
     theory = linear_theory(dynamics, found, inputs, extent, noise=noise, **common)
     warnings = list(explored.warnings)
     if visits.ran_away:
-        warnings.append("The state ran away in some runs, and those states were left out.")
+        warnings.append("Some states grew to a million times the size of the first, and were left out.")
     settings = {"source": source.kind, "state_size": dynamics.state_size, "dt": task.dt, "noise": noise}
     first = Result("dynamics", {}, explored.inputs | settings, warnings=warnings)
     return _in_units(combined("dynamics", first, found, theory), task.dt)
