@@ -26,7 +26,7 @@ from glassgauge.sources.stepping import SteppedSource
 
 #: A point is visited if a state comes within this share of the states' spread of it.
 NEAR = 0.1
-_FEWEST_VECTORS, _NUMBERS_FOR_VECTORS = 8, 2**19
+_FEWEST_VECTORS, _NUMBERS_FOR_VECTORS = 8, 2**17
 _MOST_OUTPUTS = 64
 _EACH = ("fixed_point",)
 

@@ -81,7 +81,8 @@ def fixed_points(dynamics: Dynamics, hold: Hold, visited: Floats) -> Result:
 @np.errstate(all="ignore")
 def described(dynamics: Dynamics, found: Sequence[Modes]) -> Result:
     """The stability and the time constants of some fixed points, in steps."""
-    points, misses, spectra, errors, doubt, kinked = map(np.array, zip(*found, strict=True))
+    columns = zip(*(modes[:6] for modes in found), strict=True)
+    points, misses, spectra, errors, doubt, kinked = map(np.array, columns)
     warnings = []
     sizes = np.abs(spectra)
     times, radii = 1 / np.abs(np.log(sizes)), sizes[:, 0]

@@ -6,13 +6,14 @@ import numpy as np
 
 from glassgauge.core.rounding import ACCURACY, ROUNDING
 from glassgauge.core.typing import Array, Floats
-from glassgauge.dynamics.spectrum import Spectrum, distances
+from glassgauge.dynamics.spectrum import Spectrum, distances, with_vectors
 from glassgauge.sources.dynamics import Dynamics
 
 _POLISHING_WORK = 4e9  # Multiply-adds, with each Jacobian counted as the state's size cubed.
 # Where m fixed points merge, Newton's step goes only 1/m of the way.
 _MERGED = 8
 _FARTHEST = 1e-2
+_LARGE, _MOST_KEPT = 100, 64  # From this size, decompositions take most of the time.
 #: A mode whose size is this near 1 counts as standing still.
 MARGINAL = 1e-6
 
@@ -25,6 +26,8 @@ class Modes(NamedTuple):
     radius_error: float
     #: Whether the step has no derivative here, as where a ReLU's input is 0.
     kinked: bool = False
+    #: Those of the leading modes (mode, state), where they came with the eigenvalues.
+    vectors: Array | None = None
 
 
 def jacobian(dynamics: Dynamics, held: Floats, point: Floats) -> Floats:
@@ -46,7 +49,9 @@ def modes_at(dynamics: Dynamics, held: Floats, point: Floats) -> Modes | None:
     sides = [jacobian(dynamics, held, point + way * shift) for way in (1, -1)]
     if not np.isfinite([slope, *sides]).all():
         return None
-    found, reach = Spectrum.in_floats(slope), float(np.abs(shift).max())
+    both = with_vectors(slope) if len(point) >= _LARGE else None
+    found, vectors = (both[0], both[1][:_MOST_KEPT].copy()) if both else (Spectrum.in_floats(slope), None)
+    reach = float(np.abs(shift).max())
     change = np.abs(np.array(sides) - slope).max(axis=(0, 2)) / (np.abs(slope).max() or 1.0)
     # No smooth step turns this fast, and differences are too noisy to tell.
     jumps = np.sum(change > max(1e4 * reach, 1e-7)) if is_precise(dynamics) else 0
@@ -56,7 +61,8 @@ def modes_at(dynamics: Dynamics, held: Floats, point: Floats) -> Modes | None:
     elif not jumps and change.max() / ROUNDING * found.errors.max() < ACCURACY:
         # A few roundings of the Jacobian gave those errors, and this is as many more.
         grown = 1 + change.max() / (16 * ROUNDING)
-        return Modes(point, reach, found.eigenvalues, grown * found.errors, grown * found.tolerance)
+        errors, doubt = grown * found.errors, grown * found.tolerance
+        return Modes(point, reach, found.eigenvalues, errors, doubt, False, vectors)
     others = np.linalg.eigvals(sides)
     errors = found.errors + distances(found.eigenvalues, others)
     doubt = float(np.abs(np.abs(others).max(axis=1) - found.radius).max())
@@ -67,12 +73,15 @@ def modes_at(dynamics: Dynamics, held: Floats, point: Floats) -> Modes | None:
     doubt += found.tolerance + dynamics.rounding * found.radius
     if jumps > 1:
         errors = np.abs(found.eigenvalues) + found.radius + doubt
-    return Modes(point, reach, found.eigenvalues, errors, doubt, bool(jumps))
+    return Modes(point, reach, found.eigenvalues, errors, doubt, bool(jumps), vectors)
 
 
 def eigenvectors(dynamics: Dynamics, held: Floats, modes: Modes, count: int) -> tuple[Array, float]:
     """Those of the leading modes (mode, state), of length 1, and how far any may be turned."""
-    values, vectors = np.linalg.eig(jacobian(dynamics, held, modes.point))
+    if modes.vectors is not None and len(modes.vectors) >= count:
+        values, vectors = modes.eigenvalues, modes.vectors.T
+    else:
+        values, vectors = np.linalg.eig(jacobian(dynamics, held, modes.point))
     free, order = np.ones(len(values), bool), []
     for wanted in modes.eigenvalues[:count]:
         order.append(int(np.argmin(np.where(free, np.abs(values - wanted), np.inf))))

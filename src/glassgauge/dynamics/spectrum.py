@@ -86,6 +86,23 @@ def distances(values: Array, others: Array) -> Floats:
     return found
 
 
+@np.errstate(all="ignore")
+def with_vectors(matrix: Floats) -> tuple[Spectrum, Array] | None:
+    """The spectrum and its eigenvectors (mode, unit), or None unless those show it to be accurate.
+
+    The errors come from the eigenvalues' condition numbers, so one decomposition is enough.
+    """
+    values, vectors = np.linalg.eig(matrix)
+    try:
+        conditions = np.linalg.norm(np.linalg.inv(vectors), axis=1)
+    except np.linalg.LinAlgError:
+        return None
+    residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0)
+    errors = conditions * (residuals + 4 * ROUNDING * np.linalg.norm(matrix))
+    found = _sorted(values.astype(complex), errors, float(errors[np.abs(values).argmax()]))
+    return (found, vectors.T[_order(values)]) if found.accurate else None
+
+
 @lru_cache(maxsize=4)
 def _remembered(content: bytes, size: int) -> Spectrum:
     """The window, the capacity and the loss each ask for the same network's."""

@@ -11,12 +11,14 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.measure import stacked
 from glassgauge.core.notices import Remark
+from glassgauge.core.rounding import ROUNDING
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats, Progress
 from glassgauge.dynamics.linearised import MARGINAL, jacobian
 from glassgauge.dynamics.search.held import lengths
 from glassgauge.memory.features import feature_vectors
 from glassgauge.memory.linear.capacity import memory_capacity
+from glassgauge.memory.linear.gramian import gramian
 from glassgauge.memory.linear.window import EPSILON, memory_window
 from glassgauge.models import Rnn
 from glassgauge.models.delay import DEFAULT_LENGTH
@@ -27,7 +29,8 @@ SIZES = (0.001, 0.01, 0.03, 0.1, 0.3, 1.0)
 _TESTED = SIZES.index(0.1)
 _MOST_INPUTS, _MOST_LAGS, _LONGEST_WINDOW = 8, 200, 10_000
 _RUNS, _FEWEST_SAMPLES = 32, 4_096
-_WORK = 3e8  # A point is counted as the state's size cubed.
+_WORK = 2e8  # A point is counted as the state's size cubed.
+_LARGE, _WORST_CONDITION = 100, 1e11
 _EACH = ("linearised",)
 
 
@@ -69,7 +72,7 @@ def linear_theory(
         return Result("dynamics", {})
     is_stable = found.measures["fixed_point_radius"].array < 1 - MARGINAL
     stable = np.flatnonzero(is_stable & found.value("fixed_point_stable"))
-    most = int(np.clip(_WORK / dynamics.state_size**3, 2, 32))
+    most = int(np.clip(_WORK / dynamics.state_size**3, 1, 32))
     nearest_first = np.argsort(found.measures["fixed_point_closest_visit"].array[stable], kind="stable")
     chosen = np.sort(stable[nearest_first[:most]])
     if not len(chosen):
@@ -147,12 +150,11 @@ def _at_point(
     features = feature_vectors(linear, DEFAULT_LENGTH)
     misses = _feature_errors(near, features, size)
     norms = np.sqrt(np.sum(features**2, axis=(1, 2)))
-    capacity = memory_capacity(linear, noise=noise)
-    total, curve = capacity.value("capacity_total"), capacity.value("capacity_per_lag") or [np.nan]
+    total, curve, rounding = _capacity(linear, noise)
     lags = min(int(np.searchsorted(np.cumsum(curve), 0.995 * (total or 0))) + 2, len(curve), _MOST_LAGS)
     real, own = _sampled_curves(near, linear, size, noise, lags, rng)
     distances = _distances(near, linear, spread, min(max(window or 0, 16), _MOST_LAGS), rng)
-    gap = abs(real.sum() - own.sum()) + (capacity.measures["capacity_total"].error or 0)
+    gap = abs(real.sum() - own.sum()) + rounding
     measures |= {
         "linear_feature_norms": Measure(norms, "approximation", misses, ("lag",)),
         "linear_capacity_total": Measure(total, "approximation", gap),
@@ -172,6 +174,25 @@ def _at_point(
         note = f"The error of linear_capacity_total is measured on the first {lags} lags alone."
         warnings.append(Remark(note))
     return Result("dynamics", measures, {}, arrays, warnings)
+
+
+def _capacity(linear: Rnn, noise: float) -> tuple[float | None, list[float], float]:
+    """The total, the curve, and the total's rounding error.
+
+    Noise makes the state's covariance safe to invert, which spares a large network the minutes
+    that `memory_capacity` spends on the capacity without noise.
+    """
+    if linear.hidden_size >= _LARGE and noise:
+        driven = gramian(linear.W_h, linear.W_x)
+        covariance = driven + noise**2 * gramian(linear.W_h, np.eye(linear.hidden_size))
+        if (condition := np.trace(covariance) / noise**2) < _WORST_CONDITION:
+            inverse, features = np.linalg.inv(covariance), feature_vectors(linear, _MOST_LAGS)
+            curve = np.sum(features * (inverse @ features), axis=(1, 2))
+            total = float(np.sum(inverse * driven))
+            return total, curve.tolist(), total * condition * ROUNDING
+    found = memory_capacity(linear, noise=noise)
+    whole = found.measures["capacity_total"]
+    return whole.value, found.value("capacity_per_lag") or [np.nan], whole.error or 0
 
 
 def _window_error(near: _Near, linear: Rnn, window: int, nudge: float) -> int | None:
