@@ -51,6 +51,7 @@ def demo():
         train_delay=partial(gg.train_delay, delay=1, length=4, **QUICK),
         demo_modadd=partial(gg.explain_modadd, modadd.integrator(5, [1], 8)),
         demo_factors=partial(gg.explain_factors, byte_rnn(), data=TEXT, offsets="0-2"),
+        demo_flipflop=partial(gg.explain_dynamics, rnn(activation="tanh")),
     ):
         return gg.demo()
 
@@ -77,6 +78,15 @@ CASES = {
         rnn(activation="relu-pre", readout="relu"), **MEMORY
     ),
     "glassgauge.explain_memory: data": lambda: gg.explain_memory(rnn(2, 2), data=SERIES),
+    "glassgauge.explain_dynamics: latch": lambda: gg.explain_dynamics(
+        Rnn([[2]], [1], b_h=[0.54], activation="tanh"),
+        data=SERIES[:, :1].reshape(40, 10, 1),
+        variables={"first": SERIES[::10, 0]},
+    ),
+    "glassgauge.explain_dynamics: integrator": lambda: gg.explain_dynamics(Rnn([[1]], [1])),
+    "glassgauge.explain_dynamics: cycle": lambda: gg.explain_dynamics(
+        {"W_h": [[-2]]}, activation="tanh"
+    ),
     "glassgauge.explain_modadd": lambda: gg.explain_modadd(modadd.integrator(5, [1], 8)),
     "glassgauge.explain_factors: model": lambda: gg.explain_factors(
         byte_rnn(64), data=TEXT, offsets="0-2", separator=" "

@@ -97,14 +97,16 @@ def portrait(
     every = [(each, modes_at(dynamics, held, each.point)) for each in found.sets]
     # One slow mode, and no other that grows: those are worth a closer look.
     seeds = [modes.point for _, modes in every if modes and _may_be_on_a_curve(modes.eigenvalues)]
-    curves = line_attractors(network, np.vstack([*seeds, found.slow_points]))
+    # A gated cell is slow at many states that it can never be in.
+    own = HeldNetwork(dynamics, held, np.vstack([visited, *(each.point for each in found.sets)]))
+    slow = found.slow_points[lengths(found.slow_points - own.centre) < 1.25 * own.reach]
+    curves = line_attractors(network, np.vstack([*seeds, slow]))
     points = [
         FixedPoint(modes, is_continuum)
         for (_, modes), is_continuum in zip(every, _continua(found.sets, curves), strict=True)
         if modes and is_continuum is not None
     ]
     points.sort(key=lambda point: (point.unstable_modes, abs(point.modes.eigenvalues[0])))
-    slow = found.slow_points
     for curve in curves:
         slow = slow[~curve.holds(slow)] if len(slow) else slow
     undescribed = sum(modes is None for _, modes in every)

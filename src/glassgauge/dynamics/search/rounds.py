@@ -64,8 +64,6 @@ def search(network: HeldNetwork, likely: Floats, effort: Effort, rng: np.random.
     if len(more):
         sets = fixed_sets(network, np.vstack([still, more]))
     slow = ends.stalled & (ends.speeds < min(_SLOW * usual_speed, _SHORT_STEP * network.extent))
-    # A gated cell is slow at many states that it can never be in.
-    slow &= lengths(ends.states - network.centre) < 1.25 * network.reach
     return Found(sets, _distinct_minima(network, ends.states[slow]), is_unfinished)
 
 

@@ -211,13 +211,18 @@ class _StepDynamics(Dynamics):
     def _batched(self, *arrays: Floats) -> tuple[tuple[int, ...], list[Any]]:
         leading = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
         wide = (np.broadcast_to(array, (*leading, array.shape[-1])) for array in arrays)
-        return leading, [self.form(each.reshape(prod(leading), each.shape[-1])) for each in wide]
+        rows = [each.reshape(prod(leading), each.shape[-1]) for each in wide]
+        if self._library == "jax" and prod(leading):
+            # It compiles anew for each size of batch, and a search has hundreds of sizes.
+            size = max(2 ** (prod(leading) - 1).bit_length(), 64)
+            rows = [np.resize(each, (size, each.shape[1])) for each in rows]
+        return leading, [self.form(each) for each in rows]
 
     def _joined(self, parts: Any, leading: tuple[int, ...]) -> Floats:
         joined = np.concatenate([np.asarray(to_numpy(part), np.float64) for part in parts], axis=1)
         if joined.shape[1] != self.state_size:
             raise InputError(f"{self.name} returned complex numbers. Keep the two parts apart.")
-        return joined.reshape(*leading, self.state_size)
+        return joined[: prod(leading)].reshape(*leading, self.state_size)
 
     def step(self, state: Floats, inputs: Floats) -> Floats:
         leading, given = self._batched(state, inputs)
