@@ -118,7 +118,7 @@ def test_it_holds_zero_and_the_levels_at_which_noisy_data_rests():
     assert explain_dynamics(model, data=rng.random((40, 60, 2))).value("held_input") == ["0"]
 
 
-def test_a_large_network_has_the_points_and_vectors_of_its_small_core():
+def test_a_large_network_with_one_strong_mode_is_a_latch():
     rng = np.random.default_rng(0)
     ways = np.linalg.qr(rng.standard_normal((100, 100)))[0]
     W_h = ways @ np.diag([2, *np.linspace(-0.5, 0.5, 99)]) @ ways.T

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from glassgauge.memory.variables.trials import is_known
 
 # Two trials each help to predict the other, so their hits are not independent.
 _SHARED_TRAINING = 1.5
+_CHOICE = 0.25  # The freedom that choosing the ridge adds to a read-out's own.
+_REACH = 2  # How far past a unit's range in training it is believed, in such ranges.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +64,7 @@ def decode(states: Floats, targets: list[Target], surprise: float) -> list[Decod
             ridge = Ridge(seen[~test])
             kinds = [targets[index].is_class for index in group]
             readouts = ridge.fit([truth[~test] for truth in truths], kinds)
-            centred = seen[test] - ridge.mean
+            centred = _as_trained(seen[test], seen[~test])
             for at, readout in enumerate(readouts):
                 found[group[at]].readouts[fold] = readout
                 guesses[at][test] = centred @ readout.weights + readout.offsets
@@ -72,9 +75,21 @@ def decode(states: Floats, targets: list[Target], surprise: float) -> list[Decod
                 named, truth = guesses[at].argmax(axis=1), truths[at].argmax(axis=1)
                 found[index].score = _of_classes(named, truth, blocks, surprise)
             else:
-                freedom = np.mean([readout.freedom for readout in found[index].readouts.values()])
-                found[index].score = _of_numbers(guesses[at], varying[at], freedom, blocks, surprise)
+                freedom = fmean(readout.freedom for readout in found[index].readouts.values())
+                found[index].score = _of_numbers(
+                    guesses[at], varying[at], freedom, blocks, surprise
+                )
     return found
+
+
+def _as_trained(states: Floats, training: Floats) -> Floats:
+    """Centred, and held near the training range.
+
+    A ReLU that hardly fired in training gets a huge weight, and one trial would then sink a score.
+    """
+    low, high = training.min(axis=0), training.max(axis=0)
+    reach = _REACH * (high - low)
+    return np.asarray(states.clip(low - reach, high + reach) - training.mean(axis=0))
 
 
 def _of_numbers(
@@ -85,7 +100,7 @@ def _of_numbers(
     lost = misses.sum() / wholes.sum()
     shares = (misses - lost * wholes) / wholes.sum()
     # The trials' own spread misses half of what the fitted noise does: it acts on pairs of them.
-    pairs = 4 * min(lost, 1) ** 2 * (freedom + 0.25) / count**2
+    pairs = 4 * min(lost, 1) ** 2 * (freedom + _CHOICE) / count**2
     error = np.sqrt(max(np.sum(shares**2) + pairs, _between(shares, blocks)))
     # What is lost is uncertain by a factor, so its interval is lopsided. Reach the further end.
     ratio = float(np.clip(error / max(lost, 1e-300), 1e-9, 0.5))
@@ -101,7 +116,9 @@ def _of_classes(named: Array, truth: Array, blocks: Array | None, surprise: floa
     rates = (hits + 1) / (counts + 2)
     shared = 1 + (_SHARED_TRAINING - 1) * (1 - np.clip(value, 0, 1))
     shares = ((named == truth) - (hits / counts)[place]) / counts[place] / spare
-    variance = max(shared * np.sum(rates * (1 - rates) / counts) / spare**2, _between(shares, blocks))
+    variance = max(
+        shared * np.sum(rates * (1 - rates) / counts) / spare**2, _between(shares, blocks)
+    )
     # Chernoff's bound, for names that are given out as often as these were, but blindly.
     often = np.mean(named[:, None] == classes, axis=0).clip(1e-9, 1 - 1e-9)
     tilts = np.geomspace(1, 30 * len(truth), 64)[:, None]
@@ -141,7 +158,7 @@ class CrossDecoder:
             if not (test.any() and train.any()):
                 continue
             truth = target.columns[test]
-            guesses = (states[test] - states[train].mean(axis=0)) @ weights + offsets
+            guesses = _as_trained(states[test], states[train]) @ weights + offsets
             guesses = guesses.reshape(len(truth), len(steps), width)
             if target.is_class:
                 parts[steps] += (guesses.argmax(axis=2) == truth.argmax(axis=1)[:, None]).T @ truth

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import hadamard
 
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.folds import widening
@@ -55,7 +56,9 @@ def _error(value: Floats, moved: Floats) -> Floats:
 
 def stands_out(direction: Direction) -> bool:
     """Whether its length is clearly more than noise would give it."""
-    square, moved = _products(direction.vectors.reshape(1, -1), direction.noise.reshape(GROUPS, 1, -1))
+    square, moved = _products(
+        direction.vectors.reshape(1, -1), direction.noise.reshape(GROUPS, 1, -1)
+    )
     return bool(square[0, 0] > _CLEAR * _error(square, moved)[0, 0])
 
 
@@ -82,7 +85,9 @@ def turning(by_step: list[Direction], counted: Array) -> Turning:
     # The more pairs, the further the unluckiest strays.
     at_most = values + errors * max(_CLEAR, np.sqrt(2 * np.log(20 * len(values))))
     widest, edge = at_most.argmin(), np.cos(np.radians(TURN_DEGREES))
-    angles = np.degrees(np.arccos(np.clip(values[widest] + errors[widest] * np.r_[0, -2, 2], -1, 1)))
+    angles = np.degrees(
+        np.arccos(np.clip(values[widest] + errors[widest] * np.r_[0, -2, 2], -1, 1))
+    )
     stays = False if mean - 2 * mean_error > edge else None
     return Turning(
         cosines,
@@ -106,15 +111,18 @@ def crowding(directions: list[Direction]) -> tuple[Floats, Floats, Floats]:
     noise = np.concatenate([direction.noise for direction in directions], axis=1)
     edges = np.cumsum([0, *(len(direction.vectors) for direction in directions)])[:-1]
     scale = np.abs(vectors).max()  # So that fourth powers stay in range.
+    products, moved = _products(vectors / scale, noise / scale)
+    # A share is far from linear in these, so it is tried at whole draws of the noise.
+    moved = products + np.tensordot(hadamard(GROUPS), moved - products, 1)
     blocks, moved = (
-        np.add.reduceat(np.add.reduceat(products**2, edges, axis=-1), edges, axis=-2)
-        for products in _products(vectors / scale, noise / scale)
+        np.add.reduceat(np.add.reduceat(each**2, edges, axis=-1), edges, axis=-2)
+        for each in (products, moved)
     )
     shares, moved = (
         1 - np.diagonal(each, axis1=-2, axis2=-1) / each.sum(axis=-1).clip(1e-300)
         for each in (blocks, moved)
     )
-    return shares, _error(shares, moved), _cosines(blocks).clip(max=1)
+    return shares, _error(shares, moved) / np.sqrt(GROUPS), _cosines(blocks).clip(max=1)
 
 
 def leading_axis(by_step: list[Direction]) -> Floats:

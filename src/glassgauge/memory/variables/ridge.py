@@ -26,8 +26,7 @@ class Ridge:
     """One decomposition of the training trials' states, for any targets."""
 
     def __init__(self, states: Floats) -> None:
-        self.mean = states.mean(axis=0)
-        self._centred = centred = states - self.mean
+        self._centred = centred = states - states.mean(axis=0)
         is_wide = centred.shape[1] > len(centred)
         variances, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
         real = variances > max(_FAINTEST * variances[-1], _ROUNDING**2 * np.sum(states**2), 1e-200)
@@ -72,7 +71,9 @@ class Ridge:
 
 def _class_code(shares: Floats) -> Floats:
     """A row for each class, of mean 0 and with variance 1 in each direction that classes span."""
-    return np.asarray((np.eye(len(shares)) - shares) / np.sqrt(np.where(shares > 0, shares, np.inf)))
+    return np.asarray(
+        (np.eye(len(shares)) - shares) / np.sqrt(np.where(shares > 0, shares, np.inf))
+    )
 
 
 def _discriminant(weights: Floats, fitted: Floats, shares: Floats) -> tuple[Floats, Floats]:

@@ -26,6 +26,7 @@ from glassgauge.workflows.explain.dynamics.linear_theory import linear_theory
 from glassgauge.workflows.explain.dynamics.no_input import with_an_input
 from glassgauge.workflows.explain.given import GivenModel
 from glassgauge.workflows.explain.memory import never_exact
+from glassgauge.workflows.explain.given_variables import require_trials
 from glassgauge.workflows.explain.networks import LINEAR_IN_DOUBT, Network, open_network
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
@@ -75,8 +76,7 @@ def explain_dynamics(
         "dynamics", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
     ) as job:
         noise, given = real_number("noise", noise, least=0), GivenData(data)
-        if task.variables is not None and not given.is_given:
-            raise InputError("--variables describes the trials of a data file. Add --data.")
+        require_trials(task.variables, given)
         subject = GivenModel.of(model, network.code)
         opened = open_network(*with_an_input(subject, network), given, job.seed, needs_input=False)
         with blaming(subject.name):
