@@ -82,10 +82,11 @@ CASES = {
         Rnn([[2]], [1], b_h=[0.54], activation="tanh"),
         data=SERIES[:, :1].reshape(40, 10, 1),
         variables={"first": SERIES[::10, 0]},
+        dt=2,
     ),
     "glassgauge.explain_dynamics: integrator": lambda: gg.explain_dynamics(Rnn([[1]], [1])),
     "glassgauge.explain_dynamics: cycle": lambda: gg.explain_dynamics(
-        {"W_h": [[-2]]}, activation="tanh"
+        {"W_h": [[-2]]}, activation="tanh", dt=2
     ),
     "glassgauge.explain_modadd": lambda: gg.explain_modadd(modadd.integrator(5, [1], 8)),
     "glassgauge.explain_factors: model": lambda: gg.explain_factors(

@@ -36,12 +36,18 @@ def test_the_flip_flop_of_the_cases():
 def test_the_data_visits_the_corners_of_the_shipped_flip_flop():
     result = shown()
     assert (modes(result), result.value("index_sum")) == (CUBE, [1])
-    assert result.value("fixed_point_visited")[:8] == result.value("fixed_point_stable")[:8] == [True] * 8
+    assert (
+        result.value("fixed_point_visited")[:8]
+        == result.value("fixed_point_stable")[:8]
+        == [True] * 8
+    )
     assert not result.value("fixed_point_visited")[-1]
     outputs = result.arrays["fixed_point_outputs"].values.round()
     assert set(map(tuple, outputs)) == set(product((-1, 0, 1), repeat=3))
     assert (outputs == 0).sum(axis=1).tolist() == result.value("fixed_point_unstable_modes")
-    assert [result.value(f"{n}_count") for n in ("slow_point", "line_attractor", "cycle")] == [0] * 3
+    assert [result.value(f"{n}_count") for n in ("slow_point", "line_attractor", "cycle")] == [
+        0
+    ] * 3
 
 
 def test_memory_makes_a_short_search_and_says_which_input_it_held():
@@ -79,7 +85,9 @@ def test_gated_flip_flops_against_minpack(name, step):
     assert result.value("line_attractor_count") == 0
     for point, number in zip(roots, gaps.argmin(axis=1), strict=True):
         nudges = 1e-6 * np.eye(len(point))
-        slope = [(step(model.layer, point + d) - step(model.layer, point - d)) / 2e-6 for d in nudges]
+        slope = [
+            (step(model.layer, point + d) - step(model.layer, point - d)) / 2e-6 for d in nudges
+        ]
         radius = np.abs(np.linalg.eigvals(slope)).max()
         assert result.value("fixed_point_radius")[number] == pytest.approx(radius, abs=1e-6)
 
@@ -93,7 +101,9 @@ def test_the_index_sum_tells_of_a_missed_point(monkeypatch):
     monkeypatch.setattr(portrait, "usual_effort", lambda _: Effort(starts=2, rounds=1, work=1))
     result = explain_dynamics({"W_h": 2 * np.eye(4)}, activation="tanh")
     assert result.value("fixed_point_count") < 81
-    assert result.value("index_sum") == [sum((-1) ** n * m for n, m in modes(result).items())] != [1]
+    assert (
+        result.value("index_sum") == [sum((-1) ** n * m for n, m in modes(result).items())] != [1]
+    )
     assert any("must have been missed" in warning for warning in result.warnings)
 
 
@@ -104,7 +114,7 @@ def test_each_held_input_has_its_own_points():
     last = brentq(lambda h: np.tanh(2 * h + 1) - h, 0, 1)
     assert result.arrays["fixed_points"].values[-1] == pytest.approx([last])
     time = -10 / np.log(2 * (1 - last**2))
-    assert result.value("fixed_point_time_constant")[-1] == pytest.approx(time)
+    assert result.value("fixed_point_time_constant_dt")[-1] == pytest.approx(time)
 
 
 def test_it_holds_zero_and_the_levels_at_which_noisy_data_rests():

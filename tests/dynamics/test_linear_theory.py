@@ -17,7 +17,9 @@ def test_a_linear_network_is_at_no_distance_from_its_theory():
     assert total.error[0] < 1e-6
     real, linear = (result.arrays[f"{n}_capacity_per_lag"].values for n in ("real", "linear"))
     np.testing.assert_allclose(real, linear, atol=0.06)
-    assert result.value("linear_memory_window") == [memory.memory_window(model).value("memory_window")]
+    assert result.value("linear_memory_window") == [
+        memory.memory_window(model).value("memory_window")
+    ]
 
 
 def test_a_latch_gets_the_formulas_of_one_unit_with_their_measured_errors():

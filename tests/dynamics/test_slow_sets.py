@@ -19,14 +19,19 @@ def to_the_circle(angle):
 
 
 def counts(result):
-    return [result.value(f"{n}_count") for n in ("fixed_point", "slow_point", "line_attractor", "cycle")]
+    return [
+        result.value(f"{n}_count") for n in ("fixed_point", "slow_point", "line_attractor", "cycle")
+    ]
 
 
 def test_an_integrator_is_a_line_attractor():
     ways = np.linalg.qr(np.random.default_rng(0).standard_normal((4, 4)))[0]
     result = explain_dynamics(Rnn(ways @ np.diag([1, 0.5, 0.3, 0.1]) @ ways.T, ways.sum(axis=1)))
     assert counts(result) == [1, 0, 1, 0]
-    assert (result.value("fixed_point_dimension"), result.value("line_attractor_speed")) == ([1], [0])
+    assert (result.value("fixed_point_dimension"), result.value("line_attractor_speed")) == (
+        [1],
+        [0],
+    )
     assert result.value("fixed_point_stable") == [False]
     line = result.arrays["line_attractors"].values[0] @ ways
     assert np.abs(line[:, 1:]).max() < 1e-9

@@ -204,7 +204,9 @@ def test_an_lstms_spectrum_matches_finite_differences():
 
 
 def test_a_counter_has_no_fixed_point():
-    result = fixed_points(CellSource(Rnn([[1]], [1])).dynamics, hold_of(np.array([0.5])), noise(2, 1))
+    result = fixed_points(
+        CellSource(Rnn([[1]], [1])).dynamics, hold_of(np.array([0.5])), noise(2, 1)
+    )
     assert result.value("fixed_point_count") == 0
     assert "No fixed point" in result.warnings[0]
 

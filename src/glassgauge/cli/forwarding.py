@@ -2,16 +2,15 @@
 
 import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import Field
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import glassgauge
-from glassgauge.cli.output import run
+from glassgauge.cli.output import refusing_bad_input, run
 from glassgauge.core import InputError
 from glassgauge.core.checks import flag
 from glassgauge.core.options import Options, expanding
@@ -27,8 +26,10 @@ def _as_flag(group: type[Options], item: Field[Any]) -> object:
     return Annotated[typed, shown]
 
 
-#: Turns a command's `Options` parameters into flags, as `expanding` turns them into keywords.
-with_flags = partial(expanding, annotate=_as_flag)
+def with_flags(**settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Turns a command's `Options` parameters into flags, as `expanding` does into keywords."""
+    expand = expanding(annotate=_as_flag, **settings)
+    return lambda command: refusing_bad_input()(expand(command))  # A group may check its values.
 
 
 def forward(function: str, given: Mapping[str, Any], closing: str | None = None) -> "CommandResult":

@@ -68,6 +68,14 @@ def run(
     return result
 
 
+@contextmanager
+def refusing_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        _fail(error, status=2)
+
+
 def _fail(message: object, status: int) -> NoReturn:
     print(f"error: {printable(message)}", file=sys.stderr)
     for line in getattr(message, "__notes__", ()):

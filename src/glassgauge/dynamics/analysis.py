@@ -95,15 +95,17 @@ def _by_hold(holds: Sequence[Hold], portraits: list[Portrait], bounded: bool) ->
         )
     if where := at(["is chaotic" in each.long_run.fates for each in portraits]):
         warnings.append(
-            f"{where}, the state is chaotic. Such a network can have far more fixed points than any "
-            "search finds."
+            f"{where}, the state is chaotic. Such a network can have far more fixed points than "
+            "any search finds."
         )
     if where := at([not (each.points or each.undescribed) for each in portraits]):
         warnings.append(f"{where}: {NONE_FOUND}")
     if left_out := sum(each.undescribed for each in portraits):
         warnings.append(f"{NO_DERIVATIVE} Such points ({left_out}) are not listed or counted.")
     held = LabelledArray(np.array([hold.values for hold in holds]), ("hold", "input"), "exact")
-    return Result("dynamics", measures, {}, {"held_inputs": held} if held.values.size else {}, warnings)
+    return Result(
+        "dynamics", measures, {}, {"held_inputs": held} if held.values.size else {}, warnings
+    )
 
 
 def _holds_of(items: list[int], dim: str) -> Measure:
@@ -140,7 +142,9 @@ def _fixed_points(
         "fixed_point_closest_visit": Measure(distances, "estimate", dims=_EACH),
     }
     held = [holds[number].values for number in hold.value]
-    arrays = near.arrays | _vectors(source, points, held, near.arrays["jacobian_eigenvalues_real"].kind)
+    arrays = near.arrays | _vectors(
+        source, points, held, near.arrays["jacobian_eigenvalues_real"].kind
+    )
     if source.output_site and source.output_size <= _MOST_OUTPUTS:
         outputs = np.asarray(source.observe(source.output_site, states.values), np.float64)
         arrays["fixed_point_outputs"] = LabelledArray(outputs, (*_EACH, "output"), states.kind)

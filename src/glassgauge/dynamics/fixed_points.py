@@ -73,7 +73,9 @@ def fixed_points(dynamics: Dynamics, hold: Hold, visited: Floats) -> Result:
     every = [modes_at(dynamics, held, each.point) for each in sets]
     modes = sorted(filter(None, every), key=lambda each: abs(each.eigenvalues[0]))
     if not sets or len(modes) < len(every):
-        return Result("memory", counted, warnings=[*warnings, NO_DERIVATIVE if sets else NONE_FOUND])
+        return Result(
+            "memory", counted, warnings=[*warnings, NO_DERIVATIVE if sets else NONE_FOUND]
+        )
     near = described(dynamics, modes)
     return Result("memory", counted | near.measures, {}, near.arrays, warnings + near.warnings)
 

@@ -50,7 +50,9 @@ def modes_at(dynamics: Dynamics, held: Floats, point: Floats) -> Modes | None:
     if not np.isfinite([slope, *sides]).all():
         return None
     both = with_vectors(slope) if len(point) >= _LARGE else None
-    found, vectors = (both[0], both[1][:_MOST_KEPT].copy()) if both else (Spectrum.in_floats(slope), None)
+    found, vectors = (
+        (both[0], both[1][:_MOST_KEPT].copy()) if both else (Spectrum.in_floats(slope), None)
+    )
     reach = float(np.abs(shift).max())
     change = np.abs(np.array(sides) - slope).max(axis=(0, 2)) / (np.abs(slope).max() or 1.0)
     # No smooth step turns this fast, and differences are too noisy to tell.

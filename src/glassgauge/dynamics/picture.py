@@ -25,17 +25,24 @@ def picture(
 ) -> Result:
     dynamics, drawn = whole_dynamics(source), _drawn(visits.sequences)
     listed = [found.arrays[name].values for name in _MARKED if name in found.arrays]
-    marks = np.vstack([visits.states[:1], *(each.reshape(-1, dynamics.state_size) for each in listed)])
+    marks = np.vstack(
+        [visits.states[:1], *(each.reshape(-1, dynamics.state_size) for each in listed)]
+    )
     centre, axes, shares = _components(visits.states, marks)
     states, along = visits.states[drawn], ("visit",)
     arrays = {
         "principal_axes": LabelledArray(axes, ("component", "whole_state"), "estimate"),
         "state_centre": LabelledArray(centre, ("whole_state",), "estimate"),
-        "trajectories": LabelledArray((states - centre) @ axes.T, (*along, "component"), "estimate"),
+        "trajectories": LabelledArray(
+            (states - centre) @ axes.T, (*along, "component"), "estimate"
+        ),
         "trajectory_trial": LabelledArray(visits.sequences[drawn], along, "exact"),
     }
     measures = {"component_share": Measure(shares, "estimate", dims=("component",))}
-    inputs: dict[str, object] = {"states_visited": len(visits.states), "steps_between_states": visits.every}
+    inputs: dict[str, object] = {
+        "states_visited": len(visits.states),
+        "steps_between_states": visits.every,
+    }
     if variables:
         values = np.array([variable.values[visits.places[drawn]] for variable in variables])
         arrays["trajectory_variables"] = LabelledArray(values, ("variable", *along), "exact")
@@ -59,7 +66,9 @@ def picture(
 def _drawn(sequences: Array) -> Array:
     """The visits of a few trials from all over the data, since it may be sorted by condition."""
     names, firsts, counts = np.unique(sequences, return_index=True, return_counts=True)
-    trials = int(np.clip(_MOST_DRAWN / counts.mean(), min(len(names), 8), min(len(names), _MOST_TRIALS)))
+    trials = int(
+        np.clip(_MOST_DRAWN / counts.mean(), min(len(names), 8), min(len(names), _MOST_TRIALS))
+    )
     chosen = np.sort(np.random.default_rng(0).permutation(len(names))[:trials])
     most = _MOST_DRAWN if counts[chosen].sum() <= _MOST_DRAWN else _MOST_DRAWN // trials
     return np.concatenate([firsts[n] + np.arange(min(counts[n], most)) for n in chosen])

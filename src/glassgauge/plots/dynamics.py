@@ -68,7 +68,11 @@ def _draw_paths(ax: Axes, result: Result, paths: Floats, variable: str | None) -
     name, values, classes = colouring(result, variable)
     goes_on = np.diff(result.arrays["trajectory_trial"].values) == 0
     pieces = np.stack([paths[:-1], paths[1:]], axis=1)[goes_on]
-    colours = ListedColormap(class_colours(len(classes))) if classes else ListedColormap(style.shades(256))
+    colours = (
+        ListedColormap(class_colours(len(classes)))
+        if classes
+        else ListedColormap(style.shades(256))
+    )
     colours = colours.with_extremes(bad=style.GREY)
     limits = (-0.5, len(classes) - 0.5) if classes else value_range(values)
     shared = {"cmap": colours, "clim": limits, "rasterized": True}
@@ -98,8 +102,13 @@ def value_range(values: Floats) -> tuple[float, float]:
 def _draw_scene(ax: Axes, scene: Scene) -> None:
     kinds = scene.unstable_modes.clip(max=len(POINT_COLOURS) - 1)
     arm_colours = [POINT_COLOURS[kind] for kind in kinds[scene.arm_points]]
-    ax.add_collection(LineCollection(list(scene.arms), colors=arm_colours, linewidths=1.2, zorder=3))
-    curves = {"line attractor": (scene.line_attractors, style.ORANGE), "cycle": (scene.cycles, style.BLUE)}
+    ax.add_collection(
+        LineCollection(list(scene.arms), colors=arm_colours, linewidths=1.2, zorder=3)
+    )
+    curves = {
+        "line attractor": (scene.line_attractors, style.ORANGE),
+        "cycle": (scene.cycles, style.BLUE),
+    }
     for name, (found, colour) in curves.items():
         for number, curve in enumerate(found):
             line = np.vstack([curve, curve[: name == "cycle"]])

@@ -66,7 +66,9 @@ def scene_of(result: Result, hold: int, axes: Floats, centre: Floats, paths: Flo
 def _unstable_directions(result: Result, point: int, count: int) -> list[Floats]:
     """Of length 1. A pair of complex modes turns in the plane of one vector's two parts."""
     turning = result.arrays["jacobian_eigenvalues_imag"].values[point]
-    real, imag = (result.arrays[f"jacobian_eigenvectors_{p}"].values[point] for p in ("real", "imag"))
+    real, imag = (
+        result.arrays[f"jacobian_eigenvectors_{p}"].values[point] for p in ("real", "imag")
+    )
     ways = [(imag if turning[mode] < 0 else real)[mode] for mode in range(count)]
     return [way / (np.linalg.norm(way) or 1.0) for way in ways]
 

@@ -1,4 +1,4 @@
-"""The inputs to hold still: those that a user names, or else 0 and those at which the data rests."""
+"""The inputs to hold still: those that a user names, or else 0 and the data's resting ones."""
 
 from collections.abc import Iterable
 from numbers import Real

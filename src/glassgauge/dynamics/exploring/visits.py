@@ -41,7 +41,9 @@ def whole_dynamics(source: SteppedSource) -> Dynamics:
 
 
 @np.errstate(all="ignore")
-def visits_on(source: SteppedSource, data: Sequences, *, washout: int = 0, every: int = 1) -> Visits:
+def visits_on(
+    source: SteppedSource, data: Sequences, *, washout: int = 0, every: int = 1
+) -> Visits:
     """The state after each input, or after every so many."""
     dynamics = whole_dynamics(source)
     places = np.flatnonzero((data.depth >= washout) & (data.depth % every == 0))
@@ -109,5 +111,7 @@ def _bounded(states: Floats, sequences: Array, places: Array, first: Floats, eve
     limit = _RUNAWAY * max(float(np.abs(np.nan_to_num(first, posinf=0, neginf=0)).max()), 1)
     kept = np.abs(states).max(axis=1) < limit
     if not kept.any():
-        return Visits(np.nan_to_num(first[:1], posinf=0, neginf=0), sequences[:1], places[:1], True, every)
+        return Visits(
+            np.nan_to_num(first[:1], posinf=0, neginf=0), sequences[:1], places[:1], True, every
+        )
     return Visits(states[kept], sequences[kept], places[kept], not kept.all(), every)

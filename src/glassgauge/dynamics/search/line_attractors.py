@@ -86,7 +86,7 @@ def _traced(
             continue
         states.append(point)
         along, slope, stride = tangent, new_slope, min(1.5 * stride, longest)
-        if len(states) > 6 and 0 < (seed - point) @ along and lengths(seed - point) < 1.2 * longest:
+        if len(states) > 6 and (seed - point) @ along > 0 and lengths(seed - point) < 1.2 * longest:
             return np.array([*states, seed]), True
     return np.array(states), False
 

@@ -90,7 +90,11 @@ def portrait(
     likely = np.vstack([dynamics.initial_state, network.centre, *centres, long_run.ends])
     effort = usual_effort(network.size)
     found = search(network, likely, effort, rng)
-    if has_index_sum and not any(s.is_continuum for s in found.sets) and _index(network, found) != 1:
+    if (
+        has_index_sum
+        and not any(s.is_continuum for s in found.sets)
+        and _index(network, found) != 1
+    ):
         likely = np.vstack([likely, *(each.point for each in found.sets)])
         found = search(network, likely, replace(effort, starts=3 * effort.starts), rng)
 

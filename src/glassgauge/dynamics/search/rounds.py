@@ -35,7 +35,7 @@ class Found:
 
 @np.errstate(all="ignore")
 def search(network: HeldNetwork, likely: Floats, effort: Effort, rng: np.random.Generator) -> Found:
-    """Start from the `likely` states, the network's own, and mixtures of those and what is found."""
+    """Start from the `likely` states, the network's own, and mixtures with what is found."""
     jacobians = int(np.clip(effort.work / network.size**3, 2, 1e6))
     still = stalled = np.zeros((0, network.size))
     sets: list[FixedSet] = []

@@ -75,7 +75,7 @@ def _state_space(result: Result) -> Section:
             panels.append(Panel(f"Components 1 and {other + 1}{where}", reading, draw))
     text = (
         f"The search started from the {result.inputs['states_visited']:,} states that "
-        f"{_RUNS[result.inputs['explored_by']]} led to, and from mixtures of them. The figures show "
+        f"{_RUNS[result.inputs['explored_by']]} led to, and from mixtures of them. Figures show "
         f"{len(result.arrays['trajectories'].values):,} of those states."
     )
     if len(holds) > _MOST_HOLDS_DRAWN:
@@ -98,7 +98,7 @@ def state_space_widget(result: Result) -> Widget:
     some = f" The first {_MOST_COLOURINGS} of {len(names)} variables can colour it."
     return Widget(
         "Trajectories and fixed points in the three leading principal components",
-        "Drag it to turn it, or use the arrow keys, and point at a fixed point to name it. It shows "
+        "Drag it to turn it, or use the arrow keys, and point at a mark to name it. It shows "
         "all that was found under the chosen input. Bars are unstable directions, at most three a "
         "point." + some * (len(names) > _MOST_COLOURINGS),
         "state_space",
@@ -122,7 +122,7 @@ def _widget_data(result: Result) -> dict[str, Any]:
         return np.asarray(np.nan_to_num((positions - middle) / reach).round(4))
 
     def described(point: int) -> str:
-        time = value_text(result.value("fixed_point_time_constant")[point], 3)
+        time = words.time_text(result, "fixed_point_time_constant", point)
         return f"Point {point}, {words.point_kind(result, point)}, time constant {time}"
 
     variables = (result.value("variables") or [None])[:_MOST_COLOURINGS]
@@ -172,12 +172,13 @@ def _points(result: Result) -> Section:
     outputs = result.arrays.get("fixed_point_outputs")
 
     def row(point: int) -> list[Cell]:
-        radius, time, visited, hold = (
+        radius, visited, hold = (
             result.value(f"fixed_point_{name}")[point]
-            for name in ("radius", "time_constant", "visited", "hold")
+            for name in ("radius", "visited", "hold")
         )
         texts = [str(point), result.value("held_input")[hold], words.point_kind(result, point)]
-        texts += [value_text(radius), value_text(time, 4), value_text(visited)]
+        time = words.time_text(result, "fixed_point_time_constant", point)
+        texts += [value_text(radius), time, value_text(visited)]
         if outputs:
             texts.append(value_text((outputs.values[point].round(2) + 0).tolist(), 3, most=6))
         return [Cell(text) for text in texts]
@@ -191,7 +192,9 @@ def _points(result: Result) -> Section:
         text,
         spectra_panels(result),
         rows(result, words.POINTS),
-        table=Table(columns + ["output"] * bool(outputs), [row(n) for n in range(total)[:_MOST_ROWS]]),
+        table=Table(
+            columns + ["output"] * bool(outputs), [row(n) for n in range(total)[:_MOST_ROWS]]
+        ),
     )
 
 
@@ -211,7 +214,9 @@ def _linearised(result: Result) -> Section:
             " Each number is off by what was measured on the real network, with random inputs of "
             f"size {result.inputs['tested_input_size']:.2g}, a tenth of the spread of its own."
         )
-        curves = "Each line is one stable point. Where the two colours part, the network is not linear."
+        curves = (
+            "Each line is one stable point. Where the two colours part, the network is not linear."
+        )
         gaps = (
             "Each line is one stable point. The largest inputs are as large as the network's own, "
             "and a gap near 1 means that the theory says nothing about those."
@@ -220,7 +225,11 @@ def _linearised(result: Result) -> Section:
             Panel(title, reading, partial(draw, result))
             for title, reading, draw in (
                 ("Memory curves (approximation)", curves, figures.plot_linearised_memory),
-                ("Distance from the real network (estimate)", gaps, figures.plot_linearised_distance),
+                (
+                    "Distance from the real network (estimate)",
+                    gaps,
+                    figures.plot_linearised_distance,
+                ),
             )
         ]
     names = [name for name in list(words.LINEAR)[1:-1] if name in result.measures]
@@ -229,7 +238,9 @@ def _linearised(result: Result) -> Section:
         for row, point in enumerate(points)
     ]
     table = Table(["point", *names], cells)
-    return Section("Memory near each stable point", text, panels, rows(result, words.LINEAR), table=table)
+    return Section(
+        "Memory near each stable point", text, panels, rows(result, words.LINEAR), table=table
+    )
 
 
 def _item(measure: Measure, index: int) -> Measure:

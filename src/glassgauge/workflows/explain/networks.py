@@ -61,7 +61,12 @@ class Network:
 
 
 def open_network(
-    given: GivenModel, options: NetworkOptions, data: GivenData, seed: int = 0, *, needs_input: bool = True
+    given: GivenModel,
+    options: NetworkOptions,
+    data: GivenData,
+    seed: int = 0,
+    *,
+    needs_input: bool = True,
 ) -> Network:
     """The network, once it has passed the user's check. That check settles the data's axes."""
     if options.activation is not None:

@@ -3,9 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from glassgauge.core import InputError, LabelledArray, Measure, Result
+from glassgauge.core import InputError, Result
 from glassgauge.core.checks import real_number
 from glassgauge.core.limits import require_within
 from glassgauge.core.options import expanding
@@ -25,18 +23,18 @@ from glassgauge.workflows.explain.dynamics.exploration import explore
 from glassgauge.workflows.explain.dynamics.linear_theory import linear_theory
 from glassgauge.workflows.explain.dynamics.no_input import with_an_input
 from glassgauge.workflows.explain.given import GivenModel
-from glassgauge.workflows.explain.memory import never_exact
 from glassgauge.workflows.explain.given_variables import require_trials
+from glassgauge.workflows.explain.memory import never_exact
 from glassgauge.workflows.explain.networks import LINEAR_IN_DOUBT, Network, open_network
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
+from glassgauge.workflows.explain.time_units import with_times
 from glassgauge.workflows.explain.variable_options import VariableOptions
 from glassgauge.workflows.job import Job, running
 
 #: Each fixed point takes a dense eigendecomposition of this side.
 MAX_STATE = 4_096
 _TIMES = ("fixed_point_time_constant", "cycle_period", "linear_memory_window")
-_SPEEDS = ("slow_point_speed", "line_attractor_speed")
 _INPUTS_SAMPLED = 2_048
 
 
@@ -61,7 +59,7 @@ def explain_dynamics(
     `model` is as for `explain_memory`, but its step must be within reach: weights that can be read,
     or `from_step`. The whole state is studied, that of every layer.
 
-    `hold` is one input or a list of them, each as numbers or as text such as "0,1", or for a network
+    `hold` is one input or a list of them, as numbers or as text such as "0,1", or for a network
     that reads tokens, an id or a token. By default it is 0 and the inputs at which `data` rests.
     Without `data`, the network is explored with pulses.
 
@@ -127,7 +125,9 @@ def _dynamics_of(
     if hold is not None:
         holds = given_holds(hold, dynamics, tokens, source.intake.vocabulary_size)
     else:
-        holds = usual_holds(dynamics, sequences if data.is_given else None, reads_tokens=bool(tokens))
+        holds = usual_holds(
+            dynamics, sequences if data.is_given else None, reads_tokens=bool(tokens)
+        )
     common: dict[str, Any] = {"seed": job.seed, "progress": progress}
     found = analyse(source, visits, holds, pace=pace, variables=explored.variables, **common)
     inputs = None
@@ -137,27 +137,14 @@ def _dynamics_of(
     theory = linear_theory(dynamics, found, inputs, extent, noise=noise, **common)
     warnings = list(explored.warnings)
     if visits.ran_away:
-        warnings.append("Some states grew to a million times the size of the first, and were left out.")
-    settings = {"source": source.kind, "state_size": dynamics.state_size, "dt": task.dt, "noise": noise}
-    first = Result("dynamics", {}, explored.inputs | settings, warnings=warnings)
-    return _in_units(combined("dynamics", first, found, theory), task.dt)
-
-
-def _in_units(result: Result, dt: float | None) -> Result:
-    """Times and speeds in the user's units. Radii and lags stay in steps."""
-    if dt is None:
-        return result
-
-    def scaled(measure: Measure, factor: float) -> Measure:
-        error = None if measure.error is None else factor * np.array(measure.error, np.float64)
-        return Measure(factor * measure.array, measure.kind, error, measure.dims)
-
-    factors = dict.fromkeys(_TIMES, dt) | dict.fromkeys(_SPEEDS, 1 / dt)
-    measures = {
-        name: scaled(measure, factors[name]) if name in factors else measure
-        for name, measure in result.measures.items()
+        warnings.append(
+            "Some states grew to a million times the size of the first, and were left out."
+        )
+    settings = {
+        "source": source.kind,
+        "state_size": dynamics.state_size,
+        "dt": task.dt,
+        "noise": noise,
     }
-    arrays = dict(result.arrays)
-    if times := arrays.get("time_constants"):
-        arrays["time_constants"] = LabelledArray(dt * times.values, times.dims, times.kind)
-    return replace(result, measures=measures, arrays=arrays)
+    first = Result("dynamics", {}, explored.inputs | settings, warnings=warnings)
+    return with_times(combined("dynamics", first, found, theory), task.dt, _TIMES)

@@ -42,7 +42,9 @@ def explore(
         if data.is_given:
             raise InputError(f"{deaf}, so it can't be run on --data. Leave that out.{remedy}")
         notes: list[str] = [Assumption(f"{deaf}, so it was run from random states.{remedy}")]
-        return Explored(visits.free_visits(dynamics, pace, rng), None, {"explored_by": "free runs"}, notes)
+        return Explored(
+            visits.free_visits(dynamics, pace, rng), None, {"explored_by": "free runs"}, notes
+        )
     if data.is_given:
         return _on_data(source, data, variables)
     sequences: Sequences
@@ -52,7 +54,9 @@ def explore(
     else:
         sequences, how = visits.pulses(dynamics, pace, rng), "pulses"
     sequences = sequences.first(pace * visits.usual_positions(dynamics))
-    return Explored(visits.visits_on(source, sequences, every=pace), sequences, {"explored_by": how})
+    return Explored(
+        visits.visits_on(source, sequences, every=pace), sequences, {"explored_by": how}
+    )
 
 
 def _on_data(source: SteppedSource, data: GivenData, given_variables: object) -> Explored:

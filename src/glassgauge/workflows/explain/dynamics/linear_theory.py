@@ -67,13 +67,15 @@ def linear_theory(
     seed: int,
     progress: Progress | None = None,
 ) -> Result:
-    """For the stable points in `found`. `inputs` are some that it ran on, or None if it has none."""
+    """For the stable points in `found`. `inputs` are some that it ran on, if it has an input."""
     if not found.value("fixed_point_count"):
         return Result("dynamics", {})
     is_stable = found.measures["fixed_point_radius"].array < 1 - MARGINAL
     stable = np.flatnonzero(is_stable & found.value("fixed_point_stable"))
     most = int(np.clip(_WORK / dynamics.state_size**3, 1, 32))
-    nearest_first = np.argsort(found.measures["fixed_point_closest_visit"].array[stable], kind="stable")
+    nearest_first = np.argsort(
+        found.measures["fixed_point_closest_visit"].array[stable], kind="stable"
+    )
     chosen = np.sort(stable[nearest_first[:most]])
     if not len(chosen):
         return Result("dynamics", {})
@@ -134,7 +136,9 @@ def _input_directions(inputs: Floats | None, size: int) -> tuple[Floats, float]:
 def _padded(arrays: list[Floats]) -> Floats:
     longest = max(map(len, arrays))
     after = [[(0, longest - len(each))] + [(0, 0)] * (each.ndim - 1) for each in arrays]
-    return np.array([np.pad(a, n, constant_values=np.nan) for a, n in zip(arrays, after, strict=True)])
+    return np.array(
+        [np.pad(a, n, constant_values=np.nan) for a, n in zip(arrays, after, strict=True)]
+    )
 
 
 def _at_point(
@@ -151,7 +155,9 @@ def _at_point(
     misses = _feature_errors(near, features, size)
     norms = np.sqrt(np.sum(features**2, axis=(1, 2)))
     total, curve, rounding = _capacity(linear, noise)
-    lags = min(int(np.searchsorted(np.cumsum(curve), 0.995 * (total or 0))) + 2, len(curve), _MOST_LAGS)
+    lags = min(
+        int(np.searchsorted(np.cumsum(curve), 0.995 * (total or 0))) + 2, len(curve), _MOST_LAGS
+    )
     real, own = _sampled_curves(near, linear, size, noise, lags, rng)
     distances = _distances(near, linear, spread, min(max(window or 0, 16), _MOST_LAGS), rng)
     gap = abs(real.sum() - own.sum()) + rounding

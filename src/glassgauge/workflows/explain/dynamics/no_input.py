@@ -25,7 +25,9 @@ def with_an_input(given: GivenModel, options: NetworkOptions) -> tuple[GivenMode
     found = pick(own, ("W_h", "W_x"), prefixes[0], parse_map(options.map)).values
     if "W_x" in found or "W_h" not in found:
         return given, options
-    rows = len(found["W_h"]) if hasattr(found["W_h"], "__len__") and np.size(found["W_h"]) > 1 else 1
+    rows = (
+        len(found["W_h"]) if hasattr(found["W_h"], "__len__") and np.size(found["W_h"]) > 1 else 1
+    )
     zeros: dict[str, Floats] = {f"{prefixes[0]}W_x": np.zeros((rows, 1))}
 
     class Filled(GivenModel):
