@@ -31,7 +31,7 @@ class Curve(NamedTuple):
 def line_attractors(network: HeldNetwork, seeds: Floats) -> list[Curve]:
     """Those through any of the `seeds`, which are fixed or slow points."""
     curves: list[Curve] = []
-    reach = float(lengths(seeds - network.centre).max(initial=network.reach))
+    reach = 1.05 * float(lengths(seeds - network.centre).max(initial=network.reach))
     for seed in seeds:
         if any(curve.holds(seed[None])[0] for curve in curves):
             continue

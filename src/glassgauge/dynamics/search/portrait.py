@@ -102,9 +102,9 @@ def portrait(
     # One slow mode, and no other that grows: those are worth a closer look.
     seeds = [modes.point for _, modes in every if modes and _may_be_on_a_curve(modes.eigenvalues)]
     # A gated cell is slow at many states that it can never be in.
-    own = HeldNetwork(dynamics, held, np.vstack([visited, *(each.point for each in found.sets)]))
+    own = HeldNetwork(dynamics, held, np.vstack([visited, *(each.members for each in found.sets)]))
     slow = found.slow_points[lengths(found.slow_points - own.centre) < 1.25 * own.reach]
-    curves = line_attractors(network, np.vstack([*seeds, slow]))
+    curves = line_attractors(own, np.vstack([*seeds, slow]))
     points = [
         FixedPoint(modes, is_continuum)
         for (_, modes), is_continuum in zip(every, _continua(found.sets, curves), strict=True)
