@@ -45,9 +45,12 @@ def line_attractors(network: HeldNetwork, seeds: Floats) -> list[Curve]:
         behind = ahead[:1] if is_ring else _traced(network, seed, -along, limit, reach)[0]
         states = np.vstack([behind[:0:-1], ahead])
         marks = np.cumsum([0, *lengths(np.diff(states, axis=0))])
-        if marks[-1] >= _SHORTEST * network.extent:
-            motion = network.motion(states)
-            speed = 0.0 if network.is_still(states, motion, 4).all() else lengths(motion).max()
+        motion = network.motion(states)
+        speed = 0.0 if network.is_still(states, motion, 4).all() else lengths(motion).max()
+        # A slow mode of a gated cell leads on to states that the cell can never be in.
+        within = states.clip(network.states.min(axis=0), network.states.max(axis=0))
+        is_met = (lengths(states - within) < 0.1 * network.extent) | (speed == 0)
+        if np.diff(marks) @ is_met[1:] >= _SHORTEST * network.extent:
             even = np.linspace(0, marks[-1], CURVE_POINTS)
             resampled = np.array([np.interp(even, marks, unit) for unit in states.T]).T
             curves.append(Curve(resampled, float(marks[-1]), float(speed), is_ring))
