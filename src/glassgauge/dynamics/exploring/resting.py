@@ -25,7 +25,7 @@ def resting_inputs(data: Sequences) -> Floats:
     noise = np.median(np.abs(changes), axis=0) / (0.6745 * np.sqrt(2))
     if (noise > 0.7 * now.std(axis=0)).all():  # It is noise and nothing else.
         return now[:0]
-    reach, levels = 4 * noise, []
+    reach, levels = 4 * noise, list[Floats]()
     free = (np.abs(changes) <= np.sqrt(2) * reach).all(axis=1)
     while len(levels) < _MOST and free.any():
         near = (free & (np.abs(now - row) <= reach).all(axis=1) for row in now[free][:_CANDIDATES])

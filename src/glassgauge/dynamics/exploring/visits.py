@@ -84,8 +84,8 @@ def is_deaf(dynamics: Dynamics, rng: np.random.Generator) -> bool:
     """Whether it has no input, or one that changes nothing."""
     states = scattered(dynamics, 32, rng)
     inputs = np.geomspace(0.1, 100, 32)[:, None] * rng.standard_normal((32, dynamics.input_size))
-    moved = (dynamics.step(states, given) for given in (inputs, 0 * inputs))
-    return np.array_equal(*moved, equal_nan=True)
+    moved, unmoved = (dynamics.step(states, given) for given in (inputs, 0 * inputs))
+    return np.array_equal(moved, unmoved, equal_nan=True)
 
 
 def pulses(dynamics: Dynamics, pace: int, rng: np.random.Generator) -> Series:

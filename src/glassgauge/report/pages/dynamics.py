@@ -173,8 +173,7 @@ def _points(result: Result) -> Section:
 
     def row(point: int) -> list[Cell]:
         radius, visited, hold = (
-            result.value(f"fixed_point_{name}")[point]
-            for name in ("radius", "visited", "hold")
+            result.value(f"fixed_point_{name}")[point] for name in ("radius", "visited", "hold")
         )
         texts = [str(point), result.value("held_input")[hold], words.point_kind(result, point)]
         time = words.time_text(result, "fixed_point_time_constant", point)
