@@ -1,5 +1,7 @@
 """Figures of a network's state space, and of how far its linearisation can be trusted."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -114,7 +116,7 @@ def _draw_scene(ax: Axes, scene: Scene) -> None:
             line = np.vstack([curve, curve[: name == "cycle"]])
             label = None if number else f"{name} ({len(found)})"
             ax.plot(*line.T, color=colour, linewidth=2.5, zorder=3, label=label)
-    marks = {"zorder": 4, "edgecolors": "white", "linewidths": 0.7}
+    marks: dict[str, Any] = {"zorder": 4, "edgecolors": "white", "linewidths": 0.7}
     if len(scene.slow_points):
         label = f"slow point ({len(scene.slow_points)})"
         ax.scatter(*scene.slow_points.T, s=40, marker="D", color=style.SKY, label=label, **marks)
