@@ -58,7 +58,8 @@ def plot_flow_field(
     if flow.any():
         speeds = np.hypot(*flow.T).T
         widths = 0.3 + 1.2 * np.sqrt(speeds / speeds.max())
-        ax.streamplot(across, up, *flow.transpose(2, 0, 1), 0.8, widths, style.GREY, arrowsize=0.8)
+        u, v = flow.transpose(2, 0, 1)
+        ax.streamplot(across, up, u, v, density=0.8, linewidth=widths, color=style.GREY)
     _draw_paths(ax, result, paths, variable)
     _draw_scene(ax, scene)
     name = "unit {}" if axes.shape[1] == 2 else "axis {} of the recurrent weights"
@@ -75,13 +76,12 @@ def _draw_paths(ax: Axes, result: Result, paths: Floats, variable: str | None) -
         if classes
         else ListedColormap(style.shades(256))
     )
-    colours = colours.with_extremes(bad=style.GREY)
     limits = (-0.5, len(classes) - 0.5) if classes else value_range(values)
-    shared = {"cmap": colours, "clim": limits, "rasterized": True}
+    shared = {"cmap": colours.with_extremes(bad=style.GREY), "clim": limits, "rasterized": True}
     lines = LineCollection(list(pieces), array=values[1:][goes_on], linewidths=0.6, alpha=0.25)
     lines.set(**shared)
     ax.add_collection(lines)
-    dots = ax.scatter(*paths.T, c=values, s=4, linewidths=0, plotnonfinite=True)
+    dots = ax.scatter(paths[:, 0], paths[:, 1], c=values, s=4, linewidths=0, plotnonfinite=True)
     dots.set(**shared)
     bar = ax.figure.colorbar(dots, ax=ax, label=literal(name), shrink=0.7)
     if 0 < len(classes) <= _MOST_NAMED_CLASSES:
@@ -119,11 +119,20 @@ def _draw_scene(ax: Axes, scene: Scene) -> None:
     marks: dict[str, Any] = {"zorder": 4, "edgecolors": "white", "linewidths": 0.7}
     if len(scene.slow_points):
         label = f"slow point ({len(scene.slow_points)})"
-        ax.scatter(*scene.slow_points.T, s=40, marker="D", color=style.SKY, label=label, **marks)
+        x, y = scene.slow_points.T
+        ax.scatter(x, y, s=40, marker="D", color=style.SKY, label=label, **marks)
     for kind in np.unique(kinds):
         own = scene.points[kinds == kind]
         label, marker = f"{point_label(kind)} ({len(own)})", "X" if kind else "o"
-        ax.scatter(*own.T, s=60, marker=marker, color=POINT_COLOURS[kind], label=label, **marks)
+        ax.scatter(
+            own[:, 0],
+            own[:, 1],
+            s=60,
+            marker=marker,
+            color=POINT_COLOURS[kind],
+            label=label,
+            **marks,
+        )
     legend(ax, columns=2)
 
 

@@ -235,7 +235,7 @@ def _distances(
         inputs = sizes * rng.standard_normal((_RUNS // 2, len(near.directions)))
         real, own = near.step(real, inputs), linear.step(own, inputs)
         sums += np.sum(np.array([real - own, real]) ** 2, axis=(2, 3))
-    return np.sqrt(sums[0] / np.where(sums[0] > 0, sums[1], 1))
+    return np.asarray(np.sqrt(sums[0] / np.where(sums[0] > 0, sums[1], 1)))
 
 
 def _sampled_curves(
