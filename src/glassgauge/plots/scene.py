@@ -89,7 +89,8 @@ def colouring(result: Result, variable: str | None) -> tuple[str, Floats, list[s
         trials = result.arrays["trajectory_trial"].values
         starts = np.flatnonzero(np.diff(trials, prepend=-1))
         since = np.arange(len(trials)) - np.repeat(starts, np.diff(starts, append=len(trials)))
-        return "steps along the run", since * float(result.inputs["steps_between_states"]), []
+        every = result.inputs["steps_between_states"]
+        return "steps along the run", np.asarray(since * every, np.float64), []
     if variable is not None and variable not in names:
         raise InputError(f"This result has no variable {variable!r}. It has {names or 'none'}.")
     name = names[0] if variable is None else variable
