@@ -110,9 +110,11 @@ def test_without_torch_the_shipped_model_is_certified_and_training_says_what_to_
         "sys.meta_path.insert(0, NoTorch())\n"
         "from glassgauge.workflows.demo.modadd import demo_modadd\n"
         "print(demo_modadd().value('certified_accuracy'))\n"
+        "from glassgauge.workflows.demo.flipflop import demo_flipflop\n"
+        "print(demo_flipflop().value('fixed_point_count'))\n"
         "from glassgauge.cli.main import app\n"
         "app(['train', 'modadd'])"
     )
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (ran.stdout, ran.returncode) == ("1.0\n", 2), ran.stderr
+    assert (ran.stdout, ran.returncode) == ("1.0\n27\n", 2), ran.stderr
     assert 'pip install "torch>=2.10"' in ran.stderr

@@ -1,0 +1,1 @@
+"""The search, under one held input, for where a network rests, creeps or cycles."""
