@@ -30,7 +30,7 @@ def command(
         ),
     ] = None,
     activation: Annotated[
-        str | None, recorded(help="The MLP's: relu, gelu, gelu-tanh or tanh.")
+        str | None, recorded(help="The MLP's: relu, gelu, gelu-tanh, tanh or square.")
     ] = None,
     raise_limits: network_options.RaiseLimits = 1.0,
     seed: options.Seed = 0,

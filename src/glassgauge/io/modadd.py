@@ -34,7 +34,8 @@ _LAYOUTS = (modadd_transformer, modadd_mlp, modadd_tables)
 _SAME_ATTENTION = {"constant": (0, "uniform"), "learned": (1,)}
 EXPECTED = (
     "a modular-addition transformer (embed.W_E, blocks.0.attn.W_V, …), "
-    "MLP (embed.weight, l1.weight and unembed.weight) or tables (A, B and O)"
+    "MLP (embed.weight, l1.weight and unembed.weight; mlp.W_in and mlp.W_out; or W_x, W_y, W and "
+    "W_U) or tables (A, B and O)"
 )
 
 
@@ -127,4 +128,6 @@ def export(model: ModaddNetwork) -> tuple[dict[str, Array], dict[str, str]]:
         tables: ModaddTables = model.tables()
         weights = {name: getattr(tables, name) for name in modadd_tables.NAMES}
         settings = {"rounding": tables.rounding}
-    return {name: narrowed(w) for name, w in weights.items()}, write_record("modadd", **settings)
+    version = 2 if settings.get("activation") == "square" else 1
+    record = write_record("modadd", version=version, **settings)
+    return {name: narrowed(w) for name, w in weights.items()}, record

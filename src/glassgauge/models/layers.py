@@ -14,7 +14,7 @@ from glassgauge.core.typing import Floats
 #: From the gradient for a layer's output to the gradient for its input.
 Pullback: TypeAlias = Callable[[Floats], Floats]
 Layer: TypeAlias = Callable[[Floats], tuple[Floats, Pullback]]
-Nonlinearity = Literal["relu", "gelu", "gelu-tanh", "tanh"]
+Nonlinearity = Literal["relu", "gelu", "gelu-tanh", "tanh", "square"]
 NONLINEARITIES: tuple[Nonlinearity, ...] = get_args(Nonlinearity)
 
 
@@ -45,6 +45,8 @@ def _times(values: Floats, matrix: Floats) -> Floats:
 def activate(name: Nonlinearity, u: Floats) -> tuple[Floats, Pullback]:
     if name == "relu":
         return np.maximum(u, 0), lambda gradient: gradient * (u > 0)
+    if name == "square":
+        return u * u, lambda gradient: 2 * gradient * u
     if name == "tanh":
         squashed = np.tanh(u)
         return squashed, lambda gradient: gradient * (1 - squashed**2)

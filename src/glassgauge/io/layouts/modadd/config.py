@@ -25,6 +25,9 @@ _ACTIVATIONS = {
     "gelu_pytorch_tanh": "gelu-tanh",
     "gelu-tanh": "gelu-tanh",
     "tanh": "tanh",
+    "square": "square",
+    "quad": "square",
+    "quadratic": "square",
 }
 _NORMALISATIONS = {"ln": "layer", "lnpre": "layer", "rms": "rms", "rmspre": "rms", "none": "none"}
 # The configs of Zhong et al. spell it "casual".
