@@ -1,7 +1,5 @@
 """Everything that applies to one network, and the reason for whatever does not."""
 
-import time
-
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import switch
 from glassgauge.core.notices import Remark
@@ -9,12 +7,12 @@ from glassgauge.core.result import combined
 from glassgauge.core.rounding import hedged
 from glassgauge.core.typing import Progress
 from glassgauge.modadd.behaviour import describe_behaviour, observe_answers
-from glassgauge.modadd.certificate import certify, describe_certificate
 from glassgauge.modadd.forms import Forms
 from glassgauge.modadd.fourier import describe_spectrum
 from glassgauge.modadd.integral import describe_integral, integral_obstacles
 from glassgauge.modadd.interventions import Ablations, Integrals, describe_interventions
 from glassgauge.modadd.neurons import describe_neurons, fit_neurons
+from glassgauge.modadd.proofs import describe_proofs
 from glassgauge.modadd.survey import Observer, survey
 from glassgauge.modadd.ties import jittered_tables, logit_noise
 from glassgauge.models import ModaddNetwork
@@ -40,11 +38,11 @@ def analyse(
     frequencies = spectrum.measures["frequencies"].array.astype(int)
     forms = Forms(p, frequencies)
     observers: list[Observer] = [observe_answers, forms.observe, Ablations(p, frequencies).observe]
-    parts, notes, timing, runner = [], [], {}, model
+    parts, notes, runner = [], [], model
     if obstacles := model.obstacles():
         notes.append(
-            f"The integral and the certificate do not apply, since {' and '.join(obstacles)}. "
-            "They need one ReLU layer whose input is a sum of two tables, so no bound is given."
+            f"The integral does not apply, since {' and '.join(obstacles)}. "
+            "It needs one ReLU layer whose input is a sum of two tables."
         )
     else:
         runner = tables = model.tables()
@@ -55,19 +53,12 @@ def analyse(
         if obstacles := integral_obstacles(claims):
             notes.append(
                 f"The integral does not apply, since {' and '.join(obstacles)}. Its errors and "
-                "bounds are left out. The certificate holds for any weights."
+                "bounds are left out."
             )
         else:
             parts.append(describe_integral(neurons, frequencies, p))
             observers.append(Integrals(tables, neurons, frequencies).observe)
-        started = time.perf_counter()
-        parts.append(certificate := describe_certificate(certify(tables, threads=threads)))
-        timing["certificate_seconds"] = time.perf_counter() - started
-        if certificate.value("certificate_cost") >= 1:
-            notes.append(
-                "The certificate needs so many frequencies that it costs more than enumeration. "
-                "It is true, but it explains nothing."
-            )
+    parts.append(describe_proofs(model, threads=threads))
     noise = logit_noise(model, runner)
     pairs = survey(
         runner, observers, noise=noise, exhaustive=exhaustive, seed=seed, progress=progress
@@ -78,7 +69,7 @@ def analyse(
     }
     return combined(
         "modadd",
-        Result("modadd", {}, warnings=[Remark(note) for note in notes], run=timing),
+        Result("modadd", {}, warnings=[Remark(note) for note in notes]),
         describe_behaviour(model, pairs, seed),
         spectrum,
         Result("modadd", verdict),

@@ -10,6 +10,7 @@ from glassgauge.core import Result
 from glassgauge.core.measure import KINDS
 from glassgauge.plots.modadd_neurons import boxes, integrated_frequencies
 from glassgauge.report.page import Page, Panel, Section, Widget, rows
+from glassgauge.report.pages import modadd_proof
 from glassgauge.report.pages import modadd_text as text
 
 _HEADLINE = ("algorithm", "accuracy", "min_margin", "certified_accuracy", "certified_margin")
@@ -20,7 +21,8 @@ _WITHOUT_INTEGRAL = ("distance_irrelevance", "gradient_symmetricity")
 def page(result: Result) -> Page:
     extra = _WITH_INTEGRAL if result.value("integral_applies") else _WITHOUT_INTEGRAL
     listed = ("frequencies",) if "certified_accuracy" in result.measures else ()
-    sections = [part(result) for part in (integral, _certificate, _algorithm, _neurons, _edits)]
+    parts = integral, modadd_proof.section, _algorithm, _neurons, _edits
+    sections = [part(result) for part in parts]
     return Page(
         title=f"Modular addition in {result.inputs['model']}",
         finding=text.finding(result),
@@ -72,27 +74,6 @@ def _widget_data(result: Result) -> dict[str, Any]:
         for k in integrated_frequencies(result)
     ]
     return {"modulus": result.value("modulus"), "groups": groups}
-
-
-def _certificate(result: Result) -> Section:
-    words = (
-        "This holds for the real weights, with their biases, harmonics and skip connection. It "
-        "takes each pair's margin on K frequencies, less the most that the rest could take away, "
-        "and never sees the enumerated logits."
-    )
-    panels = [
-        Panel(
-            "Cost against certified accuracy (bound)",
-            "Each dot adds one frequency. Higher and further left is a better explanation.",
-            partial(plots.plot_certificate, result),
-        ),
-        Panel(
-            "Margins",
-            "A pair is proved right where its certified margin is above 0.",
-            partial(plots.plot_margins, result),
-        ),
-    ]
-    return Section("The certificate", words, panels, rows(result, text.CERTIFICATE))
 
 
 def _algorithm(result: Result) -> Section:

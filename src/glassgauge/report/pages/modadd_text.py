@@ -5,6 +5,8 @@ import math
 from glassgauge.core import Result
 from glassgauge.core.errors import listing
 from glassgauge.modadd.behaviour import LEAST_ACCURACY
+from glassgauge.report.pages import modadd_proof
+from glassgauge.report.shares import percent
 
 ALGORITHM = {
     "modulus": "The p of (x + y) mod p.",
@@ -43,13 +45,6 @@ INTEGRAL = {
     "id_error": "The largest error, over tokens, of the linear half, whose integral is 0.",
     "id_bound": "A bound on that error for all real inputs.",
 }
-CERTIFICATE = {
-    "certified_accuracy": "The share of pairs that are proved right.",
-    "certified_margin": "No pair's margin is below this.",
-    "certificate_size": "K, the fewest frequencies that prove that share.",
-    "certificate_cost": "That proof's multiply-adds over those of enumeration.",
-    "certificate_frequencies": "The frequencies tried, strongest first.",
-}
 INTERVENTIONS = {
     "accuracy_removed": "With that frequency projected out of the unembedding.",
     "accuracy_alone": "With only that frequency left in the unembedding.",
@@ -62,16 +57,7 @@ INTERVENTIONS = {
 }
 # An error of more than this share of its peak is not worth calling the integral.
 _CLOSE = 0.5
-MEANINGS = ALGORITHM | NEURONS | INTEGRAL | CERTIFICATE | INTERVENTIONS
-
-
-def percent(share: float) -> str:
-    """Rounded down, so that nothing short of all pairs reads as 100%.
-
-    >>> percent(1), percent(0.99999), percent(0.583)
-    ('100%', '99.9%', '58.3%')
-    """
-    return f"{math.floor(share * 1000 + 1e-9) / 10:g}%"
+MEANINGS = ALGORITHM | NEURONS | INTEGRAL | modadd_proof.MEANINGS | INTERVENTIONS
 
 
 def finding(result: Result) -> str:
@@ -94,15 +80,7 @@ def finding(result: Result) -> str:
     else:
         reasons = (reason.partition(" (")[0] for reason in result.value("integral_obstacles"))
         sentences.append(f"The integral does not apply: {' and '.join(reasons)}.")
-    if (proved := result.value("certified_accuracy")) is not None:
-        size = result.value("certificate_size")
-        sentences.append(
-            f"A certificate from {size} {'frequency' if size == 1 else 'frequencies'} proves the "
-            f"real weights right on {percent(proved)} of pairs."
-            if proved
-            else "The certificate proves no pair right."
-        )
-    return " ".join(sentences)
+    return " ".join([*sentences, *modadd_proof.finding(result)])
 
 
 def _integral_finding(result: Result) -> str:

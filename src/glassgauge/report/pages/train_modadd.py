@@ -6,7 +6,7 @@ from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.plots.modadd_training import LONGEST_LINEAR
 from glassgauge.report.page import Page, Panel, Section, rows
-from glassgauge.report.pages.modadd_text import percent
+from glassgauge.report.shares import percent
 from glassgauge.report.text import count
 
 MEANINGS = {
