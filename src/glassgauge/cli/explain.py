@@ -2,6 +2,7 @@
 
 from glassgauge.cli import network_options, options
 from glassgauge.cli.forwarding import forward, with_flags
+from glassgauge.workflows.explain.modadd_options import ArithmeticOptions
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 
 
@@ -12,6 +13,7 @@ def command(
     influence: options.Influence = True,
     data: DataOptions,
     network: NetworkOptions,
+    arithmetic: ArithmeticOptions,
     raise_limits: network_options.RaiseLimits = 1.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,

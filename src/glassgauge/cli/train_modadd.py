@@ -10,6 +10,7 @@ from glassgauge.cli.forwarding import forward
 
 def command(
     modulus: Annotated[int, task.option(metavar="P", help="The p of (x + y) mod p.")] = 59,
+    operation: Annotated[str, task.option(help="add, subtract, multiply or divide.")] = "add",
     train_fraction: Annotated[float, task.option(help="Share of the pairs to train on.")] = 0.8,
     width: Annotated[int, training.network(help="Size of the residual stream.")] = 128,
     heads: Annotated[int, training.network(help="Attention heads, which share the width.")] = 4,
@@ -29,7 +30,7 @@ def command(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train a one-layer transformer on modular addition. Needs the torch extra.
+    """Train a one-layer transformer on modular arithmetic. Needs the torch extra.
 
     An epoch is one AdamW step on all the training pairs.
     With --out, the same command resumes a run that was interrupted.

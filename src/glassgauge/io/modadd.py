@@ -10,6 +10,7 @@ from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, PathLike
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.files import blaming
+from glassgauge.io.layouts.modadd import bridge as modadd_bridge
 from glassgauge.io.layouts.modadd import mlp as modadd_mlp
 from glassgauge.io.layouts.modadd import tables as modadd_tables
 from glassgauge.io.layouts.modadd import transformer as modadd_transformer
@@ -29,11 +30,12 @@ from glassgauge.models.weights import narrowed
 
 Config: TypeAlias = PathLike | Mapping[str, Any]
 
-_LAYOUTS = (modadd_transformer, modadd_mlp, modadd_tables)
+_LAYOUTS = (modadd_transformer, modadd_bridge, modadd_mlp, modadd_tables)
 # The recorded values that already are what each word asks for.
 _SAME_ATTENTION = {"constant": (0, "uniform"), "learned": (1,)}
 EXPECTED = (
-    "a modular-addition transformer (embed.W_E, blocks.0.attn.W_V, …), "
+    "a modular-addition transformer (embed.W_E, blocks.0.attn.W_V, …; or embed.weight, "
+    "blocks.0.attn.v.weight, …), "
     "MLP (embed.weight, l1.weight and unembed.weight; mlp.W_in and mlp.W_out; or W_x, W_y, W and "
     "W_U) or tables (A, B and O)"
 )
@@ -57,7 +59,7 @@ def build(
     if layout is None:
         raise InputError(checkpoint.unknown_layout(EXPECTED))
     facts = _recorded(checkpoint, config_for(checkpoint, config))
-    if layout is not modadd_transformer and given.pop("attention", None) is not None:
+    if layout in (modadd_mlp, modadd_tables) and given.pop("attention", None) is not None:
         facts.warnings.append(
             Remark("--attention was left unused, as this network has no attention.")
         )

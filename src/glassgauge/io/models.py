@@ -41,10 +41,11 @@ def _export_recurrent(model: Rnn | RecurrentStack) -> tuple[dict[str, Array], di
 
 
 RECURRENT = Family((Rnn, RecurrentStack), rnn.EXPECTED, rnn.matches, rnn.build, _export_recurrent)
+ARITHMETIC = Family(ModaddNetwork, modadd.EXPECTED, modadd.matches, modadd.build, modadd.export)
 FAMILIES = (
     RECURRENT,
     Family(ToyModel, toy.EXPECTED, toy.matches, toy.build, toy.export),
-    Family(ModaddNetwork, modadd.EXPECTED, modadd.matches, modadd.build, modadd.export),
+    ARITHMETIC,
 )
 
 

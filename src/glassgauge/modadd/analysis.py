@@ -1,32 +1,54 @@
 """Everything that applies to one network, and the reason for whatever does not."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
 from glassgauge.core import Measure, Result
-from glassgauge.core.checks import switch
+from glassgauge.core.checks import one_of, switch, whole_number
 from glassgauge.core.notices import Remark
 from glassgauge.core.result import combined
-from glassgauge.core.rounding import hedged
-from glassgauge.core.typing import Progress
+from glassgauge.core.rounding import kind_for
+from glassgauge.core.typing import Array, Progress
+from glassgauge.modadd.attention import describe_attention
 from glassgauge.modadd.behaviour import describe_behaviour, observe_answers
 from glassgauge.modadd.forms import Forms
-from glassgauge.modadd.fourier import describe_spectrum
-from glassgauge.modadd.integral import describe_integral, integral_obstacles
-from glassgauge.modadd.interventions import Ablations, Integrals, describe_interventions
-from glassgauge.modadd.neurons import describe_neurons, fit_neurons
+from glassgauge.modadd.fourier import describe_spectrum, power, ratio, spectrum_measures
+from glassgauge.modadd.interventions import Ablations, describe_interventions
+from glassgauge.modadd.layer import LastLayer
+from glassgauge.modadd.operation import describe_operation
 from glassgauge.modadd.proofs import describe_proofs
-from glassgauge.modadd.survey import Observer, survey
-from glassgauge.modadd.ties import jittered_tables, logit_noise
+from glassgauge.modadd.scores import Scores
+from glassgauge.modadd.survey import Observer, Survey, survey
+from glassgauge.modadd.ties import logit_noise
+from glassgauge.modadd.zero import on_own_tokens
 from glassgauge.models import ModaddNetwork
+from glassgauge.models.modadd_function import ModaddFunction
+from glassgauge.models.modadd_task import OPERATIONS, UNKNOWN, Labels, marked_pairs
+
+_Surveyor = Callable[[ModaddNetwork, list[Observer]], Survey]
 
 
 def analyse(
     model: ModaddNetwork,
     *,
     exhaustive: bool = False,
+    operation: str | None = None,
+    train_pairs: ArrayLike | None = None,
+    progress_frequencies: Sequence[int] | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Which algorithm a network uses, how exactly, and what that proves.
+
+    `operation` is add, subtract, multiply, divide or unknown. `train_pairs` has a row (x, y) for
+    each training pair. Without them, what our trainer recorded is used, and failing that the
+    operation is read from the answers. `progress_frequencies` are those of the restricted and
+    excluded losses: give the last checkpoint's to follow a run. They default to the network's own.
 
     >>> from glassgauge.modadd import integrator
     >>> result = analyse(integrator(23, [2, 5, 7]))
@@ -34,47 +56,127 @@ def analyse(
     ['pizza', [2, 5, 7], 1.0]
     """
     exhaustive, p = switch("exhaustive", exhaustive), model.modulus
-    spectrum = describe_spectrum(model)
-    frequencies = spectrum.measures["frequencies"].array.astype(int)
-    forms = Forms(p, frequencies)
-    observers: list[Observer] = [observe_answers, forms.observe, Ablations(p, frequencies).observe]
-    parts, notes, runner = [], [], model
-    if obstacles := model.obstacles():
-        notes.append(
-            f"The integral does not apply, since {' and '.join(obstacles)}. "
-            "It needs one ReLU layer whose input is a sum of two tables."
-        )
+    if operation is not None:
+        one_of("operation", operation, (*OPERATIONS, UNKNOWN))
+    seen = None if train_pairs is None else marked_pairs(train_pairs, p)
+    if training := getattr(model, "training", None):
+        operation, seen = operation or training.operation, training.seen if seen is None else seen
+    task = describe_operation(model, operation, seen)
+    operation = str(task.value("operation"))
+    surveyed = partial(_surveyed, exhaustive=exhaustive, seed=seed, progress=progress)
+    if operation == UNKNOWN:
+        absent = ("accuracy", "min_margin", "cross_entropy")
+        parts = [Result("modadd", dict.fromkeys(absent, Measure(None, "exact")))]
+    elif labels := Labels.of(operation, p):
+        scores = Scores(model, operation, labels, seen, _checked(progress_frequencies, labels))
+        parts = _as_addition(scores, labels, surveyed, seed, threads)
     else:
-        runner = tables = model.tables()
-        neurons = fit_neurons(tables)
-        shaken = jittered_tables(tables)
-        fits = (tables, neurons), (shaken, fit_neurons(shaken))
-        parts.append(claims := hedged([describe_neurons(*f, frequencies) for f in fits], Remark))
-        if obstacles := integral_obstacles(claims):
-            notes.append(
-                f"The integral does not apply, since {' and '.join(obstacles)}. Its errors and "
-                "bounds are left out."
-            )
-        else:
-            parts.append(describe_integral(neurons, frequencies, p))
-            observers.append(Integrals(tables, neurons, frequencies).observe)
-    parts.append(describe_proofs(model, threads=threads))
-    noise = logit_noise(model, runner)
-    pairs = survey(
-        runner, observers, noise=noise, exhaustive=exhaustive, seed=seed, progress=progress
-    )
-    verdict = {
-        "integral_applies": Measure(not obstacles, "exact"),
-        "integral_obstacles": Measure(obstacles, "exact", dims=("obstacle",)),
-    }
+        scores = Scores(model, operation, None, seen, None)
+        pairs = surveyed(model, [scores.observe])
+        note = f"Only an odd prime has logarithms for all but 0, so mod {p} there are only scores."
+        parts = [scores.describe_answers(pairs), scores.describe(pairs)]
+        parts.append(Result("modadd", {}, warnings=[Remark(note)]))
     return combined(
         "modadd",
-        Result("modadd", {}, warnings=[Remark(note) for note in notes]),
-        describe_behaviour(model, pairs, seed),
-        spectrum,
-        Result("modadd", verdict),
+        Result("modadd", {"modulus": Measure(p, "exact")}),
+        task,
         *parts,
-        forms.describe(runner, pairs, seed),
-        describe_interventions(pairs, frequencies, p),
+        describe_attention(model),
         inputs=model.architecture() | {"exhaustive": exhaustive},
     )
+
+
+def _checked(frequencies: Sequence[int] | None, labels: Labels) -> Array | None:
+    if frequencies is None:
+        return None
+    most = labels.period // 2
+    return np.unique([whole_number("progress_frequencies", k, 1, most) for k in frequencies])
+
+
+def _runner(model: ModaddNetwork) -> ModaddNetwork:
+    return model if model.obstacles() else model.tables()
+
+
+def _surveyed(
+    model: ModaddNetwork,
+    observers: list[Observer],
+    *,
+    exhaustive: bool,
+    seed: int,
+    progress: Progress | None,
+) -> Survey:
+    runner = _runner(model)
+    noise = logit_noise(model, runner)
+    return survey(
+        runner, observers, noise=noise, exhaustive=exhaustive, seed=seed, progress=progress
+    )
+
+
+def _as_addition(
+    scores: Scores, labels: Labels, surveyed: _Surveyor, seed: int, threads: int | None
+) -> list[Result]:
+    """The whole analysis, on the network with its tokens in the order of `labels`."""
+    given, q, is_addition = scores.model, labels.period, scores.operation == "add"
+    model = given if is_addition else given.relabelled(labels)
+    is_code = isinstance(model, ModaddFunction)
+    spectrum = _logit_spectrum(model, surveyed) if is_code else describe_spectrum(model)
+    frequencies = spectrum.measures["frequencies"].array.astype(int)
+    follows = scores.frequencies is None and scores.seen is not None
+    kept = frequencies if follows else scores.frequencies
+    scores = replace(scores, model=_runner(given), frequencies=kept)
+    forms, layer = Forms(q, frequencies), LastLayer(model, frequencies, seed)
+    observers = [observe_answers, forms.observe, Ablations(q, frequencies).observe]
+    pairs = surveyed(model, [*observers, *layer.observers, *[scores.observe] * is_addition])
+    own = pairs if is_addition else surveyed(given, [scores.observe])
+    behaviour = describe_behaviour(model, pairs, seed, _no_gradients(scores.operation, is_code))
+    if is_code:
+        proofs = _no_certificate("its weights were not read")
+    elif q < given.modulus and not own.complete:
+        proofs = _no_certificate("the logit of 0 is checked only with --exhaustive")
+    else:
+        proofs = describe_proofs(model, threads=threads)
+    if not is_addition:
+        behaviour = _on_all_pairs(behaviour, scores.describe_answers(own), labels, given.modulus)
+        if proofs.measures:
+            proofs = on_own_tokens(proofs, labels, own, scores.asked(own))
+    return [
+        behaviour,
+        scores.describe(own),
+        spectrum,
+        layer.describe(pairs),
+        proofs,
+        forms.describe(_runner(model), pairs, seed),
+        describe_interventions(pairs, frequencies, q),
+    ]
+
+
+def _logit_spectrum(model: ModaddNetwork, surveyed: _Surveyor) -> Result:
+    """With no output table to read, the key frequencies are those of the logits over z."""
+    pairs = surveyed(model, [lambda x, y, logits: {"power": power(logits)}])
+    total = pairs.seen["power"].sum((0, 1))
+    kind = kind_for(pairs.noise, pairs.scale) if pairs.complete else pairs.kind
+    measures = spectrum_measures(ratio(total, total.sum()), pairs.kind)
+    if kind == "approximation":
+        error = float(ratio(np.array(4 * pairs.noise), np.sqrt(total.sum() / pairs.x.size), 1))
+        for name in ("frequency_power", "output_spectrum"):
+            measures[name] = replace(measures[name], kind=kind, error=np.full_like(measures[name].array, error))
+    return Result("modadd", measures)
+
+
+def _no_gradients(operation: str, is_code: bool) -> str | None:
+    if is_code:
+        return "the network's embeddings are not known"
+    if operation in ("subtract", "divide"):
+        return "x and y play different parts in this operation, so their gradients must differ"
+    return None
+
+
+def _no_certificate(because: str) -> Result:
+    return Result("modadd", {}, warnings=[Remark(f"There is no certificate, since {because}.")])
+
+
+def _on_all_pairs(behaviour: Result, answers: Result, labels: Labels, modulus: int) -> Result:
+    measures = behaviour.measures | answers.measures
+    if labels.period < modulus:
+        measures["logarithm_base"] = Measure(labels.x[1], "exact")
+    return replace(behaviour, measures=measures, arrays=answers.arrays)

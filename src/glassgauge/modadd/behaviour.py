@@ -17,9 +17,8 @@ PIZZA_SYMMETRICITY = 0.98
 PIZZA_IRRELEVANCE = 0.6
 _TRIPLES = 2_048
 _TRIPLES_IN_A_CHUNK = 256
-_ONLY_THEIR_SUM = Remark(
-    "gradient_symmetricity is null, because x and y enter this network only through their sum, "
-    "which makes it 1 whatever was learnt. algorithm rests on distance_irrelevance alone."
+_ONLY_THEIR_SUM = (
+    "x and y enter this network only through their sum, which makes it 1 whatever was learnt"
 )
 
 
@@ -66,14 +65,18 @@ def algorithm(accuracy: float, irrelevance: float | None, symmetricity: float | 
     return "pizza" if pizza else "clock"
 
 
-def describe_behaviour(model: ModaddNetwork, pairs: Survey, seed: int) -> Result:
+def describe_behaviour(
+    model: ModaddNetwork, pairs: Survey, seed: int, no_gradients: str | None = None
+) -> Result:
+    """`no_gradients` says why the test of the gradients can't be made, if it can't."""
     margin, unsure, warnings = _settled_margins(model, pairs)
     accuracy, irrelevance = pairs.share_right(margin, unsure), _distance_irrelevance(pairs)
-    symmetricity = gradient_symmetricity(model, seed)
+    symmetricity = None if no_gradients else gradient_symmetricity(model, seed)
     cosine = symmetricity.value if symmetricity else None
     verdict = algorithm(accuracy.value, irrelevance.value, cosine)
     if symmetricity is None:
-        warnings.append(_ONLY_THEIR_SUM)
+        why = f"gradient_symmetricity is null, because {no_gradients or _ONLY_THEIR_SUM}"
+        warnings.append(Remark(f"{why}. algorithm rests on distance_irrelevance alone."))
     elif cosine is None:  # The test applies, but no gradient reaches an operand.
         verdict = "unclear"
     measures = {
@@ -90,8 +93,7 @@ def describe_behaviour(model: ModaddNetwork, pairs: Survey, seed: int) -> Result
             "is null."
         )
         return Result("modadd", measures, warnings=[Remark(note), *warnings])
-    by_pair = np.empty_like(margin)
-    by_pair[pairs.x, pairs.y] = margin
+    by_pair = pairs.by_pair(margin)
     arrays = {"pair_margin": LabelledArray(by_pair, ("x", "y"), measures["min_margin"].kind)}
     return Result("modadd", measures, arrays=arrays, warnings=warnings)
 

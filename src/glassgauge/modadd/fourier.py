@@ -71,20 +71,21 @@ def ratio(top: Floats, bottom: Floats | float, otherwise: float = 0.0) -> Floats
 def describe_spectrum(model: ModaddNetwork) -> Result:
     # Only the tables can tell which neurons never fire, and leave them out.
     by_neuron = power((model if model.obstacles() else model.tables()).output_table())
-    shares = ratio(by_neuron.sum(0), by_neuron.sum())
-    key = key_frequencies(shares)
-    # A share that is at the threshold may be rounded to either side of it.
-    chosen: Kind = "approximation" if (np.abs(shares - KEY_SHARE) < 1e-13).any() else "exact"
-    measures = {
-        "modulus": Measure(model.modulus, "exact"),
-        "frequencies": Measure(key, chosen, dims=("frequency",)),
-        "frequency_power": Measure(shares[key - 1], "exact", dims=("frequency",)),
-        "output_spectrum": Measure(shares, "exact", dims=("frequency_from_1",)),
-        "embedding_spectrum": Measure(
-            spectrum(model.embedding_table().T), "exact", dims=("frequency_from_1",)
-        ),
-    }
+    embedding = spectrum(model.embedding_table().T)
+    measures = spectrum_measures(ratio(by_neuron.sum(0), by_neuron.sum()))
+    measures["embedding_spectrum"] = Measure(embedding, "exact", dims=("frequency_from_1",))
     arrays = {
         "neuron_output_power": LabelledArray(by_neuron, ("neuron", "frequency_from_1"), "exact")
     }
     return Result("modadd", measures, arrays=arrays)
+
+
+def spectrum_measures(shares: Floats, kind: Kind = "exact") -> dict[str, Measure]:
+    key = key_frequencies(shares)
+    # A share that is at the threshold may be rounded to either side of it.
+    chosen: Kind = "approximation" if (np.abs(shares - KEY_SHARE) < 1e-13).any() else kind
+    return {
+        "frequencies": Measure(key, chosen, dims=("frequency",)),
+        "frequency_power": Measure(shares[key - 1], kind, dims=("frequency",)),
+        "output_spectrum": Measure(shares, kind, dims=("frequency_from_1",)),
+    }

@@ -1,5 +1,7 @@
 """Accuracy after editing the network, one frequency at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from glassgauge.core import Result
@@ -40,10 +42,18 @@ class Ablations:
 class Integrals:
     """Puts the integral in place of a frequency's neurons, and leaves all else as it is."""
 
-    def __init__(self, tables: ModaddTables, neurons: Neurons, frequencies: Array) -> None:
+    def __init__(
+        self,
+        tables: ModaddTables,
+        neurons: Neurons,
+        frequencies: Array,
+        inputs: Callable[[Array, Array], Floats],
+    ) -> None:
+        """`inputs` gives what the real neurons get, of which `tables` may be only a part."""
+        self._inputs = inputs
         self._frequencies, self._basis = frequencies, wave_basis(frequencies, tables.modulus)
         groups = [neurons.at(k) for k in frequencies]
-        self._groups = [(tables.A[:, g].copy(), tables.B[:, g].copy(), tables.O[g]) for g in groups]
+        self._groups = [(g, tables.O[g]) for g in groups]
         # A[x] + B[y] has twice the amplitude of either, which cancels the ReLU's half.
         widths = neurons.amplitude * neurons.output_amplitude
         self._scales = np.array([widths[g].sum() for g in groups]) / (2 * np.pi) * INTEGRAL
@@ -54,8 +64,9 @@ class Integrals:
         sizes, turns = self._scales * pizza_factor(ks, x - y, p), angles(answers, ks, p)
         coefficients = np.stack([sizes * np.cos(turns), sizes * np.sin(turns)], axis=2)
         each, every = np.empty((len(x), len(ks))), logits.copy()
-        for index, (A, B, out) in enumerate(self._groups):
-            change = coefficients[:, index] @ self._basis[index] - np.maximum(A[x] + B[y], 0) @ out
+        hidden = np.maximum(self._inputs(x, y), 0)
+        for index, (group, out) in enumerate(self._groups):
+            change = coefficients[:, index] @ self._basis[index] - hidden[:, group] @ out
             every += change
             each[:, index] = margins(logits + change, answers, scale)
         return {

@@ -51,8 +51,12 @@ class Neurons:
         return np.flatnonzero(self.live & (self.frequency == frequency))
 
 
-def fit_neurons(tables: ModaddTables) -> Neurons:
-    """Each neuron's frequency, amplitudes and phases, from a Fourier transform over tokens."""
+def fit_neurons(tables: ModaddTables, fires: Array | None = None) -> Neurons:
+    """Each neuron's frequency, amplitudes and phases, from a Fourier transform over tokens.
+
+    `fires` marks those that some pair turns on, where the tables' own ReLU does not decide that.
+    """
+    fires = tables.A.max(0) + tables.B.max(0) > 0 if fires is None else fires
     p, each = tables.modulus, np.arange(len(tables.O))
     inward, outward = power(tables.A.T) + power(tables.B.T), power(tables.O)
     k = inward.argmax(1) + 1
@@ -64,7 +68,7 @@ def fit_neurons(tables: ModaddTables) -> Neurons:
     harmonic[(doubled == 0) | (doubled == k)] = np.nan
     size = np.sqrt(inward.sum(1)) * np.sqrt(outward.sum(1))
     return Neurons(
-        live=(tables.A.max(0) + tables.B.max(0) > 0) & (size > _DEAD * size.max()),
+        live=fires & (size > _DEAD * size.max()),
         frequency=k,
         output_frequency=outward.argmax(1) + 1,
         amplitude=np.abs(mean[each, k]),

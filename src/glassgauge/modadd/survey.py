@@ -57,10 +57,20 @@ class Survey:
             return Measure(share.value, "approximation", doubt, dims)
         return Measure(share.value, share.kind, doubt + share.error, dims)
 
+    def by_pair(self, values: Floats) -> Floats:
+        """A complete survey's values, as (x, y)."""
+        table = np.empty_like(values)
+        table[self.x, self.y] = values
+        return table
+
     def least(self, margins: Floats, dims: tuple[str, ...] = ()) -> Measure:
         least = margins.min((0, 1)) if self.complete else None
         kind = kind_for(self.noise, self.scale) if self.complete else "exact"
         return Measure(least, kind, self.noise, dims)
+
+
+def pairs_in_a_chunk(model: ModaddNetwork) -> int:
+    return max(16, _VALUES_IN_A_CHUNK // max(model.modulus, model.architecture().get("neurons", 256)))
 
 
 def survey(
@@ -82,7 +92,7 @@ def survey(
         distances = np.sort(rng.choice(p, SAMPLED, replace=False))
         y = rng.integers(p, size=(SAMPLED, SAMPLED))
     x = (y + distances[:, None]) % p
-    size = max(16, _VALUES_IN_A_CHUNK // max(p, len(model.output_table())))
+    size = pairs_in_a_chunk(model)
     seen: dict[str, Array] = {}
     scale = 0.0
     for start in range(0, x.size, size):

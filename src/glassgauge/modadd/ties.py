@@ -10,6 +10,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.exact_roots import as_integers
 from glassgauge.models import ModaddMlp, ModaddNetwork, ModaddTables, ModaddTransformer
 from glassgauge.models.modadd import MAX_WEIGHT
+from glassgauge.models.modadd_function import ModaddFunction
 
 _PROBES = 128
 # The largest of so many logits' changes needs little to spare.
@@ -39,6 +40,8 @@ def logit_noise(model: ModaddNetwork, runner: ModaddNetwork) -> float:
         largest = hidden @ np.abs(model.O).max(1)
         largest += np.abs(model.skip_x).max() + np.abs(model.skip_y).max()
         return float((len(hidden) + 4) * ROUNDING * largest)
+    if isinstance(model, ModaddFunction):
+        return model.noise
     if not isinstance(model, ModaddMlp | ModaddTransformer):
         return 0.0
     x, y = generator(0, "modadd rounding").integers(model.modulus, size=(2, _PROBES))

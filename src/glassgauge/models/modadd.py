@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from glassgauge.core.checks import real_number
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
+from glassgauge.models.modadd_task import Labels
 from glassgauge.models.weights import frozen_weights, require_shapes
 
 #: A skip table holds the square of this many numbers.
@@ -51,6 +52,14 @@ class ModaddNetwork(ABC):
 
     @abstractmethod
     def _fold(self) -> "ModaddTables": ...
+
+    def neuron_inputs(self, x: Array, y: Array) -> Floats | None:
+        """(pairs, neurons): what the last layer's neurons get. None where it shows no neurons."""
+        return None
+
+    def relabelled(self, labels: Labels) -> "ModaddNetwork":
+        """The network with its tokens and logits in the order of `labels`, and without others."""
+        return self.tables().relabelled(labels)
 
     def tables(self) -> "ModaddTables":
         """The same function as five tables."""
@@ -116,6 +125,15 @@ class ModaddTables(ModaddNetwork):
     def hidden(self, x: Array, y: Array) -> Floats:
         hidden: Floats = np.maximum(self.A[x] + self.B[y], 0)
         return hidden
+
+    def neuron_inputs(self, x: Array, y: Array) -> Floats:
+        inputs: Floats = self.A[x] + self.B[y]
+        return inputs
+
+    def relabelled(self, labels: Labels) -> "ModaddTables":
+        x, y = labels.x, labels.y
+        skips = self.skip_x[x][:, x], self.skip_y[y][:, x]
+        return ModaddTables(self.A[x], self.B[y], self.O[:, x], *skips, rounding=self.rounding)
 
     def logits(self, x: ArrayLike, y: ArrayLike) -> Floats:
         x, y = self._operands(x, y)

@@ -1,7 +1,7 @@
 """An MLP on the embeddings of two operands."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from itertools import count, takewhile
 from typing import Any
@@ -29,6 +29,7 @@ from glassgauge.models.modadd import (
     folded,
     shape_of,
 )
+from glassgauge.models.modadd_task import Labels
 from glassgauge.models.weights import require_shapes
 
 
@@ -81,7 +82,7 @@ class ModaddMlp(ModaddNetwork):
         matrix, width = weights["l1.weight"].T, weights[self._embeddings[0]].shape[1]
         return matrix[:width], matrix[-width:]
 
-    def _forward(self, x: Array, y: Array) -> tuple[Floats, Pullback]:
+    def _forward(self, x: Array, y: Array, stop: int | None = None) -> tuple[Floats, Pullback]:
         w = self.weights
         from_x, from_y = self._first_layer(w)
         first = w[self._embeddings[0]][x] @ from_x + w[self._embeddings[1]][y] @ from_y
@@ -90,13 +91,23 @@ class ModaddMlp(ModaddNetwork):
             layers.append(partial(affine, w[f"{name}.weight"].T, w.get(f"{name}.bias", 0.0)))
             layers.append(partial(activate, self.activation))
         layers.append(partial(affine, self.output_table(), self._answer_bias(w)))
-        return chain(layers, first + w.get("l1.bias", 0.0))
+        return chain(layers[:stop], first + w.get("l1.bias", 0.0))
 
     def _answer_bias(self, weights: Mapping[str, Floats]) -> Floats:
         return weights.get("unembed.bias", np.zeros(self.modulus))[: self.modulus]
 
     def logits(self, x: ArrayLike, y: ArrayLike) -> Floats:
         return self._forward(*self._operands(x, y))[0]
+
+    def neuron_inputs(self, x: Array, y: Array) -> Floats:
+        return self._forward(x, y, stop=-2)[0]
+
+    def relabelled(self, labels: Labels) -> "ModaddMlp":
+        w, (of_x, of_y) = self.weights, self._embeddings
+        moved = {"embed1.weight": w[of_x][labels.x], "embed2.weight": w[of_y][labels.y]}
+        moved |= {name: w[name][labels.x] for name in w if name.startswith("unembed.")}
+        kept = {name: array for name, array in w.items() if name != "embed.weight"}
+        return replace(self, weights=kept | moved, modulus=labels.period)
 
     def embedding_gradients(self, x: Array, y: Array, z: Array) -> tuple[Floats, Floats]:
         gradient = self._forward(x, y)[1](1.0 * (z[:, None] == np.arange(self.modulus)))

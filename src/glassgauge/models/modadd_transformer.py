@@ -1,7 +1,7 @@
 """A transformer that reads x, y and perhaps "=", and answers at the last position."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -29,6 +29,7 @@ from glassgauge.models.modadd import (
     checked_weights,
     folded,
 )
+from glassgauge.models.modadd_task import Labels, Training
 from glassgauge.models.transformer_shapes import check_shapes, depth_of
 
 Normalisation = Literal["none", "layer", "rms"]
@@ -52,6 +53,8 @@ class ModaddTransformer(ModaddNetwork):
     causal: bool = True
     equals_token: int | None = None
     y_offset: int = 0
+    #: Our own trainer's record of what it taught the network.
+    training: Training | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.attention, str):
@@ -80,7 +83,8 @@ class ModaddTransformer(ModaddNetwork):
 
     def settings(self) -> dict[str, Any]:
         """All that it takes, beside the weights, to build this model again."""
-        return {item.name: getattr(self, item.name) for item in fields(self)[1:]}
+        plain = {item.name: getattr(self, item.name) for item in fields(self)[1:-1]}
+        return plain | ({"training": self.training.to_record()} if self.training else {})
 
     @property
     def _positions(self) -> int:
@@ -109,6 +113,11 @@ class ModaddTransformer(ModaddNetwork):
 
     def _forward(self, x: Array, y: Array) -> tuple[Floats, Pullback]:
         """The (pairs, 1, p) logits."""
+        w = self.weights
+        layers = [*self._blocks(), *self._norm("ln_final"), partial(affine, *self._unembedding(w))]
+        return chain(layers, self._embedded(w, x, y))
+
+    def _blocks(self) -> list[Layer]:
         w, depth = self.weights, depth_of(self.weights)
         layers: list[Layer] = []
         for number in range(depth):
@@ -117,8 +126,7 @@ class ModaddTransformer(ModaddNetwork):
             layers.append(partial(self._attention, f"blocks.{number}", queries))
             if f"blocks.{number}.mlp.W_in" in w:
                 layers.append(partial(self._mlp, f"blocks.{number}"))
-        layers += [*self._norm("ln_final"), partial(affine, *self._unembedding(w))]
-        return chain(layers, self._embedded(w, x, y))
+        return layers
 
     def _unembedding(self, w: Mapping[str, Floats]) -> tuple[Floats, Floats]:
         p = self.modulus
@@ -169,6 +177,37 @@ class ModaddTransformer(ModaddNetwork):
     def logits(self, x: ArrayLike, y: ArrayLike) -> Floats:
         x, y = self._operands(x, y)
         return self._forward(x.ravel(), y.ravel())[0].reshape(*x.shape, self.modulus)
+
+    def neuron_inputs(self, x: Array, y: Array) -> Floats | None:
+        w, block = self.weights, f"blocks.{depth_of(self.weights) - 1}"
+        if f"{block}.mlp.W_in" not in w:
+            return None
+        into = partial(affine, w[f"{block}.mlp.W_in"], w.get(f"{block}.mlp.b_in", 0.0))
+        layers = [*self._blocks()[:-1], *self._norm(f"{block}.ln2"), into]
+        return chain(layers, self._embedded(w, x, y))[0][:, 0]
+
+    def attention_pattern(self, x: Array, y: Array) -> Floats | None:
+        """(pairs, head, position): where the first layer's last position looks, unless fixed."""
+        if not self._softmax_share:
+            return None
+        w, name = self.weights, "blocks.0.attn"
+        normed, _ = chain(self._norm("blocks.0.ln1"), self._embedded(w, x, y))
+        q, k = (
+            (np.tensordot(rows, w[f"{name}.W_{part}"], (2, 1)) + w.get(f"{name}.b_{part}", 0.0))
+            for part, rows in (("Q", normed[:, -1:]), ("K", normed))
+        )
+        visible, constant = (part[-1:] for part in self._fixed_pattern())
+        # With each position's own indicator as its value, what is mixed is the pattern itself.
+        q, k, places = q.swapaxes(1, 2), k.swapaxes(1, 2), np.eye(self._positions)
+        return attend(q, k, places, visible, self._softmax_share, constant)[0][:, :, 0]
+
+    def relabelled(self, labels: Labels) -> "ModaddTransformer":
+        w, q = dict(self.weights), labels.period
+        equals = [] if self.equals_token is None else [self.equals_token]
+        w["embed.W_E"] = w["embed.W_E"][[*labels.x, *(labels.y + self.y_offset), *equals]]
+        w |= {name: w[name][..., labels.x] for name in w if name.startswith("unembed.")}
+        last = 2 * q if equals else None
+        return replace(self, weights=w, modulus=q, y_offset=q, equals_token=last, training=None)
 
     def embedding_gradients(self, x: Array, y: Array, z: Array) -> tuple[Floats, Floats]:
         gradient = self._forward(x, y)[1](1.0 * (z[:, None, None] == np.arange(self.modulus)))

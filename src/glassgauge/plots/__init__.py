@@ -56,6 +56,7 @@ from glassgauge.plots.modadd import (
     plot_logit_forms,
     plot_margins,
 )
+from glassgauge.plots.modadd_layers import plot_attention, plot_square_terms
 from glassgauge.plots.modadd_neurons import (
     plot_error_bounds,
     plot_integral,
@@ -81,6 +82,8 @@ __all__ = [
     "plot_bits_lost",
     "plot_capacity",
     "plot_capacity_by_degree",
+    "plot_attention",
+    "plot_square_terms",
     "plot_certificate",
     "plot_conjunctions",
     "plot_controls",

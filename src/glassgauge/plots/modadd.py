@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 from glassgauge.core import Result
 from glassgauge.modadd.fourier import KEY_SHARE
 from glassgauge.plots import style
-from glassgauge.plots.modadd_neurons import key_frequencies
+from glassgauge.plots.modadd_neurons import key_frequencies, period
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
 _MOST_LABELLED = 12
@@ -17,10 +17,12 @@ _MOST_COMPARED = 3
 def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
     """Each frequency's share of the power in the output table and in the embedding."""
     ax, output = axes_for(ax), values_of(result, "output_spectrum")
-    ks, embedding = np.arange(1, len(output) + 1), values_of(result, "embedding_spectrum")
+    ks, has_weights = np.arange(1, len(output) + 1), "embedding_spectrum" in result.measures
+    embedding = values_of(result, "embedding_spectrum") if has_weights else 0 * output
     thickness = np.clip(200 / len(ks), 1.5, 8)
-    ax.vlines(ks, 0, output, color=style.BLUE, linewidth=thickness, label="output table")
-    ax.plot(ks, embedding, "o", color=style.ORANGE, markersize=4, label="embedding")
+    ax.vlines(ks, 0, output, color=style.BLUE, linewidth=thickness, label="output table" if has_weights else "logits")
+    if has_weights:
+        ax.plot(ks, embedding, "o", color=style.ORANGE, markersize=4, label="embedding")
     ax.axhline(KEY_SHARE, color=style.GREY, linestyle="--", linewidth=1, label="key above this")
     if len(key := key_frequencies(result)) <= _MOST_LABELLED:
         for k in key:
@@ -50,7 +52,7 @@ def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
 
 def plot_distance_dependence(result: Result, ax: Axes | None = None) -> Axes:
     """The amplitude of the logits' strongest frequencies against x − y, beside the two forms."""
-    ax, p, frequencies = axes_for(ax), result.value("modulus"), key_frequencies(result)
+    ax, p, frequencies = axes_for(ax), period(result), key_frequencies(result)
     amplitudes, means = values_of(result, "distance_amplitude"), values_of(result, "clock_scale")
     strongest = np.sort(np.argsort(-np.abs(means))[:_MOST_COMPARED])
     for index, colour in zip(strongest[means[strongest] != 0], style.SERIES, strict=False):
@@ -128,6 +130,7 @@ def plot_margins(result: Result, ax: Axes | None = None) -> Axes:
         "pair_certified_margin": ("certified", style.BLUE),
     }
     shown = {name: values_of(result, name).ravel() for name in series if name in result.arrays}
+    shown = {name: margins[~np.isnan(margins)] for name, margins in shown.items()}  # x/0 has none.
     low, high = (edge(np.concatenate([[0], *shown.values()])) for edge in (np.min, np.max))
     edges = np.linspace(low, high if high - low > 1e-12 else low + 1, 81)
     for name, margins in shown.items():

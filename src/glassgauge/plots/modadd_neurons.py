@@ -19,6 +19,11 @@ def key_frequencies(result: Result) -> list[int]:
     return [int(k) for k in values_of(result, "frequencies")]
 
 
+def period(result: Result) -> int:
+    """The modulus of the addition that was studied, which for logarithms is p − 1."""
+    return int(result.value("modulus") - ("logarithm_base" in result.measures))
+
+
 def integrated_frequencies(result: Result) -> list[int]:
     """The key frequencies whose neurons were measured against the integral."""
     measured = np.isfinite(values_of(result, "abs_error"))
@@ -58,7 +63,7 @@ def plot_integral(
     k = available[0] if frequency is None else frequency
     if k not in available:
         raise InputError(f"The frequency must be one of {listing(map(str, available))}, not {k}.")
-    ax, box, p = axes_for(ax), boxes(result, k), result.value("modulus")
+    ax, box, p = axes_for(ax), boxes(result, k), period(result)
     s, t = np.pi * k * total / p, 2 * np.pi * k * z / p
     heights = np.maximum(np.cos(s + box["phase"]), 0) * np.cos(t + box["output_phase"])
     shapes = [
@@ -119,7 +124,8 @@ def plot_phase_spread(result: Result, ax: Axes | None = None) -> Axes:
     """The share of the neurons' weight below each input phase. Even phases give a straight line."""
     ax, phases = axes_for(ax), values_of(result, "neuron_phase_x")
     inward = values_of(result, "neuron_amplitude_x") + values_of(result, "neuron_amplitude_y")
-    weights = inward * values_of(result, "neuron_output_amplitude")
+    outward = result.arrays.get("neuron_output_amplitude")
+    weights = inward * outward.values if outward else inward
     for label, group, colour in _groups(result):
         if weights[group].any():
             ax.ecdf(phases[group], weights[group], color=colour, linewidth=1.3, label=label)

@@ -11,6 +11,7 @@ from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.models import ModaddTransformer
 from glassgauge.models.modadd import MAX_WEIGHT
+from glassgauge.models.modadd_task import NO_ANSWER, Training
 from glassgauge.training.modadd_settings import ModaddSettings
 from glassgauge.training.modadd_tables import logits_from, token_tables
 from glassgauge.training.torch_support import capture, restore
@@ -19,7 +20,6 @@ CURVES = ("train_cross_entropy", "test_cross_entropy", "train_accuracy", "test_a
 WARM_UP_STEPS = 10
 _RECORDS = 500
 _LEAST_RECORD_GAP = 10
-_HELD_OUT = -1
 # Hidden values in a chunk of the batch. Small chunks stay in cache and reuse their memory.
 _CACHED_VALUES = 2**18
 
@@ -41,10 +41,9 @@ class ModaddRun:
             self.weights.values(), betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True
         )
         p = settings.modulus
-        pairs = np.arange(p * p)
-        self._answers = torch.tensor((pairs // p + pairs % p) % p, device=device)
+        self._answers = torch.tensor(settings.answers(), device=device)
         self._train, self._test = (torch.tensor(s, device=device) for s in settings.split(seed))
-        self._targets = self._answers.index_fill(0, self._test, _HELD_OUT).view(p, p)
+        self._targets = self._answers.index_fill(0, self._test, NO_ANSWER).view(p, p)
         size = max(1, _CACHED_VALUES // (p * settings.neurons)) if device.type == "cpu" else p
         self._chunks = [slice(start, start + size) for start in range(0, p, size)]
         # Rows of the epoch and then CURVES.
@@ -69,7 +68,7 @@ class ModaddRun:
         for xs in self._chunks:
             # In float32 a confident answer's loss rounds to 0, which makes the loss spike.
             logits, targets = logits_from(leaves, xs).double(), self._targets[xs].flatten()
-            loss = cross_entropy(logits, targets, ignore_index=_HELD_OUT, reduction="sum")
+            loss = cross_entropy(logits, targets, ignore_index=NO_ANSWER, reduction="sum")
             torch.autograd.backward(loss / len(self._train))
         gradients = [cast(torch.Tensor, leaf.grad) for leaf in leaves.values()]
         torch.autograd.backward(list(tables.values()), gradients)
@@ -82,7 +81,7 @@ class ModaddRun:
             raise DivergedError(
                 f"Training diverged by epoch {self.epoch:,}. Lower --lr or --weight-decay."
             )
-        losses = cross_entropy(logits, self._answers, reduction="none")
+        losses = cross_entropy(logits, self._answers, ignore_index=NO_ANSWER, reduction="none")
         right = (logits.argmax(1) == self._answers).double()
         parts = self._train, self._test
         return [self.epoch, *(v[pairs].mean().item() for v in (losses, right) for pairs in parts)]
@@ -96,7 +95,15 @@ class ModaddRun:
         p, learned = self.settings.modulus, self.settings.attention == "learned"
         weights = {name: weight.numpy(force=True) for name, weight in self.weights.items()}
         attention = "learned" if learned else "uniform"
-        return ModaddTransformer(weights, modulus=p, attention=attention, equals_token=p)
+        seen, offset = self._targets.numpy(force=True) != NO_ANSWER, self.settings.y_offset
+        return ModaddTransformer(
+            weights,
+            modulus=p,
+            attention=attention,
+            equals_token=p + offset,
+            y_offset=offset,
+            training=Training(self.settings.operation, seen),
+        )
 
     def state(self) -> dict[str, Array]:
         own = {"epoch": np.array([self.epoch]), "records": np.array(self._records)}

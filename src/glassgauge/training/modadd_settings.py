@@ -10,6 +10,7 @@ from glassgauge.core.limits import MAX_ARRAY_SIZE
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array
 from glassgauge.models.modadd import MAX_MODULUS
+from glassgauge.models.modadd_task import NO_ANSWER, Operation, checked_operation, right_answers
 
 MAX_WIDTH = 4_096
 MAX_NEURONS = 32_768
@@ -29,6 +30,7 @@ class ModaddSettings:
     train_fraction: float = 0.8
     lr: float = 1e-3
     weight_decay: float = 1.0
+    operation: Operation = "add"
 
     def __post_init__(self) -> None:
         checked = {
@@ -44,6 +46,7 @@ class ModaddSettings:
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+        checked_operation(self.operation, self.modulus)
         if self.width % self.heads:
             raise InputError(
                 f"--width {self.width} can't be shared among {self.heads} heads. "
@@ -55,9 +58,21 @@ class ModaddSettings:
                 f"more than {MAX_ARRAY_SIZE:,} numbers. Lower --modulus or --neurons."
             )
 
+    @property
+    def y_offset(self) -> int:
+        """Constant attention can't tell x from y, so where their order matters y has own tokens."""
+        ordered = self.operation in ("subtract", "divide")
+        return self.modulus * (ordered and self.attention == "constant")
+
+    def answers(self) -> Array:
+        """The right answer of each pair, numbered x·p + y."""
+        p = self.modulus
+        return right_answers(self.operation, *np.divmod(np.arange(p * p), p), p)
+
     def split(self, seed: int) -> tuple[Array, Array]:
         """The training pairs and the held-out pairs, each numbered x·p + y."""
         pairs = generator(seed, "modadd split").permutation(self.modulus**2)
+        pairs = pairs[self.answers()[pairs] != NO_ANSWER]
         size = max(1, int(self.train_fraction * len(pairs)))
         return np.sort(pairs[:size]), np.sort(pairs[size:])
 
@@ -65,7 +80,7 @@ class ModaddSettings:
         """Drawn by NumPy, so every device starts alike, at the scale that TransformerLens uses."""
         p, d, n, heads = self.modulus, self.width, self.neurons, self.heads
         shapes: dict[str, tuple[int, ...]] = {
-            "embed.W_E": (p + 1, d),
+            "embed.W_E": (p + self.y_offset + 1, d),
             "pos_embed.W_pos": (3, d),
             "blocks.0.attn.W_V": (heads, d, d // heads),
             "blocks.0.attn.W_O": (heads, d // heads, d),

@@ -19,8 +19,9 @@ def token_tables(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
     w = {name.rpartition(".")[2]: weight for name, weight in weights.items()}
     embed, position, unembed = w["W_E"], w["W_pos"], w["W_U"]
     p = unembed.shape[1]
-    equals = embed[p] + position[2]
-    rows = torch.cat([embed[:p] + position[0], embed[:p] + position[1], equals[None]])
+    equals = embed[-1] + position[2]
+    # The p tokens before "=" are those of y, whether or not they are also those of x.
+    rows = torch.cat([embed[:p] + position[0], embed[-p - 1 : -1] + position[1], equals[None]])
     values = torch.einsum("rd,hde->rhe", rows, w["W_V"])
     tables = {"out": unembed.T @ w["W_out"].T}  # (p, neurons), the faster way round for BLAS
     paths = {

@@ -8,7 +8,7 @@ import numpy as np
 from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.core.measure import KINDS
-from glassgauge.plots.modadd_neurons import boxes, integrated_frequencies
+from glassgauge.plots.modadd_neurons import boxes, integrated_frequencies, period
 from glassgauge.report.page import Page, Panel, Section, Widget, rows
 from glassgauge.report.pages import modadd_proof
 from glassgauge.report.pages import modadd_text as text
@@ -19,14 +19,18 @@ _WITHOUT_INTEGRAL = ("distance_irrelevance", "gradient_symmetricity")
 
 
 def page(result: Result) -> Page:
-    extra = _WITH_INTEGRAL if result.value("integral_applies") else _WITHOUT_INTEGRAL
+    extra: tuple[str, ...] = _WITH_INTEGRAL if result.value("integral_applies") else _WITHOUT_INTEGRAL
+    extra += () if result.value("test_accuracy") is None else ("test_accuracy",)
     listed = ("frequencies",) if "certified_accuracy" in result.measures else ()
-    parts = integral, modadd_proof.section, _algorithm, _neurons, _edits
-    sections = [part(result) for part in parts]
+    parts = _square, integral, modadd_proof.section, _algorithm, _neurons, _edits
+    is_analysed = "frequencies" in result.measures
+    sections = [part(result) for part in (*parts * is_analysed, _attention, _scores)]
+    headline = (*_HEADLINE, *listed, *extra) if is_analysed else ("operation", *_HEADLINE)
+    shown = rows(result, text.MEANINGS, *headline)
     return Page(
-        title=f"Modular addition in {result.inputs['model']}",
+        title=f"Modular {text.NOUNS[result.value('operation') or 'add']} in {result.inputs['model']}",
         finding=text.finding(result),
-        headline=rows(result, text.MEANINGS, *_HEADLINE, *listed, *extra),
+        headline=shown if result.value("accuracy") is not None else shown[:1],
         sections=[section for section in sections if section.rows],
         warnings=result.warnings,
         settings=result.inputs,
@@ -45,6 +49,11 @@ def integral(result: Result) -> Section:
         "answer. The errors and bounds here are for neurons reduced to one wave each, as shares of "
         "the integral's peak, in the order of the frequencies."
     )
+    if "nonadditive_share" in result.measures:
+        words += (
+            " Here the waves are fitted to the part of the neurons' input that is a sum over x and "
+            "y, so all are approximations. Each error is the most that the rest moves the sum."
+        )
     widget = Widget(
         "One rectangle for each neuron",
         "A rectangle's width is its neuron's weight, and its height is the neuron's term for this "
@@ -73,7 +82,7 @@ def _widget_data(result: Result) -> dict[str, Any]:
         {"frequency": k} | {name: np.round(v, 6) for name, v in boxes(result, k).items()}
         for k in integrated_frequencies(result)
     ]
-    return {"modulus": result.value("modulus"), "groups": groups}
+    return {"modulus": period(result), "groups": groups}
 
 
 def _algorithm(result: Result) -> Section:
@@ -92,16 +101,19 @@ def _algorithm(result: Result) -> Section:
             partial(plots.plot_distance_dependence, result),
         ),
         Panel(
-            "The Fourier spectrum (exact)",
+            f"The Fourier spectrum ({result.measures['output_spectrum'].kind})",
             "A network that has found a rule puts nearly all its power in a few frequencies.",
             partial(plots.plot_fourier_spectrum, result),
         ),
-        Panel(
-            "The spectrum by neuron (exact)",
-            "Each row is a neuron. One dark cell in a row means one frequency.",
-            partial(plots.plot_neuron_spectrum, result),
-        ),
     ]
+    if powers := result.arrays.get("neuron_input_power", result.arrays.get("neuron_output_power")):
+        panels.append(
+            Panel(
+                f"The spectrum by neuron ({powers.kind})",
+                "Each row is a neuron. One dark cell in a row means one frequency.",
+                partial(plots.plot_neuron_spectrum, result),
+            )
+        )
     words = "The tests and their thresholds are those of Zhong et al., The Clock and the Pizza."
     return Section("Clock or pizza", words, panels, rows(result, text.ALGORITHM))
 
@@ -123,7 +135,41 @@ def _neurons(result: Result) -> Section:
         "Each step is a neuron. Even phases follow the diagonal, and a cluster makes a cliff.",
         partial(plots.plot_phase_spread, result),
     )
-    return Section("The neurons", words, [panel, spread], rows(result, text.NEURONS))
+    panels = [panel, spread] if "phase_error_degrees" in result.measures else [spread]
+    return Section("The neurons", words, panels, rows(result, text.NEURONS))
+
+
+def _square(result: Result) -> Section:
+    words = (
+        "The square of A[x] + B[y] holds the product 2·A[x]·B[y], and a product of waves is a wave "
+        "in x + y. This account is of the real weights at every frequency, and leaves nothing out."
+    )
+    panel = Panel(
+        f"What the logits are made of ({_least_sure(result, 'square_')})",
+        "Only the first part tells the answer. The rest is noise that it has to outweigh.",
+        partial(plots.plot_square_terms, result),
+    )
+    return Section("A layer of squares", words, [panel], rows(result, text.SQUARE))
+
+
+def _attention(result: Result) -> Section:
+    panel = Panel(
+        "Attention against x and y (exact)",
+        "Each square is a head of the first layer, read at the last position. A flat square is "
+        "constant attention, and a plaid is a wave in x against one in y.",
+        partial(plots.plot_attention, result),
+        wide=True,
+    )
+    return Section("Attention", "", [panel], rows(result, text.ATTENTION))
+
+
+def _scores(result: Result) -> Section:
+    words = (
+        "The restricted and excluded losses are the progress measures of Nanda et al. As a network "
+        "groks, the first falls and the second rises."
+    ) * ("restricted_cross_entropy" in result.measures)
+    known = [row for row in rows(result, text.SCORES) if row.measure.value is not None]
+    return Section("The task", words, rows=known)
 
 
 def _least_sure(result: Result, *prefixes: str) -> str:

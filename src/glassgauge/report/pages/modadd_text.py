@@ -8,19 +8,49 @@ from glassgauge.modadd.behaviour import LEAST_ACCURACY
 from glassgauge.report.pages import modadd_proof
 from glassgauge.report.shares import percent
 
-ALGORITHM = {
+NOUNS = {
+    "add": "addition",
+    "subtract": "subtraction",
+    "multiply": "multiplication",
+    "divide": "division",
+    "unknown": "arithmetic",
+}
+SCORES = {
+    "operation": "The one whose answers count as right.",
     "modulus": "The p of (x + y) mod p.",
+    "answer_table": "What its answers form, if each row and column has every one once.",
+    "logarithm_base": "Tokens other than 0 are relabelled by their logarithms to this base.",
+    "nonzero_accuracy": "The accuracy on the pairs without a 0.",
+    "cross_entropy": "The mean of −ln P(right answer) over all pairs.",
+    "train_accuracy": "The share of the training pairs that it gets right.",
+    "test_accuracy": "The same for all other pairs.",
+    "train_cross_entropy": "The cross-entropy over the training pairs.",
+    "test_cross_entropy": "The same over all other pairs.",
+    "restricted_cross_entropy": "On all pairs, with only the waves in x + y kept. Low for a rule.",
+    "excluded_cross_entropy": "On the training pairs, with those removed. Low for memorising.",
+    "progress_frequencies": "The frequencies of those waves.",
+}
+SQUARE = {
+    "square_terms": "The parts into which the logits split, by what each depends on.",
+    "square_shares": "Each part's share of the logits' variance. Only the first can add.",
+    "square_margin": "The margin that the first part alone gives to every pair.",
+    "square_amplitude": "The c of its wave c·cos(2πk(x + y − z)/p − θ), from frequency 1 up.",
+    "square_phase_degrees": "That wave's θ. It peaks at the right answer where this is 0.",
+}
+ATTENTION = {"attention_spread": "How far each head's attention to x and y varies over the pairs."}
+ALGORITHM = {
     "accuracy": "The share of pairs whose right logit is above all the others.",
     "min_margin": "The least, over pairs, of the right logit less the largest wrong one.",
     "algorithm": "Pizza or clock where the tests below that apply agree, and else unclear.",
     "distance_irrelevance": "How little the right logit depends on x − y. Below 0.6 says pizza.",
     "gradient_symmetricity": "How alike the gradients for x and y are. Above 0.98 says pizza.",
-    "frequencies": "Those that hold at least 1% of the output table's power.",
+    "frequencies": "Those that hold at least 1% of the power of the output table, or logits.",
     "frequency_power": "The share that each of them holds.",
     "pizza_r2": "The logits' variance that Σ c·|cos(πk(x − y)/p)|·cos(2πk(x + y − z)/p) explains.",
     "clock_r2": "The same without the factor in x − y.",
 }
 NEURONS = {
+    "nonadditive_share": "The share of their input's variance that no sum A[x] + B[y] can give.",
     "neurons": "The live neurons whose input is strongest at each key frequency.",
     "dead_neurons": "Those that no pair turns on, or whose weights have decayed to nothing.",
     "input_purity": "Claim 1: the share of a neuron's input variance that lies at its frequency.",
@@ -35,7 +65,7 @@ NEURONS = {
     "second_harmonic_phase_degrees": "The phase at 2k, less 2φ.",
 }
 INTEGRAL = {
-    "integral_applies": "Whether it is one ReLU layer of single waves that treat x and y alike.",
+    "integral_applies": "Whether its last ReLUs are single waves that treat x and y alike.",
     "abs_error": "The largest error, over tokens, of the |u| half of the ReLU's sum.",
     "quadrature_bound": "A bound on that error for all real inputs, from the phases and widths.",
     "lipschitz_bound": "The poster's bound on it, which holds where ψ = 2φ exactly.",
@@ -57,13 +87,24 @@ INTERVENTIONS = {
 }
 # An error of more than this share of its peak is not worth calling the integral.
 _CLOSE = 0.5
-MEANINGS = ALGORITHM | NEURONS | INTEGRAL | modadd_proof.MEANINGS | INTERVENTIONS
+MEANINGS = SCORES | ALGORITHM | NEURONS | INTEGRAL | modadd_proof.MEANINGS | INTERVENTIONS
 
 
 def finding(result: Result) -> str:
+    operation, p = result.value("operation") or "add", result.value("modulus")
+    if operation == "unknown":
+        table = result.value("answer_table")
+        return (
+            f"This network does not compute x + y, x − y, x·y or x/y mod {p}."
+            + f" Its answers form a {table}, in another order or of another kind." * bool(table)
+        )
     accuracy, algorithm = result.value("accuracy"), result.value("algorithm")
     about = "" if result.measures["accuracy"].kind == "exact" else "about "
     score = f"right on {about}{percent(accuracy)} of pairs mod {result.value('modulus')}"
+    if result.value("test_accuracy") not in (None, accuracy):
+        score += f" ({percent(result.value('test_accuracy'))} of those held out)"
+    if algorithm is None:
+        return f"For {NOUNS[operation]}, this network is {score}."
     frequencies = [str(k) for k in result.value("frequencies")]
     if algorithm != "unclear":
         noun = "frequency" if len(frequencies) == 1 else "frequencies"
@@ -75,12 +116,28 @@ def finding(result: Result) -> str:
         sentences = [f"This network is {score}, but its right logit is too even to test."]
     else:
         sentences = [f"This network is {score}, but the tests for clock and pizza disagree."]
-    if result.value("integral_applies"):
+    if operation != "add":
+        sentences.insert(0, _relabelling(result, operation))
+    if shares := result.value("square_shares"):
+        sentences.append(
+            f"Its neurons are squares, and exactly {shares[0]:.1%} of the logits' variance is in "
+            "waves of x + y − z."
+        )
+    elif result.value("integral_applies"):
         sentences.append(_integral_finding(result))
     else:
         reasons = (reason.partition(" (")[0] for reason in result.value("integral_obstacles"))
         sentences.append(f"The integral does not apply: {' and '.join(reasons)}.")
     return " ".join([*sentences, *modadd_proof.finding(result)])
+
+
+def _relabelling(result: Result, operation: str) -> str:
+    if operation == "subtract":
+        return "Subtraction is studied as addition, with −y for y."
+    return (
+        f"{NOUNS[operation].capitalize()} is studied as addition mod {result.value('modulus') - 1}, "
+        f"of logarithms to base {result.value('logarithm_base')}, with 0 set apart."
+    )
 
 
 def _integral_finding(result: Result) -> str:
@@ -92,7 +149,8 @@ def _integral_finding(result: Result) -> str:
     others = [
         str(k) for k, near in zip(result.value("frequencies"), close, strict=True) if not near
     ]
-    return (
+    fitted = result.value("nonadditive_share")
+    return ("" if fitted is None else f"A sum over x and y leaves out {fitted:.1%} of its neurons' input. ") + (
         "As single waves, its neurons compute the integral to within "
         f"{math.ceil(bounds[close].max() * 1000) / 10:g}%"
         + (f", except at k = {listing(others)}." if others else ".")

@@ -6,6 +6,7 @@ from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.plots.modadd_training import LONGEST_LINEAR
 from glassgauge.report.page import Page, Panel, Section, rows
+from glassgauge.report.pages.modadd_text import NOUNS
 from glassgauge.report.shares import percent
 from glassgauge.report.text import count
 
@@ -39,8 +40,9 @@ def page(result: Result) -> Page:
         ),
     ]
     text = "To see which algorithm it found, run glassgauge modadd on model.safetensors."
+    task = NOUNS[inputs.get("operation", "add")]
     return Page(
-        title=f"Training on addition mod {inputs['modulus']}, with {inputs['attention']} attention",
+        title=f"Training on {task} mod {inputs['modulus']}, with {inputs['attention']} attention",
         finding=finding,
         headline=[row for row in rows(result, MEANINGS) if row.measure.value is not None],
         sections=[Section("The run", text, panels, rows(result, MEANINGS))],

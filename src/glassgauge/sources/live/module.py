@@ -74,7 +74,7 @@ class _Module(LiveNetwork):
         self, module: Any, sites: SiteNames | None, call: Any, time_first: bool | None
     ) -> None:
         self.readable, self.name, self.offered = module, type(module).__name__, sites
-        self._module, self._call, self._time_first = module, call, time_first
+        self._module, self.call, self._time_first = module, call, time_first
         self.is_adapted = call is not None or sites is not None
         absent = sys.modules["torch"].nn.Module.forward
         forward = getattr(module, "forward", absent)
@@ -119,7 +119,7 @@ class _Module(LiveNetwork):
             }
             if fits.get(turn, True):
                 arrange, axis = _TURNS[turn]
-                calls = [given_call(self._call)] if self._call else usual_calls(self._module, axis)
+                calls = [given_call(self.call)] if self.call else usual_calls(self._module, axis)
                 for call in calls:
                     yield HookedRun(self._module, call, arrange, one_at_a_time=alone)
 

@@ -10,7 +10,7 @@ from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.factors.settings import MapSettings
 from glassgauge.io.files import blaming
-from glassgauge.io.models import RECURRENT, Family, family_of
+from glassgauge.io.models import ARITHMETIC, RECURRENT, Family, family_of
 from glassgauge.memory import describe_toy
 from glassgauge.models import RecurrentStack, Rnn, ToyModel
 from glassgauge.sources.base import Intake
@@ -21,11 +21,14 @@ from glassgauge.workflows.explain.given import GivenModel
 from glassgauge.workflows.explain.influence import with_influence
 from glassgauge.workflows.explain.memory import memory_of, usual_positions
 from glassgauge.workflows.explain.modadd import modadd_of
+from glassgauge.workflows.explain.modadd_options import ArithmeticOptions
 from glassgauge.workflows.explain.networks import Network, open_network
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 from glassgauge.workflows.explain.sites import finish_sites
 from glassgauge.workflows.job import Job, running
+
+_OF_ARITHMETIC = ("--activation", "--site", "--check")
 
 
 @expanding()
@@ -35,6 +38,7 @@ def explain(
     influence: bool = True,
     data: DataOptions,
     network: NetworkOptions,
+    arithmetic: ArithmeticOptions,
     raise_limits: float = 1.0,
     seed: int = 0,
     threads: int | None = None,
@@ -46,8 +50,8 @@ def explain(
 
     `model` is anything that `explain_memory` or `explain_modadd` takes. With `data`, a recurrent
     network's memory is measured on that, and if it is tokens rather than numbers the network also
-    gets its factor map, from the same run. The other options are those of `explain_factors` and
-    `explain_memory`.
+    gets its factor map, from the same run. The other options are those of `explain_factors`,
+    `explain_memory` and `explain_modadd`.
 
     >>> explain({"W_h": [[0.5]], "W_x": [1.0]}).value("memory_window")
     7
@@ -56,10 +60,11 @@ def explain(
         "explain", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
     ) as job:
         influence = switch("influence", influence)
-        given, subject = GivenData(data), GivenModel.of(model, network.code)
-        family = _family(subject, given, network)
+        of_pairs = bool(arithmetic.given())
+        given, subject = GivenData(data), GivenModel.of(model, network.code, of_pairs=of_pairs)
+        family = ARITHMETIC if of_pairs else _family(subject, given, network)
         is_toy = family.model_class is ToyModel
-        stray = set(data.given() + network.given()) - {"--code", *["--activation"] * (not is_toy)}
+        stray = set(data.given() + network.given()) - {"--code", *_OF_ARITHMETIC * (not is_toy)}
         if family is RECURRENT:
             opened = open_network(subject, network, given, job.seed)
             found = _of_recurrent(opened, given, job, progress, influence)
@@ -77,8 +82,8 @@ def explain(
             results = {"toy": describe_toy(toy.model, seed=job.seed)}
             results["toy"].warnings.extend(toy.warnings)
         else:
-            options = {"activation": network.activation}
-            results = {"modadd": modadd_of(subject, job, progress, options=options)}
+            options = {name: getattr(network, name) for name in ("activation", "site", "check")}
+            results = {"modadd": modadd_of(subject, job, progress, arithmetic, **options)}
         return job.finish(_joined(results), inputs=subject.to_inputs())
 
 

@@ -59,7 +59,7 @@ class _Comparison:
 
 def check_network(source: Source, check: object, name: str, time_first: bool | None) -> Checked:
     """A mismatch is an `InputError`. Without `time_first`, either order of axes will do."""
-    arrays = _read(check)
+    arrays = checked_arrays(check)
     every = _batches(source, arrays.pop("inputs"))
     batches = [b for b in every if time_first is None or b.time_first in (None, time_first)]
     notes: list[str] = []
@@ -93,7 +93,7 @@ def check_network(source: Source, check: object, name: str, time_first: bool | N
     return Checked(notes, batches[0].time_first, batches[0].inputs.shape[1])
 
 
-def _read(source: object) -> dict[str, Array]:
+def checked_arrays(source: object, how_to_save: str = _HOW_TO_SAVE) -> dict[str, Array]:
     found = read_checkpoint(source)
     found.require_unpickled(("inputs", "states", "outputs"))
     entries = found.settings | found.tensors
@@ -107,10 +107,10 @@ def _read(source: object) -> dict[str, Array]:
             raise InputError(f"The rows of its {key} differ in length. Give one array.") from None
         kinds = "biufc" if key == "states" else "biuf"
         if array.dtype.kind not in kinds or not array.size or not np.isfinite(array).all():
-            raise InputError(f"Its {key} must be finite numbers. Save them again: {_HOW_TO_SAVE}.")
+            raise InputError(f"Its {key} must be finite numbers. Save them again: {how_to_save}.")
     if "inputs" not in arrays or len(arrays) < 2:
         raise InputError(
-            f"--check needs inputs, and outputs or states: {_HOW_TO_SAVE}. "
+            f"--check needs inputs, and outputs or states: {how_to_save}. "
             f"Found: {found.contents() or 'nothing'}."
         )
     return arrays

@@ -12,7 +12,7 @@ from glassgauge.io.files import blaming, readable_file
 from glassgauge.sources.live.user_code import calling
 
 
-def made_by_code(code: object, path: str) -> tuple[object, str]:
+def made_by_code(code: object, path: str, of_pairs: bool = False) -> tuple[object, str]:
     """What the function that `code` names returns for the path, and the digest of its file."""
     file, _, name = str(code).rpartition(":")
     if not (isinstance(code, str) and file and name.isidentifier()):
@@ -44,12 +44,12 @@ def made_by_code(code: object, path: str) -> tuple[object, str]:
         if (
             made is None
             or isinstance(made, str | tuple)
-            or (callable(made) and hasattr(made, "__code__"))
+            or (callable(made) and hasattr(made, "__code__") and not of_pairs)
         ):
             raise InputError(
                 f"{name} returned {'None' if made is None else f'a {type(made).__name__}'}. It "
                 "must return a torch module, or what glassgauge.from_module, from_function or "
-                "from_step gives."
+                "from_step gives. For modadd, it may return a function(x, y)."
             )
     return made, digest
 

@@ -17,6 +17,7 @@ from glassgauge.sources.language.network import LanguageModel, is_language_model
 from glassgauge.sources.live.keras import KerasModel, is_keras_model
 from glassgauge.sources.live.module import from_module, is_module
 from glassgauge.sources.live.network import UserNetwork
+from glassgauge.sources.live.user_code import name_of
 from glassgauge.workflows.explain.code import made_by_code
 
 
@@ -28,11 +29,15 @@ class GivenModel:
     origin: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: object, code: str | None = None) -> "GivenModel":
+    def of(cls, model: object, code: str | None = None, *, of_pairs: bool = False) -> "GivenModel":
+        """A plain function is known to take two operands where `of_pairs` says so."""
         if isinstance(model, FunctionType | MethodType | partial):
+            if of_pairs and code is None:
+                return cls(model, f"<{name_of(model)}>")
             raise InputError(
                 "The model is a function. Say which kind, with glassgauge.from_function for one "
-                "that takes whole sequences, or from_step for one that takes a step."
+                "that takes whole sequences, or from_step for one that takes a step. For "
+                "modular arithmetic, give modulus."
             )
         if code is None:
             return cls(
@@ -41,7 +46,7 @@ class GivenModel:
         if not isinstance(model, str | os.PathLike):
             raise InputError("--code is called with MODEL's path. Give a path, or leave it out.")
         path = Path(model).expanduser()
-        made, digest = made_by_code(code, os.path.expanduser(model))  # noqa: PTH111
+        made, digest = made_by_code(code, os.path.expanduser(model), of_pairs)  # noqa: PTH111
         sha256 = sha256_of(path) if path.is_file() else None
         return cls(made, os.fspath(model), {"sha256": sha256, "code": code, "code_sha256": digest})
 

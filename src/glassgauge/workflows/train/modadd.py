@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
-from glassgauge.core.checks import whole_number
+from glassgauge.core.checks import one_of, whole_number
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.models import save_model
+from glassgauge.models.modadd_task import OPERATIONS
 from glassgauge.training.modadd_settings import MAX_EPOCHS, ModaddSettings
 from glassgauge.training.torch_support import torch_device
 from glassgauge.workflows.command_result import CommandResult
@@ -28,6 +29,7 @@ _GENERALISED = 0.99
 def train_modadd(
     *,
     modulus: int = 59,
+    operation: str = "add",
     train_fraction: float = 0.8,
     width: int = 128,
     heads: int = 4,
@@ -44,8 +46,9 @@ def train_modadd(
     force: bool = False,
     progress: Progress | None = None,
 ) -> CommandResult:
-    """Train a one-layer transformer on (x + y) mod p. The result's `model` is that network.
+    """Train a one-layer transformer on arithmetic mod p. The result's `model` is that network.
 
+    `operation` is add, subtract, multiply or divide. The model records it, and its training pairs.
     With `out`, the model is also saved every `checkpoint_every` epochs (0 for never), and the same
     call resumes a run that was interrupted.
     """
@@ -53,10 +56,11 @@ def train_modadd(
         "train modadd", seed=seed, threads=threads, out=out, force=force, writes_model=True
     ) as job:
         settings = ModaddSettings(
-            modulus, width, heads, neurons, attention, epochs, train_fraction, lr, weight_decay
+            modulus, width, heads, neurons, attention, epochs, train_fraction, lr, weight_decay, one_of("operation", operation, OPERATIONS)
         )
         every = whole_number("checkpoint_every", checkpoint_every, 0, MAX_EPOCHS)
-        store = ResumeStore(job, asdict(settings))
+        # Addition goes unsaid, so that a run that an earlier release began can still be resumed.
+        store = ResumeStore(job, asdict(settings) | {"operation": {"add": None}.get(operation, operation)})
         with torch_device(device, job.threads) as hardware:
             from glassgauge.training.modadd import DivergedError, ModaddRun
 

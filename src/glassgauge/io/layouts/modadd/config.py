@@ -4,7 +4,6 @@ A config is only ever data. The Python source that some hold in `funcs` is never
 """
 
 import json
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -42,6 +41,7 @@ _REQUIRED = {
     "positional_embedding_type": "standard",
     "output_logits_soft_cap": -1,
     "attn_scores_soft_cap": -1,
+    "clip_qkv": None,
 }
 
 
@@ -123,6 +123,7 @@ def facts_in(config: Mapping[str, Any]) -> dict[str, Any]:
         if facts.setdefault(name, value) != value:
             raise InputError(f"It gives the {name} as both {facts[name]} and {value}. Keep one.")
     if "normalization_type" in config:
+        facts["lens"] = True
         facts.setdefault("normalisation", "none")
     return facts
 
@@ -130,12 +131,6 @@ def facts_in(config: Mapping[str, Any]) -> dict[str, Any]:
 def config_warnings(config: Mapping[str, Any]) -> list[str]:
     if not any(key in config for key in _KEYS):
         return [f"The config was left unused, as it has none of these keys: {listing(_KEYS)}."]
-    task = re.sub(r"\s", "", str(config.get("funcs") or ""))
-    if task and not re.fullmatch(r"lambda(\w+):\(\1\[0\]\+\1\[1\]\)%\w+", task):
-        return [
-            f"The config's funcs, which is never run, does not read as addition ({task:.80}). "
-            "Every measure here takes (x + y) mod p as the right answer."
-        ]
     return []
 
 
@@ -173,4 +168,5 @@ _KEYS: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
     "attention_dir": ("causal", "causal or bidirectional", _word(_IS_CAUSAL)),
     "n_layers": ("layers", *_SIZE),
     "d_model": ("width", *_SIZE),
+    **dict.fromkeys(("n_heads", "num_heads"), ("heads", *_SIZE)),
 }

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from glassgauge.core.checks import whole_number
 from glassgauge.core.errors import InputError
 from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Floats
@@ -15,13 +16,19 @@ from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts.modadd.config import Facts
 from glassgauge.io.layouts.modadd.state import state_dict
 from glassgauge.models import ModaddTransformer
-from glassgauge.models.modadd import checked_weights, shape_of
+from glassgauge.models.modadd import MAX_MODULUS, checked_weights, shape_of
+from glassgauge.models.modadd_task import Training
 from glassgauge.models.transformer_shapes import depth_of
 
-_PARTS = ("embed", "pos_embed", "blocks", "ln_final", "unembed")
+PARTS = ("embed", "pos_embed", "blocks", "ln_final", "unembed")
 _BUFFERS = (".mask", ".IGNORE")
 # Weight decay leaves W_Q and W_K far below this share of W_V where no gradient reaches them.
 _VANISHED = 1e-6
+_PLAIN_BLOCKS = Assumption(
+    "The model comes without its config; assumed causal attention scaled by √d_head, with no local "
+    "window, ALiBi, shortformer positions or clipping, and the MLP after it and not in parallel. "
+    "Give --config the run's settings, or confirm this with --check."
+)
 
 
 def matches(checkpoint: Checkpoint) -> bool:
@@ -29,12 +36,17 @@ def matches(checkpoint: Checkpoint) -> bool:
 
 
 def build(checkpoint: Checkpoint, facts: Facts) -> ModaddTransformer:
-    found = state_dict(checkpoint, checkpoint.prefixes("embed.W_E"), _PARTS, facts)
+    found = state_dict(checkpoint, checkpoint.prefixes("embed.W_E"), PARTS, facts)
     weights = checked_weights({n: w for n, w in found.items() if not n.endswith(_BUFFERS)})
     # TransformerLens gives W_O an axis for the heads, and the others flatten it.
     flat = np.ndim(weights.get("blocks.0.attn.W_O", 0)) == 2
-    if flat:
-        weights = _transposed(weights)
+    return assembled(_transposed(weights) if flat else weights, facts, flat=flat)
+
+
+def assembled(weights: Mapping[str, Floats], facts: Facts, *, flat: bool) -> ModaddTransformer:
+    """From weights in the shapes of TransformerLens. `flat` ones were saved by other code."""
+    if not (flat or facts.known.get("ours") or facts.known.get("lens")):
+        facts.warnings.append(_PLAIN_BLOCKS)
     _, width = shape_of(weights, "embed.W_E", "tokens", "width")
     for name, size in {"width": width, "layers": depth_of(weights)}.items():
         if facts.known.get(name, size) != size:
@@ -44,6 +56,9 @@ def build(checkpoint: Checkpoint, facts: Facts) -> ModaddTransformer:
             )
     settings = _tokens(weights, facts)
     settings |= _attention(weights, facts, flat, has_equals=settings["equals_token"] is not None)
+    if (record := facts.known.get("training")) and facts.known.get("ours"):
+        p = whole_number("modulus", settings["modulus"], 2, MAX_MODULUS)
+        settings["training"] = Training.from_record(record, p)
     return ModaddTransformer(
         weights,
         **settings,
