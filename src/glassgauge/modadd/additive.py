@@ -39,7 +39,7 @@ def additive_part(inputs: Inputs, modulus: int, seed: int) -> AdditivePart:
     p, each = modulus, np.arange(modulus)
     complete = p <= MAX_ENUMERATED_MODULUS
     held = generator(seed, "modadd slices").permutation(p)[: p if complete else _SAMPLED_OPERANDS]
-    across, squares, means, columns = np.zeros(1), np.zeros(1), [], []
+    across, squares, means, columns = np.zeros(1), np.zeros(1), [], list[Floats]()
     lowest, highest = np.full(1, np.inf), np.full(1, -np.inf)
     for y in held:
         values = inputs(each, np.full(p, y))

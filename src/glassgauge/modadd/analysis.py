@@ -157,9 +157,11 @@ def _logit_spectrum(model: ModaddNetwork, surveyed: _Surveyor) -> Result:
     kind = kind_for(pairs.noise, pairs.scale) if pairs.complete else pairs.kind
     measures = spectrum_measures(ratio(total, total.sum()), pairs.kind)
     if kind == "approximation":
-        error = float(ratio(np.array(4 * pairs.noise), np.sqrt(total.sum() / pairs.x.size), 1))
+        error = float(ratio(np.array(4 * pairs.noise), np.sqrt(total.sum() / pairs.x.size), 1.0))
         for name in ("frequency_power", "output_spectrum"):
-            measures[name] = replace(measures[name], kind=kind, error=np.full_like(measures[name].array, error))
+            measures[name] = replace(
+                measures[name], kind=kind, error=np.full_like(measures[name].array, error)
+            )
     return Result("modadd", measures)
 
 

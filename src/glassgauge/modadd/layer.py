@@ -23,6 +23,7 @@ from glassgauge.models.modadd_function import ModaddFunction
 
 #: The largest `nonadditive_share` at which the integral is still put to the neurons.
 MOST_LEFT_OUT = 0.25
+_NOTHING_TO_FIT = 0.75
 _OF_OUTPUTS = ("output_", "neuron_output_", "same_frequency_share", "phase_error_degrees")
 
 
@@ -35,7 +36,9 @@ class LastLayer:
         self._integral: Result | None = None
         self._is_fitted = False
         settings, inputs = model.architecture(), cast(Inputs, model.neuron_inputs)
-        activation = None if isinstance(model, ModaddFunction) else settings.get("activation", "relu")
+        activation = (
+            None if isinstance(model, ModaddFunction) else settings.get("activation", "relu")
+        )
         # Whether the neurons' input is a sum of two tables does not depend on their activation.
         gated = replace(cast(Any, model), activation="relu") if "activation" in settings else model
         self._obstacles = model.obstacles() if activation is None else []
@@ -67,7 +70,9 @@ class LastLayer:
         self._parts.append(hedged([describe_neurons(*f, self._frequencies) for f in fits], Remark))
         return fits[0][1]
 
-    def _fitted(self, model: ModaddNetwork, is_relu: bool, seed: int) -> tuple[ModaddTables, Neurons]:
+    def _fitted(
+        self, model: ModaddNetwork, is_relu: bool, seed: int
+    ) -> tuple[ModaddTables, Neurons]:
         part = additive_part(cast(Inputs, model.neuron_inputs), model.modulus, seed)
         known = model.from_site if isinstance(model, ModaddFunction) else model.output_table()
         out = _unit_waves(part.A, part.B) if known is None else known
@@ -90,7 +95,9 @@ class LastLayer:
         weights = fires * np.sqrt(power(out).sum(1)) * (part.highest - part.lowest)
         share = float(ratio(weights @ part.left_out, weights.sum()))
         measure = Measure(share, "exact" if part.complete else "estimate")
-        self._parts += [claims, Result("modadd", {"nonadditive_share": measure})]
+        # Waves fitted to a small remainder would say nothing of the neurons.
+        self._parts += [claims] * (share <= _NOTHING_TO_FIT)
+        self._parts.append(Result("modadd", {"nonadditive_share": measure}))
         if share > MOST_LEFT_OUT:
             self._obstacles.append(
                 f"its neurons' input is far from a sum over x and y ({share:.0%} is left out)"
@@ -105,8 +112,14 @@ class LastLayer:
         }
         parts, notes = list(self._parts), list[str]()
         if self._integral is None:
+            if any(None in (part.value("phase_unevenness") or ()) for part in parts):
+                notes.append(Remark("phase_unevenness is null where a frequency has no neuron."))
             why = " and ".join(self._obstacles)
-            notes.append(Remark(f"The integral does not apply, since {why}. Its errors and bounds are left out."))
+            notes.append(
+                Remark(
+                    f"The integral does not apply, since {why}. Its errors and bounds are left out."
+                )
+            )
         else:
             fitted = self._is_fitted
             parts.append(LeftOut.approximate(self._integral, pairs) if fitted else self._integral)

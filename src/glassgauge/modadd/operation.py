@@ -27,7 +27,12 @@ def describe_operation(model: ModaddNetwork, given: str | None, seen: Array | No
     other = _other_structure(model) if found.share < LEAST_ACCURACY and not given else None
     operation = given or (None if other else found.best) or UNKNOWN
     tried = f"{found.share:.0%} of the {found.pairs:,} pairs tried"
-    if given and found.best not in (None, given) and found.share > found.shares.get(given, 0) + 0.1:  # type: ignore[call-overload]
+    if not given and operation == UNKNOWN and not other and found.is_blank and seen is not None:
+        # Whoever gives the training pairs of a run's first checkpoint wants its scores.
+        operation = "add"
+        note = "The network has learnt nothing yet, so the operation was taken as add."
+        warnings.append(Assumption(f"{note} Set --operation to change it."))
+    elif given and found.best not in (None, given) and found.share > found.shares.get(given, 0) + 0.1:  # type: ignore[call-overload]
         warnings.append(
             f"The operation was taken as {given}, but its answers are those of {found.best} on "
             f"{tried}. Set --operation {found.best}."

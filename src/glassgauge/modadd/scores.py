@@ -41,11 +41,11 @@ class Scores:
 
     def __post_init__(self) -> None:
         p = self.model.modulus
-        self._totals = None if self.frequencies is None else np.zeros((p, p))
+        self._totals = np.zeros((p, p) if self.frequencies is not None else 0)
 
     def observe(self, x: Array, y: Array, logits: Floats) -> dict[str, Array]:
         answers = right_answers(self.operation, x, y, self.model.modulus)
-        if self._totals is not None:
+        if self._totals.size:
             np.add.at(self._totals, answers[answers != NO_ANSWER], logits[answers != NO_ANSWER])
         found = {"loss": cross_entropies(logits, answers)}
         if self.operation != "add":  # Else `observe_answers` has the margins.
@@ -83,23 +83,22 @@ class Scores:
                 warnings.append(Remark("No pair was held out, so the test measures are null."))
         if self.frequencies is not None and not pairs.complete:
             warnings.append(Remark("The restricted and excluded losses need --exhaustive here."))
-        elif self.frequencies is not None:
-            measures |= self._progress(self.frequencies, pairs.noise)
+        elif self.frequencies is not None and self.labels:
+            measures |= self._progress(self.labels, self.frequencies, pairs.noise)
         return Result("modadd", measures, warnings=warnings)
 
-    def _progress(self, frequencies: Array, noise: float) -> dict[str, Measure]:
-        assert self.labels is not None and self._totals is not None
-        tokens, q = self.labels.x, self.labels.period
+    def _progress(self, labels: Labels, frequencies: Array, noise: float) -> dict[str, Measure]:
+        tokens, q = labels.x, labels.period
         # A wave in x + y sees only the mean logits of the pairs that share an answer.
         means = self._totals[tokens] / q
         kept = np.isin(np.arange(q // 2 + 1), frequencies)
         along = np.fft.irfft(np.fft.rfft(means, axis=0) * kept[:, None], q, axis=0)
         losses = {"restricted": cross_entropies(along + means.mean(0), tokens)}
         if self.seen is not None:
-            i, j = np.nonzero(self.seen[np.ix_(tokens, self.labels.y)])
+            i, j = np.nonzero(self.seen[np.ix_(tokens, labels.y)])
             size, losses["excluded"] = pairs_in_a_chunk(self.model), np.empty(len(i))
             for part in (slice(at, at + size) for at in range(0, len(i), size)):
-                logits = self.model.logits(tokens[i[part]], self.labels.y[j[part]])
+                logits = self.model.logits(tokens[i[part]], labels.y[j[part]])
                 total = (i[part] + j[part]) % q
                 losses["excluded"][part] = cross_entropies(logits - along[total], tokens[total])
         return {"progress_frequencies": Measure(frequencies, "exact", dims=("kept_frequency",))} | {

@@ -36,7 +36,9 @@ def _account(tables: ModaddTables) -> Result:
     constant = of_x.mean(0) + of_y.mean(0) + centre**2 @ out
     signal = np.mean(by_miss**2)
     others = max(_power_of_products(A, B, out) - signal, 0)
-    powers = np.array([signal, others, of_x.var(0).mean(), of_y.var(0).mean(), np.mean(constant**2)])
+    powers = np.array(
+        [signal, others, of_x.var(0).mean(), of_y.var(0).mean(), np.mean(constant**2)]
+    )
     wave, ks = waves(by_miss)[1:], ("frequency_from_1",)
     # A wave that is only rounding has no phase.
     phased = np.abs(wave) ** 2 * mean_square(np.arange(1, len(wave) + 1), p) > 1e-12 * powers.sum()

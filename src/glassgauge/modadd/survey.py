@@ -6,12 +6,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from glassgauge.core import InputError, Measure
+from glassgauge.core import Measure
 from glassgauge.core.measure import Kind
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.models import ModaddNetwork
+from glassgauge.models.modadd import require_workable
 
 #: Above this modulus, all pairs are enumerated only on request.
 MAX_ENUMERATED_MODULUS = 512
@@ -70,7 +71,9 @@ class Survey:
 
 
 def pairs_in_a_chunk(model: ModaddNetwork) -> int:
-    return max(16, _VALUES_IN_A_CHUNK // max(model.modulus, model.architecture().get("neurons", 256)))
+    return max(
+        16, _VALUES_IN_A_CHUNK // max(model.modulus, model.architecture().get("neurons", 256))
+    )
 
 
 def survey(
@@ -101,8 +104,7 @@ def survey(
         with np.errstate(all="ignore"):
             logits = model.logits(*pairs)
         scale = float(np.abs(logits).max(initial=scale))
-        if not scale < 1e100:
-            raise InputError("Its logits overflow. Try a checkpoint from before training diverged.")
+        require_workable(scale)
         for observer in observers:
             for name, rows in observer(*pairs, logits).items():
                 if name not in seen:

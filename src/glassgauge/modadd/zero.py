@@ -15,7 +15,7 @@ from glassgauge.models.modadd_task import Labels
 
 _CHECKED = Remark(
     "The certificate is for the pairs without a 0, against the answers other than 0. The rest was "
-    "checked by running the network: it counts in the certified share and margin, and not in the cost."
+    "checked by running the network: it counts in the share and the margin, but not the cost."
 )
 
 
@@ -39,7 +39,9 @@ def on_own_tokens(proofs: Result, labels: Labels, pairs: Survey, asked: Array) -
                 count = np.maximum(np.rint(measure.array * q * q) - lost, 0) + gained
                 measures[name] = replace(measure, value=count / asked.sum())
             elif "margin" in name:
-                measures[name] = replace(measure, value=np.minimum(measure.array, np.nanmin(direct)))
+                measures[name] = replace(
+                    measure, value=np.minimum(measure.array, np.nanmin(direct))
+                )
     arrays = dict(proofs.arrays)
     for name, array in proofs.arrays.items():
         if array.dims == ("x", "y"):

@@ -191,6 +191,11 @@ def checked_weights(given: Mapping[str, ArrayLike]) -> Mapping[str, Floats]:
     return weights
 
 
+def require_workable(largest_logit: float) -> None:
+    if not largest_logit < 1e100:
+        raise InputError("Its logits overflow. Try a checkpoint from before training diverged.")
+
+
 def shape_of(weights: Mapping[str, Array], name: str, *axes: str) -> tuple[int, ...]:
     """The shape of a weight that must be there, with these axes and none of them empty."""
     if name not in weights:

@@ -7,13 +7,14 @@ from scipy.special import bdtrc, log_softmax
 
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats
-from glassgauge.models.modadd import ModaddNetwork
+from glassgauge.models.modadd import ModaddNetwork, require_workable
 from glassgauge.models.modadd_task import NO_ANSWER, Operation, operations_mod, right_answers
 
 #: A network that has only memorised is right on its training pairs, which are often 30% of all.
 LEAST_AGREEMENT = 0.25
-_PAIRS = 1_024
+_PAIRS, _CHUNK = 1_024, 256
 _BY_LUCK = 1e-4
+_BLANK = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Agreement:
     #: Its mean cross-entropy for that one, and infinite where there is none.
     loss: float
     pairs: int
+    #: Whether its outputs are so near uniform that it has learnt nothing of any task.
+    is_blank: bool
 
     @property
     def share(self) -> float:
@@ -42,11 +45,13 @@ def trial_pairs(modulus: int, among: Array | None = None, most: int = _PAIRS) ->
 def agreement(model: ModaddNetwork, among: Array | None = None) -> Agreement:
     x, y = trial_pairs(model.modulus, among)
     with np.errstate(all="ignore"):
-        return agreement_of(model.logits(x, y), x, y)
+        parts = (slice(at, at + _CHUNK) for at in range(0, len(x), _CHUNK))
+        return agreement_of(np.concatenate([model.logits(x[i], y[i]) for i in parts]), x, y)
 
 
 def agreement_of(logits: Floats, x: Array, y: Array) -> Agreement:
-    p, given = logits.shape[1], logits.argmax(1)
+    require_workable(float(np.abs(logits).max()))
+    p, given, logs = logits.shape[1], logits.argmax(1), log_softmax(logits, 1)
     shares, losses = {}, {}
     for operation in operations_mod(p):
         answers = right_answers(operation, x, y, p)
@@ -56,6 +61,7 @@ def agreement_of(logits: Floats, x: Array, y: Array) -> Agreement:
         telling = asked & ((answers != 0) | (operation in ("add", "subtract")))
         luck = bdtrc(right[telling].sum() - 1, telling.sum(), 1 / p) if right[telling].any() else 1
         if share == 1 or (share >= LEAST_AGREEMENT and luck < _BY_LUCK):
-            losses[operation] = -log_softmax(logits, 1)[asked, answers[asked]].mean()
+            losses[operation] = -logs[asked, answers[asked]].mean()
     best = max(losses, key=shares.__getitem__, default=None)
-    return Agreement(shares, best, float(losses[best]) if best else np.inf, len(x))
+    is_blank = bool(-(np.exp(logs) * logs).sum(1).mean() > _BLANK * np.log(p))
+    return Agreement(shares, best, float(losses[best]) if best else np.inf, len(x), is_blank)

@@ -114,7 +114,11 @@ class ModaddTransformer(ModaddNetwork):
     def _forward(self, x: Array, y: Array) -> tuple[Floats, Pullback]:
         """The (pairs, 1, p) logits."""
         w = self.weights
-        layers = [*self._blocks(), *self._norm("ln_final"), partial(affine, *self._unembedding(w))]
+        layers: list[Layer] = [
+            *self._blocks(),
+            *self._norm("ln_final"),
+            partial(affine, *self._unembedding(w)),
+        ]
         return chain(layers, self._embedded(w, x, y))
 
     def _blocks(self) -> list[Layer]:
@@ -183,7 +187,7 @@ class ModaddTransformer(ModaddNetwork):
         if f"{block}.mlp.W_in" not in w:
             return None
         into = partial(affine, w[f"{block}.mlp.W_in"], w.get(f"{block}.mlp.b_in", 0.0))
-        layers = [*self._blocks()[:-1], *self._norm(f"{block}.ln2"), into]
+        layers: list[Layer] = [*self._blocks()[:-1], *self._norm(f"{block}.ln2"), into]
         return chain(layers, self._embedded(w, x, y))[0][:, 0]
 
     def attention_pattern(self, x: Array, y: Array) -> Floats | None:

@@ -79,11 +79,10 @@ from glassgauge.plots.toy import (
 
 __all__ = [
     "plot_approximation_error",
+    "plot_attention",
     "plot_bits_lost",
     "plot_capacity",
     "plot_capacity_by_degree",
-    "plot_attention",
-    "plot_square_terms",
     "plot_certificate",
     "plot_conjunctions",
     "plot_controls",
@@ -136,6 +135,7 @@ __all__ = [
     "plot_site_map",
     "plot_site_totals",
     "plot_solution_grid",
+    "plot_square_terms",
     "plot_sweep_curves",
     "plot_sweep_features",
     "plot_sweep_map",

@@ -20,7 +20,14 @@ def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
     ks, has_weights = np.arange(1, len(output) + 1), "embedding_spectrum" in result.measures
     embedding = values_of(result, "embedding_spectrum") if has_weights else 0 * output
     thickness = np.clip(200 / len(ks), 1.5, 8)
-    ax.vlines(ks, 0, output, color=style.BLUE, linewidth=thickness, label="output table" if has_weights else "logits")
+    ax.vlines(
+        ks,
+        0,
+        output,
+        color=style.BLUE,
+        linewidth=thickness,
+        label="output table" if has_weights else "logits",
+    )
     if has_weights:
         ax.plot(ks, embedding, "o", color=style.ORANGE, markersize=4, label="embedding")
     ax.axhline(KEY_SHARE, color=style.GREY, linestyle="--", linewidth=1, label="key above this")

@@ -48,7 +48,7 @@ def _from_text(source: str | os.PathLike[str], modulus: int) -> tuple[Array, lis
     rows = np.column_stack([table.numbers(column) for column in columns])
     if len(columns) != 2 and not (len(columns) == 3 and (rows[:, 2] >= modulus).all()):
         raise InputError(
-            f"It has {len(columns)} columns of numbers. Keep the two operands, or head them x and y."
+            f"It has {len(columns)} columns of numbers. Keep two, or head the operands x and y."
         )
     # The table's own warnings are of the order of its rows, which does not matter here.
     return rows, [warning for warning in table.warnings if "header" in warning]

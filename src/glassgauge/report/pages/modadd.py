@@ -19,7 +19,9 @@ _WITHOUT_INTEGRAL = ("distance_irrelevance", "gradient_symmetricity")
 
 
 def page(result: Result) -> Page:
-    extra: tuple[str, ...] = _WITH_INTEGRAL if result.value("integral_applies") else _WITHOUT_INTEGRAL
+    extra: tuple[str, ...] = (
+        _WITH_INTEGRAL if result.value("integral_applies") else _WITHOUT_INTEGRAL
+    )
     extra += () if result.value("test_accuracy") is None else ("test_accuracy",)
     listed = ("frequencies",) if "certified_accuracy" in result.measures else ()
     parts = _square, integral, modadd_proof.section, _algorithm, _neurons, _edits
@@ -27,8 +29,9 @@ def page(result: Result) -> Page:
     sections = [part(result) for part in (*parts * is_analysed, _attention, _scores)]
     headline = (*_HEADLINE, *listed, *extra) if is_analysed else ("operation", *_HEADLINE)
     shown = rows(result, text.MEANINGS, *headline)
+    task = text.NOUNS[result.value("operation") or "add"]
     return Page(
-        title=f"Modular {text.NOUNS[result.value('operation') or 'add']} in {result.inputs['model']}",
+        title=f"Modular {task} in {result.inputs['model']}",
         finding=text.finding(result),
         headline=shown if result.value("accuracy") is not None else shown[:1],
         sections=[section for section in sections if section.rows],
@@ -135,7 +138,8 @@ def _neurons(result: Result) -> Section:
         "Each step is a neuron. Even phases follow the diagonal, and a cluster makes a cliff.",
         partial(plots.plot_phase_spread, result),
     )
-    panels = [panel, spread] if "phase_error_degrees" in result.measures else [spread]
+    shown = {"phase_error_degrees": panel, "phase_unevenness": spread}
+    panels = [each for name, each in shown.items() if name in result.measures]
     return Section("The neurons", words, panels, rows(result, text.NEURONS))
 
 

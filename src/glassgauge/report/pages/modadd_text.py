@@ -135,8 +135,8 @@ def _relabelling(result: Result, operation: str) -> str:
     if operation == "subtract":
         return "Subtraction is studied as addition, with −y for y."
     return (
-        f"{NOUNS[operation].capitalize()} is studied as addition mod {result.value('modulus') - 1}, "
-        f"of logarithms to base {result.value('logarithm_base')}, with 0 set apart."
+        f"{NOUNS[operation].capitalize()} is studied as addition mod "
+        f"{result.value('modulus') - 1}, of logarithms to base {result.value('logarithm_base')}, with 0 set apart."
     )
 
 
@@ -149,9 +149,11 @@ def _integral_finding(result: Result) -> str:
     others = [
         str(k) for k, near in zip(result.value("frequencies"), close, strict=True) if not near
     ]
-    fitted = result.value("nonadditive_share")
-    return ("" if fitted is None else f"A sum over x and y leaves out {fitted:.1%} of its neurons' input. ") + (
-        "As single waves, its neurons compute the integral to within "
-        f"{math.ceil(bounds[close].max() * 1000) / 10:g}%"
-        + (f", except at k = {listing(others)}." if others else ".")
+    within = f"{math.ceil(bounds[close].max() * 1000) / 10:g}%"
+    ending = f", except at k = {listing(others)}." if others else "."
+    if (left_out := result.value("nonadditive_share")) is None:
+        return f"As single waves, its neurons compute the integral to within {within}{ending}"
+    return (
+        f"Waves fitted to its neurons' input, without the {left_out:.1%} that is no sum over x and "
+        f"y, compute the integral to within {within}{ending}"
     )

@@ -109,9 +109,7 @@ class PairCode:
 
     def _finite(self, values: Array) -> Floats:
         if not np.isfinite(values).all():
-            raise OwnCodeError(
-                f"{self.name} gave values that are not finite. Return logits, and check its weights."
-            )
+            raise OwnCodeError(f"{self.name} gave values that are not finite. Check its weights.")
         return values.astype(np.float64)
 
     def noise(self) -> float:
@@ -175,7 +173,8 @@ class PairFunction(PairCode):
             return named_arrays(OUTPUT, self.function(self.form(x), self.form(y)))
 
     def site_named(self, site: str) -> str:
-        returned = self._arrays(*trial_pairs(self.modulus, most=_LEAST_BATCH), None)
+        x, y = trial_pairs(self.modulus, most=_LEAST_BATCH)
+        returned = self._arrays(x, y, None)
         known = {key.rpartition(":")[2].rpartition(".")[2]: key for key in list(returned)[1:]}
         if site not in known:
             error = _unknown_site(self.name, site, list(known))
@@ -219,7 +218,9 @@ class PairModule(PairCode):
 
         Before a ReLU whose output goes straight to the logits, that is the output table itself.
         """
-        x, y = (np.resize(v, _GRADIENT_PAIRS) for v in trial_pairs(self.modulus, most=_GRADIENT_PAIRS))
+        x, y = (
+            np.resize(v, _GRADIENT_PAIRS) for v in trial_pairs(self.modulus, most=_GRADIENT_PAIRS)
+        )
         with suppress(InputError):  # Its forward pass may stop gradients.
             return self._traced(partial(self._slopes, site), x, y, None)[OUTPUT].astype(np.float64)
         return None

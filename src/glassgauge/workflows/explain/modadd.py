@@ -116,10 +116,16 @@ def modadd_of(
     used = None if is_code else reader.config_for(source.checkpoint, config)
     named = os.fspath(used) if isinstance(used, os.PathLike) else used
     files = {"train_pairs": pairs, "check": check}
-    given = {name: source_name(file) for name, file in files.items() if file is not None}
-    given |= {name: value for name, value in {"operation": operation, "site": site}.items() if value}
+    given: dict[str, object] = {
+        name: source_name(file) for name, file in files.items() if file is not None
+    }
+    given |= {
+        name: value for name, value in {"operation": operation, "site": site}.items() if value
+    }
     return replace(
         result,
-        inputs={"config": "<dict>" if isinstance(named, Mapping) else named} | result.inputs | given,
+        inputs={"config": "<dict>" if isinstance(named, Mapping) else named}
+        | result.inputs
+        | given,
         warnings=[*warnings, *result.warnings],
     )

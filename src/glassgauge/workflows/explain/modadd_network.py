@@ -98,12 +98,16 @@ def _settled(warnings: list[str]) -> list[str]:
 
 def _better_activation(model: ModaddNetwork, read: Reader) -> list[str]:
     """A network read with the wrong activation just looks like a bad one."""
-    if (own := agreement(model).share) > 1 - _MUCH_BETTER:
+    shares = {}
+    with suppress(InputError):  # Logits that overflow are for the analysis to report.
+        shares[""] = agreement(model).share
+    if (own := shares.get("", 1.0)) > 1 - _MUCH_BETTER:
         return []
-    others = ((option, r) for option, r in other_readings(read, model) if "activation" in option)
-    shares = {option: agreement(other.model).share for option, other in others}
-    best = max(shares, key=shares.__getitem__, default=None)
-    if best is None or shares[best] < max(own + _MUCH_BETTER, 1 - _MUCH_BETTER):
+    for option, other in other_readings(read, model):
+        with suppress(InputError):
+            shares[option] = agreement(other.model).share if "activation" in option else 0
+    best = max(shares, key=shares.__getitem__)
+    if shares[best] < max(own + _MUCH_BETTER, 1 - _MUCH_BETTER):
         return []
     return [
         Alarm(
@@ -138,7 +142,9 @@ def _of_code(
         if reading is None or site is not None:
             raise
         doubt = "The model could not be run, so this is a reading of its weights alone, which may "
-        return Reading(reading.model, [Alarm(f"{doubt}be another network."), str(error), *reading.warnings])
+        return Reading(
+            reading.model, [Alarm(f"{doubt}be another network."), str(error), *reading.warnings]
+        )
     if reading and site is None:
         others = () if of_weights else (r for _, r in other_readings(read, reading.model))
         if confirmed := _confirmed(reading, others, tried):
@@ -174,9 +180,9 @@ def _tried(ways: Callable[[int], Any], modulus: int) -> list[tuple[PairCode, Ans
     if not errors:
         raise InputError(f"Its embeddings have too few tokens for modulus {modulus}.")
     # A complaint of ours is of a call that did run, and so says more than an exception does.
-    error = min(errors, key=lambda each: each.__cause__ is not None)
+    telling = min(errors, key=lambda each: each.__cause__ is not None)
     advice = f" {_AS_A_FUNCTION}" * (len(errors) > 2)
-    raise type(error)(f"{error}{advice}") from error.__cause__
+    raise type(telling)(f"{telling}{advice}") from telling.__cause__
 
 
 def _confirmed(
@@ -186,7 +192,9 @@ def _confirmed(
         for each in candidates:
             for _, answers in tried:
                 if (gap := answers.gap(each.model)) <= answers.allowed:
-                    note = Remark(f"Our reading of its weights matches its own logits to {gap:.1e}.")
+                    note = Remark(
+                        f"Our reading of its weights matches its own logits to {gap:.1e}."
+                    )
                     own = [w for w in each.warnings if w in reading.warnings]
                     return Reading(each.model, [*_settled(own), note])
     return None
@@ -194,7 +202,7 @@ def _confirmed(
 
 def _modulus_of(name: str, ways: Callable[[int], Any]) -> int:
     """The number of its logits, less any for special tokens, by which it computes an operation."""
-    widths = set()
+    widths = set[int]()
     for way in ways(2):
         with suppress(InputError):
             widths.add(way.raw(np.zeros(1, int), np.zeros(1, int)).shape[1])

@@ -13,7 +13,8 @@ class ArithmeticOptions(Options):
         "The p of (x + y) mod p.", typed=int | None, metavar="P", otherwise="recorded"
     )
     operation: str | None = option(
-        "add, subtract, multiply, divide or unknown.", otherwise="recorded, or read from its answers"
+        "add, subtract, multiply, divide or unknown.",
+        otherwise="recorded, or read from its answers",
     )
     train_pairs: object = option(
         "The (x, y) of each training pair, in .npy, .npz, JSON or CSV.",

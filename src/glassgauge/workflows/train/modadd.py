@@ -56,11 +56,22 @@ def train_modadd(
         "train modadd", seed=seed, threads=threads, out=out, force=force, writes_model=True
     ) as job:
         settings = ModaddSettings(
-            modulus, width, heads, neurons, attention, epochs, train_fraction, lr, weight_decay, one_of("operation", operation, OPERATIONS)
+            modulus,
+            width,
+            heads,
+            neurons,
+            attention,
+            epochs,
+            train_fraction,
+            lr,
+            weight_decay,
+            one_of("operation", operation, OPERATIONS),
         )
         every = whole_number("checkpoint_every", checkpoint_every, 0, MAX_EPOCHS)
         # Addition goes unsaid, so that a run that an earlier release began can still be resumed.
-        store = ResumeStore(job, asdict(settings) | {"operation": {"add": None}.get(operation, operation)})
+        store = ResumeStore(
+            job, asdict(settings) | {"operation": {"add": None}.get(operation, operation)}
+        )
         with torch_device(device, job.threads) as hardware:
             from glassgauge.training.modadd import DivergedError, ModaddRun
 

@@ -1,4 +1,4 @@
-"""Transformers as TransformerLens 4 saves them: torch's own layers, with all heads in one matrix."""
+"""Transformers as TransformerLens 4 saves them: torch's layers, with all heads in one matrix."""
 
 from collections.abc import Mapping
 
