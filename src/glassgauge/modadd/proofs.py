@@ -2,26 +2,65 @@
 
 import time
 
-from glassgauge.core import Result
+from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
-from glassgauge.core.result import combined
-from glassgauge.modadd.certificate import certify, describe_certificate
+from glassgauge.modadd import survey
+from glassgauge.modadd.certificate import Certificate, certify
+from glassgauge.modadd.certificate.pairs import ALWAYS_ALLOWED
+from glassgauge.modadd.certificate.proof import NoProofError
 from glassgauge.models import ModaddNetwork
 
 
-def describe_proofs(model: ModaddNetwork, *, threads: int | None = None) -> Result:
-    if obstacles := model.obstacles():
-        note = f"The certificate does not apply, since {' and '.join(obstacles)}."
+def describe_proofs(
+    model: ModaddNetwork, *, exhaustive: bool = False, threads: int | None = None
+) -> Result:
+    tabular = not model.obstacles()
+    if not (tabular or exhaustive or model.modulus <= survey.MAX_ENUMERATED_MODULUS):
+        note = "A certificate for this network has to run it on every pair. Add --exhaustive."
         return Result("modadd", {}, warnings=[Remark(note)])
     started = time.perf_counter()
-    certificate = describe_certificate(certify(model, threads=threads))
-    timing = {"certificate_seconds": time.perf_counter() - started}
-    notes = []
-    if certificate.value("certificate_cost") >= 1:
-        notes.append(
-            Remark(
-                "The certificate needs so many frequencies that it costs more than enumeration. "
-                "It is true, but it explains nothing."
-            )
-        )
-    return combined("modadd", certificate, Result("modadd", {}, warnings=notes, run=timing))
+    try:
+        certificate = certify(model, every_method=True, threads=threads)
+    except NoProofError as reason:
+        return Result("modadd", {}, warnings=[Remark(str(reason))])
+    margins = LabelledArray(certificate.margins, ("x", "y"), "bound")
+    return Result(
+        "modadd",
+        _measures(certificate),
+        arrays={"pair_certified_margin": margins},
+        warnings=[Remark(note) for note in _caveats(certificate, model.modulus, tabular)],
+        run={"certificate_seconds": time.perf_counter() - started},
+    )
+
+
+def _measures(certificate: Certificate) -> dict[str, Measure]:
+    best, proofs = certificate.best, certificate.proofs
+    by_size, by_proof = ("frequencies_used_from_1",), ("proof",)
+    return {
+        "certified_accuracy": Measure(certificate.accuracy, "bound"),
+        "certified_margin": Measure(certificate.margin, "bound"),
+        "certificate_method": Measure(best.method, "exact"),
+        "certificate_size": Measure(best.size, "exact"),
+        "certificate_cost": Measure(best.cost, "exact"),
+        "certificate_frequencies": Measure(certificate.frequencies, "exact", dims=by_size),
+        "certified_accuracy_curve": Measure(certificate.curve, "bound", dims=by_size),
+        "certificate_cost_curve": Measure(certificate.costs, "exact", dims=by_size),
+        "proof_method": Measure([proof.method for proof in proofs], "exact", dims=by_proof),
+        "proof_size": Measure([proof.size for proof in proofs], "exact", dims=by_proof),
+        "proof_cost": Measure([proof.cost for proof in proofs], "exact", dims=by_proof),
+        "proof_accuracy": Measure([proof.accuracy for proof in proofs], "bound", dims=by_proof),
+    }
+
+
+def _caveats(certificate: Certificate, modulus: int, tabular: bool) -> list[str]:
+    best, half = certificate.best, modulus // 2
+    if not best.accuracy:
+        return []
+    if best.size > max(ALWAYS_ALLOWED, half // 2) or best.size == half:
+        return [
+            f"The certificate needs {best.size} of the {half} frequencies. It is true, but it is "
+            "close to enumeration, and explains little."
+        ]
+    if tabular and best.cost >= 1:
+        return ["The certificate costs more than enumeration. It is true, but it is no shorter."]
+    return []

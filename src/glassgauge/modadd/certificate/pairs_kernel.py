@@ -1,4 +1,4 @@
-"""The certificate's inner loops."""
+"""The inner loops of the proof by pairs."""
 
 from typing import Any
 
@@ -98,8 +98,11 @@ def _margins(
                 margins[start + j, k] = right - wrong - residual
 
 
-def _peel(table: Floats, basis: Floats, norms: Floats, terms: Floats) -> None:
-    """Set terms[row, k] to the three numbers that `_margins` takes for that row and frequency."""
+def _peel(table: Floats, basis: Floats, norms: Floats, first_range: int, terms: Floats) -> None:
+    """Set terms[row, k] to the three numbers that `_margins` takes for that row and frequency.
+
+    The ranges before `first_range` are not needed, and are set to 0.
+    """
     left = np.empty(table.shape[1])
     for i in range(len(table)):
         for z in range(len(left)):
@@ -109,9 +112,14 @@ def _peel(table: Floats, basis: Floats, norms: Floats, terms: Floats) -> None:
             for z in range(len(left)):
                 a, b = a + left[z] * cos[z], b + left[z] * sin[z]
             a, b = a / norms[k], b / norms[k]
-            top, depth = _add_wave(left, -a, cos, -b, sin), -np.inf
-            for z in range(len(left)):
-                depth = _larger(depth, -left[z])
+            top = depth = 0.0
+            if k < first_range:
+                for z in range(len(left)):
+                    left[z] = left[z] - a * cos[z] - b * sin[z]
+            else:
+                top, depth = _add_wave(left, -a, cos, -b, sin), -np.inf
+                for z in range(len(left)):
+                    depth = _larger(depth, -left[z])
             terms[i, k, 0], terms[i, k, 1], terms[i, k, 2] = a, b, top + depth
 
 

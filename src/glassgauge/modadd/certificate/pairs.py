@@ -1,4 +1,4 @@
-"""A proof of accuracy for the real weights, from a few frequencies.
+"""A proof for five tables that visits every neuron for every pair, in O(p²nK + p³K).
 
 Each row of the output and skip tables is split into K waves and a residual. A pair's true hidden
 vector h ≥ 0 then gives 2K coefficients, and those give its margin on the waves alone. The
@@ -6,15 +6,13 @@ residuals can move that margin by at most Σ h·range(residual row). None of the
 logits is ever formed.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.threads import thread_count, thread_map
 from glassgauge.core.typing import Array, Floats
+from glassgauge.modadd.certificate.proof import TINY, Attempt, Proof
 from glassgauge.modadd.fourier import key_frequencies, mean_square, spectrum, wave_basis
-from glassgauge.models import ModaddNetwork, ModaddTables
+from glassgauge.models import ModaddTables
 from glassgauge.models.modadd import EPSILON
 
 _PAIRS_IN_A_JOB = 8_192
@@ -25,49 +23,22 @@ _STALLED = 0.9
 # Rounds after the first may together cost this share of enumeration, or this many multiply-adds.
 _GROWTH_BUDGET = 0.05
 _ALWAYS_AFFORDABLE = 4e9
-# Beyond this many frequencies, a proof that costs as much as enumeration is not attempted.
-_ALWAYS_ALLOWED = 8
-# Covers underflow, where errors are absolute and not relative.
-_TINY = float(np.finfo(np.float64).tiny) ** 0.5
+#: Beyond this many frequencies, a proof that costs as much as enumeration is not attempted.
+ALWAYS_ALLOWED = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Certificate:
-    #: (p, p): for each pair, a lower bound on its right logit less its largest wrong one.
-    margins: Floats
-    #: The frequencies in the order in which they were added.
-    frequencies: Array
-    #: The share of pairs proved right by at most 1, 2, … frequencies.
-    curve: Floats
-    #: The multiply-adds of a proof from 1, 2, … frequencies, over those of enumeration.
-    costs: Floats
+def prove_by_pairs(tables: ModaddTables, threads: int | None) -> Attempt:
+    """Start with the key frequencies, and add more, strongest first, while pairs remain.
 
-    @property
-    def accuracy(self) -> float:
-        return float(self.curve[-1])
-
-    @property
-    def margin(self) -> float:
-        return float(self.margins.min())
-
-
-def certify(model: ModaddNetwork, *, threads: int | None = None) -> Certificate:
-    """Prove as many pairs right as a few frequencies can. The model must have `tables()`.
-
-    It starts with the key frequencies. While pairs remain it adds more, strongest first, until a
-    round brings none of them much nearer to a proof, or the search has used its budget.
-
-    >>> from glassgauge.modadd import integrator
-    >>> certify(integrator(13, [1, 3, 4])).accuracy
-    1.0
+    It ends when a round brings none of them much nearer to a proof, or has used its budget.
     """
-    tables = model.tables()
     p, n = tables.A.shape
     shares = spectrum(tables.output_table())
     order = np.argsort(-shares, kind="stable") + 1
     counts = np.arange(1, len(order) + 1)
+    # The matrix products for one pair, which are what the search's time goes on.
     costs = (n * (2 * counts + 1) + p * 2 * counts) / (n * p)
-    most = max(_ALWAYS_ALLOWED, int(np.sum(costs < 1)))
+    most = max(ALWAYS_ALLOWED, int(np.sum(costs < 1)))
     count = first = min(most, max(1, len(key_frequencies(shares))))
     every = np.arange(p * p)
     margins, needed = _prove(tables, order[:count], every, threads)
@@ -85,21 +56,30 @@ def certify(model: ModaddNetwork, *, threads: int | None = None) -> Certificate:
         # Pairs that were proved early, and narrowly, would otherwise set the least margin.
         margins = np.maximum(margins, _prove(tables, order[:count], every, threads)[0])
     curve = np.cumsum(np.bincount(needed[margins > 0], minlength=count)) / (p * p)
-    return Certificate(margins.reshape(p, p), order[:count], curve, costs[:count])
+    proofs = [Proof("pairs", k, float(share), _cost(p, n, k)) for k, share in enumerate(curve, 1)]
+    return Attempt(proofs, margins.reshape(p, p), order[:count])
+
+
+def _cost(p: int, n: int, count: int) -> float:
+    """Of the bounds from 1 to `count` frequencies on every pair. A transform counts as plain."""
+    spectra = n * p * (p + 5)
+    peeling = (n + 2 * p) * (p * (6 * count + 2) + 7 * count + 4) + 4 * n * p + 8 * count * p
+    pair = 2 * n + count * (3 * n + 3 * p + 13)
+    return (spectra + peeling + p * p * pair) / (p**3 * n)
 
 
 def _prove(
     tables: ModaddTables, frequencies: Array, pairs: Array, threads: int | None
 ) -> tuple[Floats, Array]:
     """Each pair's best bound from any number of these frequencies, and the first that proves it."""
-    from glassgauge.modadd.certificate_kernel import margins_kernel, peel_kernel
+    from glassgauge.modadd.certificate.pairs_kernel import margins_kernel, peel_kernel
 
     p, count = tables.modulus, len(frequencies)
     basis = wave_basis(frequencies, p)
     rows = tables.O, tables.skip_x, tables.skip_y
     terms = [np.empty((len(table), count, 3)) for table in rows]
     for table, found in zip(rows, terms, strict=True):
-        peel_kernel(table, basis, p * mean_square(frequencies, p), found)
+        peel_kernel(table, basis, p * mean_square(frequencies, p), 0, found)
     allowance = _allowance(tables, terms)
     neuron_terms = np.ascontiguousarray(terms[0].transpose(1, 2, 0))
     best, needed = np.empty(len(pairs)), np.empty(len(pairs), np.int16)
@@ -131,19 +111,4 @@ def _allowance(tables: ModaddTables, terms: list[Floats]) -> float:
     hidden = np.abs(tables.A).max(0) + np.abs(tables.B).max(0)
     largest = hidden @ of_neurons + of_x.max() + of_y.max()
     steps = len(hidden) + 8 * terms[0].shape[1] + 16
-    return float(8 * steps * EPSILON * largest + 2 * tables.rounding + _TINY)
-
-
-def describe_certificate(certificate: Certificate) -> Result:
-    used, dims = int(np.argmax(certificate.curve)), ("frequencies_used_from_1",)
-    measures = {
-        "certified_accuracy": Measure(certificate.accuracy, "bound"),
-        "certified_margin": Measure(certificate.margin, "bound"),
-        "certificate_size": Measure(used + 1, "exact"),
-        "certificate_cost": Measure(certificate.costs[used], "exact"),
-        "certificate_frequencies": Measure(certificate.frequencies, "exact", dims=dims),
-        "certified_accuracy_curve": Measure(certificate.curve, "bound", dims=dims),
-        "certificate_cost_curve": Measure(certificate.costs, "exact", dims=dims),
-    }
-    arrays = {"pair_certified_margin": LabelledArray(certificate.margins, ("x", "y"), "bound")}
-    return Result("modadd", measures, arrays=arrays)
+    return float(8 * steps * EPSILON * largest + 2 * tables.rounding + TINY)

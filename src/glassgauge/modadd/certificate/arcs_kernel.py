@@ -1,0 +1,242 @@
+"""The inner loops of the proof by arcs. Each returns the number of operations that it took.
+
+A side is 0 for x and A, and 1 for y and B. A place is a token's rank in the order of k·token mod p.
+A channel is one of the 2K wave coefficients, or last the range of the residual.
+"""
+
+import numpy as np
+
+from glassgauge.core.jit import helper, kernel
+from glassgauge.core.typing import Array, Floats
+
+# A class of pairs with more rivals than this is left to the proof by pairs.
+_MOST_RIVALS = 32
+
+
+@helper
+def _raise_run(row: Floats, tokens: Array, shape: Floats, lifts: Floats) -> tuple[float, int]:
+    """The running maximum along the tokens, and by how much that lifts each of them."""
+    top, total, lifted = -np.inf, 0.0, 0
+    for j in range(len(tokens)):
+        value = row[tokens[j]]
+        if value < top:
+            lifts[tokens[j]] = top - value
+            total, lifted = total + (top - value), lifted + 1
+        else:
+            top = value
+        shape[j] = top
+    return total, lifted
+
+
+@helper
+def _merge(first: Floats, second: Floats, off_second: Array, off_first: Array) -> int:
+    """For each entry of two rising runs, how many of the other's leave the sum at 0 or below."""
+    i, j = 0, len(second) - 1
+    while i < len(first) and j >= 0:
+        off_second[i], off_first[j] = j + 1, i
+        on = np.intp(first[i] > -second[j])
+        i, j = i + 1 - on, j - on
+    off_second[i:] = 0
+    off_first[: j + 1] = len(first)
+    return i + len(second) - 1 - j
+
+
+def _find_arcs(
+    values: Floats,
+    orders: Array,
+    groups: Array,
+    ends: Array,
+    reaches: Floats,
+    tolerances: Floats,
+    arcs: Array,
+    slack: Floats,
+    direct: Array,
+) -> int:
+    """Set arcs[side, neuron, token] to the places (start, stop) of the other side where it is on.
+
+    `values` is (side, neuron, token), and `ends` (side, neuron, 2) holds the places of the lowest
+    and the highest. The gates are those of rows lifted to one rise and one fall. `slack` (side,
+    token) gains each lift times the neuron's reach. A neuron whose lifts add up to more than its
+    tolerance is marked `direct` instead, and keeps its empty arcs.
+    """
+    p, operations = values.shape[2], 0
+    # A side's tokens run from the lowest to the highest both ways round, one run after the other.
+    tokens, shapes, lifts = np.empty((2, p), np.intp), np.empty((2, p)), np.empty((2, p))
+    cuts, off = np.zeros((2, 3), np.intp), np.empty((2, 2, p), np.intp)
+    for i in range(values.shape[1]):
+        order, total, lifted = orders[groups[i]], 0.0, 0
+        lifts[:] = 0.0
+        for side in range(2):
+            low = ends[side, i, 0]
+            rise = (ends[side, i, 1] - low) % p + 1
+            cuts[side, 1], cuts[side, 2] = rise, p
+            for j in range(p):
+                place = low + (j if j < rise else p - 1 + rise - j)
+                tokens[side, j] = order[place - p if place >= p else place]
+            for run in range(2):
+                part = slice(cuts[side, run], cuts[side, run + 1])
+                more, count = _raise_run(
+                    values[side, i], tokens[side][part], shapes[side][part], lifts[side]
+                )
+                total, lifted = total + more, lifted + count
+        operations += 2 * p + 2 * lifted + 5
+        if total > tolerances[i]:
+            direct[i] = True
+            continue
+        for run in range(2):
+            for other in range(2):
+                a, b = slice(cuts[0, run], cuts[0, run + 1]), slice(cuts[1, other], cuts[1, other + 1])
+                operations += _merge(shapes[0][a], shapes[1][b], off[0, other][a], off[1, run][b])
+        for side in range(2):
+            low = ends[1 - side, i, 0]
+            for j in range(p):
+                token, start, stop = tokens[side, j], low + off[side, 0, j], low + p - off[side, 1, j]
+                if stop - start == p:
+                    start, stop = 0, p
+                elif start >= p:
+                    start, stop = start - p, stop - p
+                arcs[side, i, token, 0], arcs[side, i, token, 1] = start, stop
+                if lifts[side, token] != 0:
+                    slack[side, token] += lifts[side, token] * reaches[i]
+        operations += lifted
+    return operations
+
+
+@helper
+def _add(row: Floats, at: int, value: float, channels: Floats) -> None:
+    for c in range(len(channels)):
+        row[np.uintp(at + c)] += value * channels[c]
+
+
+def _sum_arcs(
+    values: Floats,
+    arcs: Array,
+    channels: Floats,
+    orders: Array,
+    bounds: Array,
+    tokens: tuple[int, int],
+    corner: tuple[int, int],
+    steps: Floats,
+    sums: Floats,
+) -> int:
+    """Add Σ gate·value·channel over the neurons, for these tokens of one side and all of the other.
+
+    Neurons bounds[k] to bounds[k + 1] share orders[k]. `sums` is (other token, token·channel), and
+    starts at the two tokens in `corner`. `steps` is a difference array, which is 0 before and after.
+    """
+    p, width, updates, operations = orders.shape[1], channels.shape[1], 0, 0
+    size, offset = (tokens[1] - tokens[0]) * width, (tokens[0] - corner[1]) * width
+    running = np.empty(size)
+    for k in range(len(orders)):
+        if bounds[k] == bounds[k + 1]:
+            continue
+        for i in range(bounds[k], bounds[k + 1]):
+            weights = channels[i]
+            for token in range(tokens[0], tokens[1]):
+                start, stop = arcs[i, token, 0], arcs[i, token, 1]
+                if start == stop:
+                    continue
+                at, value = (token - tokens[0]) * width, values[i, token]
+                _add(steps[start], at, value, weights)
+                if stop > p:  # The arc goes round the end.
+                    _add(steps[0], at, value, weights)
+                    _add(steps[stop - p], at, -value, weights)
+                elif stop < p:
+                    _add(steps[stop], at, -value, weights)
+                updates += 1 + (stop != p) + (stop > p)
+        running[:] = 0.0
+        for place in range(p):
+            step, other = steps[place], orders[k, place] - corner[0]
+            for j in range(size):
+                running[j] += step[j]
+                step[j] = 0.0
+            if 0 <= other < len(sums):
+                row = sums[other, offset : offset + size]
+                for j in range(size):
+                    row[j] += running[j]
+        operations += (p + len(sums)) * size
+    return operations + updates * width
+
+
+def _turn(
+    of_x: Floats,
+    skips: Floats,
+    basis: Floats,
+    tokens: tuple[int, int],
+    first: int,
+    sums: Floats,
+    boxes: Floats,
+) -> int:
+    """Finish `sums` (x − first, y, channel) for these x, and turn each wave by the pair's angle.
+
+    `of_x` (y, x·channel) and `skips` (side, token, channel) are the parts still to add. `boxes`
+    (y − x, channel, 2) widens to hold the least and the greatest of each channel.
+    """
+    p, count, width = basis.shape[2], len(basis), sums.shape[2]
+    for x in range(tokens[0], tokens[1]):
+        at = (x - tokens[0]) * width
+        for y in range(p):
+            answer, apart = x + y - p * (x + y >= p), y - x + p * (y < x)
+            pair, box, rest = sums[x - first, y], boxes[apart], of_x[y, at : at + width]
+            for k in range(count):
+                c, s = 2 * k, 2 * k + 1
+                a = pair[c] + rest[c] + skips[0, x, c] + skips[1, y, c]
+                b = pair[s] + rest[s] + skips[0, x, s] + skips[1, y, s]
+                cos, sin = basis[k, 0, answer], basis[k, 1, answer]
+                u, v = a * cos + b * sin, b * cos - a * sin
+                pair[c], pair[s] = u, v
+                box[c, 0] = min(box[c, 0], u)
+                box[s, 0], box[s, 1] = min(box[s, 0], v), max(box[s, 1], v)
+            last = width - 1
+            pair[last] += rest[last] + skips[0, x, last] + skips[1, y, last]
+            box[last, 1] = max(box[last, 1], pair[last])
+    return (tokens[1] - tokens[0]) * p * (13 * count + 4)
+
+
+def _judge(sums: Floats, boxes: Floats, waves: Floats, first: int, margins: Floats) -> int:
+    """Set margins[x, y] to the least gap on the waves, less the last channel.
+
+    `waves` (frequency, 2, d) holds 1 − cos and sin at d = 1 … p // 2. The gap to the answers ±d
+    away is Σ u·(1 − cos) ∓ Σ v·sin. A box rules out most d for all pairs with one y − x.
+    """
+    p, count, half = len(boxes), len(waves), waves.shape[2]
+    even, odd, rivals = np.empty(half), np.empty(half), np.empty(half, np.intp)
+    operations = p * (count * (3 * half + 3) + 3 * half + len(sums))
+    for apart in range(p):
+        box = boxes[apart]
+        even[:], odd[:] = 0.0, 0.0
+        for k in range(count):
+            u, low, high = box[2 * k, 0], box[2 * k + 1, 0], box[2 * k + 1, 1]
+            middle, dip, sin = (low + high) / 2, waves[k, 0], waves[k, 1]
+            radius = high - middle
+            for d in range(half):
+                even[d] += u * dip[d] - radius * abs(sin[d])
+                odd[d] += middle * sin[d]
+        ruled_out, weakest, left = np.inf, np.inf, 0
+        for d in range(half):
+            gap = even[d] - abs(odd[d])
+            if gap > box[-1, 1]:
+                ruled_out = min(ruled_out, gap)
+            else:
+                rivals[left], weakest, left = d, min(weakest, gap), left + 1
+        if left > _MOST_RIVALS:
+            ruled_out, left = weakest, 0
+        for x in range(first, first + len(sums)):
+            y = x + apart - p * (x + apart >= p)
+            pair, least = sums[x - first, y], ruled_out
+            for d in rivals[:left]:
+                level = skew = 0.0
+                for k in range(count):
+                    level += pair[2 * k] * waves[k, 0, d]
+                    skew += pair[2 * k + 1] * waves[k, 1, d]
+                least = min(least, level - abs(skew))
+            operations += left * (2 * count + 2)
+            margins[x, y] = least - pair[-1]
+    return operations
+
+
+# The gates need exact comparisons, so nothing here is reordered.
+find_arcs = kernel(_find_arcs)
+sum_arcs = kernel(_sum_arcs, fastmath={"contract"})
+turn = kernel(_turn, fastmath={"contract"})
+judge = kernel(_judge, fastmath={"contract"})
