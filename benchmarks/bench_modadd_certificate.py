@@ -1,6 +1,7 @@
 """The certificate beside BLAS enumeration, on hand-built networks with 512 neurons.
 
-Both are in float64 on one core, and both give a margin for every pair.
+All are in float64 on one core, and all give a margin for every pair. `certify` proves these
+networks by arcs. The proof by pairs, which it falls back on, is timed beside it.
 """
 
 import resource
@@ -11,8 +12,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from glassgauge.modadd import certify, integrator
+from glassgauge.modadd.certificate.pairs import prove_by_pairs
 from glassgauge.models import ModaddTables
-from harness import best_times, machine, print_table, use_cores, verdict
+from harness import machine, print_table, use_cores, verdict
 
 MODULI = (59, 113, 251, 503, 1009)
 NOISE = 1e-4
@@ -43,45 +45,58 @@ def enumerated_margins(tables):
     return margins
 
 
+def cpu_time(job, rounds):
+    """What the job returns, and its least CPU time, which other work on the machine changes little."""
+    times = []
+    for _ in range(rounds):
+        started = time.process_time()
+        found = job()
+        times.append(time.process_time() - started)
+    return found, min(times)
+
+
 def compare(p):
-    tables, found = network(p), {}
-    jobs = {
-        "certificate": lambda: found.update(certificate=certify(tables, threads=1)),
-        "enumeration": lambda: found.update(margins=enumerated_margins(tables)),
-    }
-    if p < 500:
-        times = best_times(jobs, rounds=20 if p < 200 else 3)
-    else:  # Long enough to need neither warming up nor a second try.
-        started = time.perf_counter()
-        jobs.pop("enumeration")()
-        times = {"enumeration": time.perf_counter() - started} | best_times(jobs, rounds=3)
-    certificate, margins = found["certificate"], found["margins"]
+    tables, rounds = network(p), 30 if p < 200 else 3
+    certificate, by_arcs = cpu_time(lambda: certify(tables, threads=1), max(rounds, 5))
+    pairs, by_pairs = cpu_time(lambda: prove_by_pairs(tables, 1), rounds)
+    margins, enumerating = cpu_time(lambda: enumerated_margins(tables), rounds if p < 500 else 1)
     assert (certificate.margins <= margins).all()
-    speed_up = times["enumeration"] / times["certificate"]
-    return speed_up, [
-        p,
-        len(certificate.frequencies),
-        f"{certificate.accuracy:.2%}",
-        f"{(margins > 0).mean():.2%}",
-        f"{times['certificate'] * 1e3:,.1f}",
-        f"{times['enumeration'] * 1e3:,.1f}",
-        f"{speed_up:.1f}",
-    ]
+    assert certificate.accuracy == pairs.best.accuracy == 1
+    return certificate.best, pairs.best, by_arcs, by_pairs, enumerating
+
+
+def growth(values):
+    """The power of p that the values follow, between the last two moduli."""
+    return np.log(values[-1] / values[-2]) / np.log(MODULI[-1] / MODULI[-2])
 
 
 def main():
     print(machine(), end="\n\n")
     use_cores(1)
     with threadpool_limits(1):
-        speed_ups, rows = zip(*map(compare, MODULI), strict=True)
-    print_table(
-        ["p", "K", "certified", "true", "certificate (ms)", "enumeration (ms)", "speed-up"], rows
-    )
+        arcs, pairs, *times = zip(*map(compare, MODULI), strict=True)
+    by_arcs, by_pairs, enumerating = times = np.array(times)
+    costs = np.array([[proof.cost for proof in proofs] for proofs in (arcs, pairs)])
+    header = ["p", "method", "cost", "cost by pairs", "time (ms)", "by pairs (ms)"]
+    rows = [
+        [
+            p,
+            arcs[at].method,
+            *(f"1/{1 / cost:.0f}" for cost in costs[:, at]),
+            *(f"{seconds * 1e3:,.1f}" for seconds in times[:, at]),
+            f"{enumerating[at] / by_arcs[at]:.1f}",
+        ]
+        for at, p in enumerate(MODULI)
+    ]
+    print_table([*header, "enumeration (ms)", "speed-up"], rows)
+    counts = np.vstack([costs, np.ones(len(MODULI))]) * np.power(MODULI, 3)
+    for name, count, seconds in zip(("Arcs", "Pairs", "Enumeration"), counts, times, strict=True):
+        print(f"{name}: operations grow as p^{growth(count):.1f}, time as p^{growth(seconds):.1f}")
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
     met = [
-        verdict(f"Speed-up at p = {MODULI[0]}", speed_ups[0], 1),
-        verdict(f"Speed-up at p = {MODULI[-1]}", speed_ups[-1], 10),
+        verdict(f"Speed-up over the proof by pairs at p = {MODULI[0]}", by_pairs[0] / by_arcs[0], 1),
+        verdict(f"Speed-up at p = {MODULI[-1]}", enumerating[-1] / by_arcs[-1], 100),
         verdict("Peak memory of this whole process, in GB", peak, 2, at_least=False),
     ]
     return 0 if all(met) else 1

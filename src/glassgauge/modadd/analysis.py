@@ -58,7 +58,7 @@ def analyse(
         else:
             parts.append(describe_integral(neurons, frequencies, p))
             observers.append(Integrals(tables, neurons, frequencies).observe)
-    parts.append(describe_proofs(model, threads=threads))
+    parts.append(describe_proofs(model, exhaustive=exhaustive, threads=threads))
     noise = logit_noise(model, runner)
     pairs = survey(
         runner, observers, noise=noise, exhaustive=exhaustive, seed=seed, progress=progress

@@ -54,13 +54,12 @@ def _measures(certificate: Certificate) -> dict[str, Measure]:
 
 def _caveats(certificate: Certificate, modulus: int, tabular: bool) -> list[str]:
     best, half = certificate.best, modulus // 2
-    if not best.accuracy:
-        return []
-    if best.size > max(ALWAYS_ALLOWED, half // 2) or best.size == half:
+    if best.accuracy and tabular and best.cost >= 1:
+        return ["The certificate costs more than enumeration. It is true, but it is no shorter."]
+    # With a forward pass in it, every proof costs about as much as enumeration.
+    if best.accuracy and not tabular and best.size > min(half - 1, max(ALWAYS_ALLOWED, half // 2)):
         return [
             f"The certificate needs {best.size} of the {half} frequencies. It is true, but it is "
             "close to enumeration, and explains little."
         ]
-    if tabular and best.cost >= 1:
-        return ["The certificate costs more than enumeration. It is true, but it is no shorter."]
     return []

@@ -4,13 +4,22 @@ A side is 0 for x and A, and 1 for y and B. A place is a token's rank in the ord
 A channel is one of the 2K wave coefficients, or last the range of the residual.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite.ir import DoubleType, VectorType
+from numba import float64, intp, void
+from numba.extending import intrinsic
 
 from glassgauge.core.jit import helper, kernel
+from glassgauge.core.simd import splat
 from glassgauge.core.typing import Array, Floats
 
 # A class of pairs with more rivals than this is left to the proof by pairs.
 _MOST_RIVALS = 32
+_LANES = 4
+# An unsigned index is not checked for counting from the end, and unlike a view costs no reference.
+_at = np.uintp
 
 
 @helper
@@ -43,6 +52,7 @@ def _merge(first: Floats, second: Floats, off_second: Array, off_first: Array) -
 
 def _find_arcs(
     values: Floats,
+    neurons: Array,
     orders: Array,
     groups: Array,
     ends: Array,
@@ -54,7 +64,8 @@ def _find_arcs(
 ) -> int:
     """Set arcs[side, neuron, token] to the places (start, stop) of the other side where it is on.
 
-    `values` is (side, neuron, token), and `ends` (side, neuron, 2) holds the places of the lowest
+    `values` is (side, any neuron, token), of which `neurons` picks those that the other arrays
+    have. `ends` (side, neuron, 2) holds the places of the lowest
     and the highest. The gates are those of rows lifted to one rise and one fall. `slack` (side,
     token) gains each lift times the neuron's reach. A neuron whose lifts add up to more than its
     tolerance is marked `direct` instead, and keeps its empty arcs.
@@ -63,7 +74,7 @@ def _find_arcs(
     # A side's tokens run from the lowest to the highest both ways round, one run after the other.
     tokens, shapes, lifts = np.empty((2, p), np.intp), np.empty((2, p)), np.empty((2, p))
     cuts, off = np.zeros((2, 3), np.intp), np.empty((2, 2, p), np.intp)
-    for i in range(values.shape[1]):
+    for i, neuron in enumerate(neurons):
         order, total, lifted = orders[groups[i]], 0.0, 0
         lifts[:] = 0.0
         for side in range(2):
@@ -76,7 +87,7 @@ def _find_arcs(
             for run in range(2):
                 part = slice(cuts[side, run], cuts[side, run + 1])
                 more, count = _raise_run(
-                    values[side, i], tokens[side][part], shapes[side][part], lifts[side]
+                    values[side, neuron], tokens[side][part], shapes[side][part], lifts[side]
                 )
                 total, lifted = total + more, lifted + count
         operations += 2 * p + 2 * lifted + 5
@@ -102,14 +113,41 @@ def _find_arcs(
     return operations
 
 
+def _lanes(context: Any, sums: Any, at: Any, value: Any, weights: Any, start: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = VectorType(DoubleType(), _LANES)
+
+        def address(array: int) -> Any:
+            held = context.make_array(signature.args[array])(context, builder, arguments[array])
+            first = builder.gep(held.data, [arguments[array + 1]])
+            return builder.bitcast(first, vector.as_pointer())
+
+        fused = ("contract",)
+        scale, target = splat(builder, arguments[2], vector), address(0)
+        product = builder.fmul(scale, builder.load(address(3), align=8), flags=fused)
+        total = builder.fadd(builder.load(target, align=8), product, flags=fused)
+        builder.store(total, target, align=8)
+
+    return void(sums, intp, float64, weights, intp), generate
+
+
+# LLVM does not vectorise a loop as short as one over the channels.
+_add_lanes = intrinsic(_lanes)
+
+
 @helper
-def _add(row: Floats, at: int, value: float, channels: Floats) -> None:
-    for c in range(len(channels)):
-        row[np.uintp(at + c)] += value * channels[c]
+def _add(sums: Floats, at: int, value: float, weights: Floats, start: int, width: int) -> None:
+    """sums[at : at + width] += value·weights[start : start + width]"""
+    whole = width - width % _LANES
+    for c in range(0, whole, _LANES):
+        _add_lanes(sums, at + c, value, weights, start + c)
+    for c in range(whole, width):
+        sums[_at(at + c)] += value * weights[_at(start + c)]
 
 
 def _sum_arcs(
     values: Floats,
+    neurons: Array,
     arcs: Array,
     channels: Floats,
     orders: Array,
@@ -122,38 +160,40 @@ def _sum_arcs(
     """Add Σ gate·value·channel over the neurons, for these tokens of one side and all of the other.
 
     Neurons bounds[k] to bounds[k + 1] share orders[k]. `sums` is (other token, token·channel), and
-    starts at the two tokens in `corner`. `steps` is a difference array, which is 0 before and after.
+    starts at the two tokens in `corner`. `steps` is a difference array of p + 1 rows, of which
+    those that are read are 0 before and after.
     """
     p, width, updates, operations = orders.shape[1], channels.shape[1], 0, 0
     size, offset = (tokens[1] - tokens[0]) * width, (tokens[0] - corner[1]) * width
-    running = np.empty(size)
+    running, stride = np.empty(size), steps.shape[1]
+    flat, weights = steps.reshape(-1), channels.reshape(-1)
     for k in range(len(orders)):
         if bounds[k] == bounds[k + 1]:
             continue
         for i in range(bounds[k], bounds[k + 1]):
-            weights = channels[i]
+            own, neuron = i * width, _at(neurons[i])
             for token in range(tokens[0], tokens[1]):
-                start, stop = arcs[i, token, 0], arcs[i, token, 1]
+                start, stop = arcs[_at(i), _at(token), 0], arcs[_at(i), _at(token), 1]
                 if start == stop:
                     continue
-                at, value = (token - tokens[0]) * width, values[i, token]
-                _add(steps[start], at, value, weights)
-                if stop > p:  # The arc goes round the end.
-                    _add(steps[0], at, value, weights)
-                    _add(steps[stop - p], at, -value, weights)
-                elif stop < p:
-                    _add(steps[stop], at, -value, weights)
-                updates += 1 + (stop != p) + (stop > p)
+                # An arc that goes round the end starts again at place 0.
+                round_end = stop > p
+                value, at = values[neuron, _at(token)], (token - tokens[0]) * width
+                up, down = start * stride + at, (stop - p * round_end) * stride + at
+                _add(flat, up, value, weights, own, width)
+                _add(flat, down, -value, weights, own, width)
+                if round_end:
+                    _add(flat, at, value, weights, own, width)
+                updates += 2 + round_end
         running[:] = 0.0
         for place in range(p):
-            step, other = steps[place], orders[k, place] - corner[0]
-            for j in range(size):
-                running[j] += step[j]
-                step[j] = 0.0
+            step, other = _at(place * stride), orders[k, place] - corner[0]
+            for j in range(_at(size)):
+                running[j] += flat[step + j]
+                flat[step + j] = 0.0
             if 0 <= other < len(sums):
-                row = sums[other, offset : offset + size]
-                for j in range(size):
-                    row[j] += running[j]
+                for j in range(_at(size)):
+                    sums[_at(other), _at(offset) + j] += running[j]
         operations += (p + len(sums)) * size
     return operations + updates * width
 
@@ -174,22 +214,23 @@ def _turn(
     """
     p, count, width = basis.shape[2], len(basis), sums.shape[2]
     for x in range(tokens[0], tokens[1]):
-        at = (x - tokens[0]) * width
-        for y in range(p):
-            answer, apart = x + y - p * (x + y >= p), y - x + p * (y < x)
-            pair, box, rest = sums[x - first, y], boxes[apart], of_x[y, at : at + width]
+        pairs, of_first, at = sums[x - first], skips[0, x], _at((x - tokens[0]) * width)
+        for token in range(p):
+            y, answer = _at(token), _at(x + token - p * (x + token >= p))
+            apart = _at(token - x + p * (token < x))
             for k in range(count):
-                c, s = 2 * k, 2 * k + 1
-                a = pair[c] + rest[c] + skips[0, x, c] + skips[1, y, c]
-                b = pair[s] + rest[s] + skips[0, x, s] + skips[1, y, s]
-                cos, sin = basis[k, 0, answer], basis[k, 1, answer]
+                c, s = _at(2 * k), _at(2 * k + 1)
+                a = pairs[y, c] + of_x[y, at + c] + of_first[c] + skips[1, y, c]
+                b = pairs[y, s] + of_x[y, at + s] + of_first[s] + skips[1, y, s]
+                cos, sin = basis[_at(k), 0, answer], basis[_at(k), 1, answer]
                 u, v = a * cos + b * sin, b * cos - a * sin
-                pair[c], pair[s] = u, v
-                box[c, 0] = min(box[c, 0], u)
-                box[s, 0], box[s, 1] = min(box[s, 0], v), max(box[s, 1], v)
-            last = width - 1
-            pair[last] += rest[last] + skips[0, x, last] + skips[1, y, last]
-            box[last, 1] = max(box[last, 1], pair[last])
+                pairs[y, c], pairs[y, s] = u, v
+                boxes[apart, c, 0] = min(boxes[apart, c, 0], u)
+                boxes[apart, s, 0] = min(boxes[apart, s, 0], v)
+                boxes[apart, s, 1] = max(boxes[apart, s, 1], v)
+            c = _at(width - 1)
+            pairs[y, c] += of_x[y, at + c] + of_first[c] + skips[1, y, c]
+            boxes[apart, c, 1] = max(boxes[apart, c, 1], pairs[y, c])
     return (tokens[1] - tokens[0]) * p * (13 * count + 4)
 
 
@@ -200,7 +241,8 @@ def _judge(sums: Floats, boxes: Floats, waves: Floats, first: int, margins: Floa
     away is Σ u·(1 − cos) ∓ Σ v·sin. A box rules out most d for all pairs with one y − x.
     """
     p, count, half = len(boxes), len(waves), waves.shape[2]
-    even, odd, rivals = np.empty(half), np.empty(half), np.empty(half, np.intp)
+    even, odd, floors = np.empty(half), np.empty(half), np.empty(p)
+    rivals, counts = np.empty((p, _MOST_RIVALS + 1), np.intp), np.empty(p, np.intp)
     operations = p * (count * (3 * half + 3) + 3 * half + len(sums))
     for apart in range(p):
         box = boxes[apart]
@@ -212,26 +254,27 @@ def _judge(sums: Floats, boxes: Floats, waves: Floats, first: int, margins: Floa
             for d in range(half):
                 even[d] += u * dip[d] - radius * abs(sin[d])
                 odd[d] += middle * sin[d]
-        ruled_out, weakest, left = np.inf, np.inf, 0
+        least, weakest, left, slack = np.inf, np.inf, 0, box[-1, 1]
         for d in range(half):
             gap = even[d] - abs(odd[d])
-            if gap > box[-1, 1]:
-                ruled_out = min(ruled_out, gap)
+            if gap > slack:
+                least = min(least, gap)
             else:
-                rivals[left], weakest, left = d, min(weakest, gap), left + 1
-        if left > _MOST_RIVALS:
-            ruled_out, left = weakest, 0
-        for x in range(first, first + len(sums)):
-            y = x + apart - p * (x + apart >= p)
-            pair, least = sums[x - first, y], ruled_out
-            for d in rivals[:left]:
-                level = skew = 0.0
+                rivals[apart, min(left, _MOST_RIVALS)], weakest, left = d, min(weakest, gap), left + 1
+        floors[apart], counts[apart] = (least, left) if left <= _MOST_RIVALS else (weakest, 0)
+        operations += len(sums) * counts[apart] * (2 * count + 2)
+    for x in range(first, first + len(sums)):
+        pairs, row = sums[x - first], margins[x]
+        for token in range(p):
+            y, key = _at(token), _at(token - x + p * (token < x))
+            least = floors[key]
+            for rival in range(counts[key]):
+                away, level, skew = _at(rivals[key, rival]), 0.0, 0.0
                 for k in range(count):
-                    level += pair[2 * k] * waves[k, 0, d]
-                    skew += pair[2 * k + 1] * waves[k, 1, d]
+                    level += pairs[y, 2 * k] * waves[k, 0, away]
+                    skew += pairs[y, 2 * k + 1] * waves[k, 1, away]
                 least = min(least, level - abs(skew))
-            operations += left * (2 * count + 2)
-            margins[x, y] = least - pair[-1]
+            row[y] = least - pairs[y, 2 * count]
     return operations
 
 

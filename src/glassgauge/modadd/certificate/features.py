@@ -27,9 +27,10 @@ from glassgauge.modadd.certificate.proof import (
 from glassgauge.modadd.fourier import power, wave_basis, waves
 from glassgauge.models.modadd import EPSILON
 
-#: The most features that are kept between proofs. Beyond it, each proof runs the network again.
+#: The most features that are kept between proofs. Beyond it, the network is run again.
 MOST_KEPT = 2**24
 _VALUES_IN_A_BLOCK = 2**18
+_PROOFS_IN_A_PASS = 4
 _OWN_SIZES = (1, 2, 3, 4, 6, 8)
 # Every number of shared frequencies is tried up to here, and then each is a quarter more.
 _EVERY_SIZE = 12
@@ -52,6 +53,36 @@ class _Block:
     sizes: Floats
 
 
+@dataclass(frozen=True, eq=False)
+class _Split:
+    """The table as coefficients·basis + R, with all that a bound needs of R."""
+
+    coefficients: Floats | csr_array
+    basis: Floats
+    #: (4, p, p): the four tables of features, times R.
+    tabulated: Floats
+    weights: Floats
+    #: (p, p): at least ‖(R[:, z] − R[:, z′])/weights‖.
+    distances: Floats
+    #: More than the proof's own rounding moves a gap, for each unit of a block's `sizes`.
+    allowance: float
+
+    def margins(self, block: _Block) -> Floats:
+        answers = block.keys[2]
+        right = np.arange(len(answers))[:, None], answers[:, None]
+        carried = (block.features @ self.coefficients) @ self.basis
+        moved = np.zeros_like(carried)
+        for table, key in zip(self.tabulated, block.keys, strict=True):
+            moved += table[key]
+        rest = np.sqrt(block.squares @ self.weights**2) * (1 + (len(self.weights) + 8) * EPSILON)
+        # The residual may cost a pair its proof, but gets no credit where it helps.
+        lost = np.maximum(moved - moved[right], 0) + (rest[:, None] + TINY) * self.distances[answers]
+        gaps = carried[right] - carried - lost
+        gaps[right] = np.inf
+        margins: Floats = gaps.min(1) - self.allowance * block.sizes - 2 * block.rounding - TINY
+        return margins
+
+
 class Features:
     """Every pair's features, and the proofs that they allow."""
 
@@ -63,7 +94,8 @@ class Features:
         for run in self._runs(maths):
             keys, features, _ = run
             for key, total in zip(keys, sums, strict=True):
-                total += csr_array((np.ones(len(key)), (key, np.arange(len(key)))), (p, len(key))) @ features
+                pairs = np.arange(len(key))
+                total += csr_array((np.ones(len(key)), (key, pairs)), (p, len(key))) @ features
             squares += np.einsum("ij,ij->j", features, features)
             runs += [run] if self._kept else []
         self._means = _without_overlap(sums / p)
@@ -101,21 +133,29 @@ class Features:
         """Proofs that keep each feature's own strongest frequencies: half of them at most."""
         sizes = [size for size in _OWN_SIZES if size <= max(1, self._p // 4)]
         order = np.argsort(-self._power, axis=1, kind="stable")
-        return self._attempt("own frequencies", order, sizes if self._kept else sizes[:2])
+        return self._attempt("own frequencies", order, sizes)
 
     def _attempt(self, method: Method, order: Array, sizes: list[int]) -> Attempt:
         proofs, best = [], np.full((self._p, self._p), -np.inf)
-        for size in sizes:
+        for size, margins in self._margins(order, sizes):
             # One proof more than it takes, since the first to prove every pair does so narrowly.
-            finished, kept = best.min() > 0, order[:, :size]
-            margins = self._margins(kept)
-            more = np.sum(margins > 0) > np.sum(best > 0)
+            finished, more = best.min() > 0, np.sum(margins > 0) > np.sum(best > 0)
             best = sharpened(margins, best) if more else sharpened(best, margins)
-            cost = self._cost(size, len(np.unique(kept)))
+            cost = self._cost(size, len(np.unique(order[:, :size])))
             proofs.append(Proof(method, size, float(np.mean(margins > 0)), cost))
-            if finished:
+            if finished or (best.min() > 0 and not self._kept):
                 break
         return Attempt(proofs, best, self._order[: proofs[-1].size] + 1)
+
+    def _margins(self, order: Array, sizes: list[int]) -> Iterator[tuple[int, Floats]]:
+        """Each size with its (p, p) bounds. Several share a pass where the network must run again."""
+        step = 1 if self._kept else _PROOFS_IN_A_PASS
+        for batch in (sizes[at : at + step] for at in range(0, len(sizes), step)):
+            splits = [self._split(order[:, :size]) for size in batch]
+            bounds = np.hstack([[s.margins(block) for s in splits] for block in self._all_blocks()])
+            if not np.isfinite(bounds).all():
+                raise NoProofError("A certificate can't be made: its bounds on rounding overflow.")
+            yield from zip(batch, bounds.reshape(-1, self._p, self._p), strict=True)
 
     def _cost(self, size: int, distinct: int) -> float:
         m, p = self._count, self._p
@@ -123,8 +163,8 @@ class Features:
         pair = m * (2 * size + 1) + p * (2 * distinct + 10) + 8
         return (self._shared_work + residual + p * p * pair) / self._enumeration
 
-    def _margins(self, kept: Array) -> Floats:
-        """(p, p): the bounds from keeping these frequencies, less 1, of each feature's row."""
+    def _split(self, kept: Array) -> _Split:
+        """The table with these frequencies, less 1, kept of each feature's row."""
         p, m, rows = self._p, self._count, np.arange(self._count)[:, None]
         distinct, columns = np.unique(kept, return_inverse=True)
         amplitudes = np.zeros((m, len(distinct)), complex)
@@ -140,20 +180,7 @@ class Features:
         reach = length(np.abs(self._table).max(1) + np.abs(coefficients).sum(1))
         allowance = 16 * (m + 2 * p + 16) * EPSILON * reach
         sparse = csr_array(coefficients) if len(distinct) > kept.shape[1] else coefficients
-        margins = []
-        for block in self._all_blocks():
-            right = np.arange(len(block.sizes)), block.keys[2]
-            carried = (block.features @ sparse) @ basis
-            moved = sum(table[key] for table, key in zip(tabulated, block.keys, strict=True))
-            rest = np.sqrt(block.squares @ weights**2) * (1 + (m + 8) * EPSILON) + TINY
-            # The residual may cost a pair its proof, but gets no credit where it helps.
-            lost = np.maximum(moved - moved[right][:, None], 0) + rest[:, None] * distances[right[1]]
-            gaps = carried[right][:, None] - carried - lost
-            gaps[right] = np.inf
-            margins.append(gaps.min(1) - allowance * block.sizes - 2 * block.rounding - TINY)
-        if not np.isfinite(bounds := np.concatenate(margins)).all():
-            raise NoProofError("A certificate can't be made: its bounds on rounding overflow.")
-        return bounds.reshape(p, p)
+        return _Split(sparse, basis, tabulated, weights, distances, float(allowance))
 
     def _runs(self, maths: Arithmetic) -> Iterator[tuple[Array, Floats, Floats]]:
         """The keys, the features and the rounding of each block."""
