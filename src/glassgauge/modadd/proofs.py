@@ -4,7 +4,6 @@ import time
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
-from glassgauge.modadd import survey
 from glassgauge.modadd.certificate import Certificate, certify
 from glassgauge.modadd.certificate.pairs import ALWAYS_ALLOWED
 from glassgauge.modadd.certificate.proof import NoProofError
@@ -12,10 +11,11 @@ from glassgauge.models import ModaddNetwork
 
 
 def describe_proofs(
-    model: ModaddNetwork, *, exhaustive: bool = False, threads: int | None = None
+    model: ModaddNetwork, *, enumerated: bool = True, threads: int | None = None
 ) -> Result:
+    """`enumerated` says whether running the network on every pair is to be afforded."""
     tabular = not model.obstacles()
-    if not (tabular or exhaustive or model.modulus <= survey.MAX_ENUMERATED_MODULUS):
+    if not (tabular or enumerated):
         note = "A certificate for this network has to run it on every pair. Add --exhaustive."
         return Result("modadd", {}, warnings=[Remark(note)])
     started = time.perf_counter()
