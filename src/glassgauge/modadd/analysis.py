@@ -134,7 +134,7 @@ def _as_addition(
     elif q < given.modulus and not own.complete:
         proofs = _no_certificate("the logit of 0 is checked only with --exhaustive")
     else:
-        proofs = describe_proofs(model, threads=threads)
+        proofs = describe_proofs(model, enumerated=pairs.complete, threads=threads)
     if not is_addition:
         behaviour = _on_all_pairs(behaviour, scores.describe_answers(own), labels, given.modulus)
         if proofs.measures:
