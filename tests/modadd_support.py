@@ -6,12 +6,18 @@ import numpy as np
 import pytest
 
 from glassgauge import load_model
+from glassgauge.modadd import analyse
 from glassgauge.models import ModaddTables
 from glassgauge.workflows.demo.modadd import SHIPPED_MODEL
 
 
 def shipped():
     return load_model(str(SHIPPED_MODEL))
+
+
+def as_addition(model, **options):
+    """The analysis of a network that may be too poor at addition to be known for an adder."""
+    return analyse(model, operation="add", **options)
 
 
 def all_logits(model):

@@ -48,7 +48,8 @@ def test_the_finding_claims_the_integral_only_where_it_is_close():
     phases = np.append(2 * np.pi * np.arange(32) / 32, np.zeros(8))
     clustered = waves_network(23, np.repeat([2, 5], [32, 8]), phases, 2 * phases)
     assert "except at k = 5." in glassgauge.explain_modadd(clustered).page().finding
-    assert "do not add up" in glassgauge.explain_modadd(integrator(23, [2], 2)).page().finding
+    coarse = glassgauge.explain_modadd(integrator(23, [2], 2), operation="add")
+    assert "do not add up" in coarse.page().finding
 
 
 def test_a_configs_source_is_never_run(tmp_path):

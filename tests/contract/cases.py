@@ -78,6 +78,18 @@ CASES = {
     ),
     "glassgauge.explain_memory: data": lambda: gg.explain_memory(rnn(2, 2), data=SERIES),
     "glassgauge.explain_modadd": lambda: gg.explain_modadd(modadd.integrator(5, [1], 8)),
+    "glassgauge.explain_modadd: squares, with training pairs": lambda: gg.explain_modadd(
+        dict(zip("ABO", SERIES[:15].reshape(3, 5, 2), strict=True)) | {"O": SERIES[:5].T},
+        activation="square",
+        operation="multiply",
+        train_pairs=[(1, 2), (3, 4)],
+    ),
+    "glassgauge.explain_modadd: learned attention": lambda: gg.explain_modadd(
+        gg.train_modadd(attention="learned", **MODADD).model
+    ),
+    "glassgauge.explain_modadd: unknown": lambda: gg.explain_modadd(
+        lambda x, y: np.eye(4)[x ^ y], modulus=4
+    ),
     "glassgauge.explain_factors: model": lambda: gg.explain_factors(
         byte_rnn(64), data=TEXT, offsets="0-2", separator=" "
     ),

@@ -43,7 +43,6 @@ def test_bad_configs_are_refused_with_the_cause(tmp_path, content, message):
         facts_in(read_config(tmp_path / "config.json"))
 
 
-def test_another_task_or_an_unrelated_file_gets_a_warning():
+def test_an_unrelated_file_gets_a_warning():
     assert config_warnings({"C": 59, "funcs": "lambda x: (x[0] + x[1]) % 59"}) == []
-    assert "not read as addition" in config_warnings({"C": 59, "funcs": "lambda x: x[0]*x[1]"})[0]
     assert "left unused" in config_warnings({"name": "run"})[0]

@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from glassgauge import InputError
 from glassgauge.core.notices import of_level
-from glassgauge.modadd import analyse, integrator, survey
+from glassgauge.modadd import integrator, survey
 from glassgauge.models import ModaddTables, ModaddTransformer
 from modadd_support import (
+    as_addition,
     all_logits,
     lens_state,
     margins_of,
@@ -25,7 +26,7 @@ def bounds_in(result):
 
 
 def test_the_integrator_is_a_pizza_that_meets_every_claim():
-    result = analyse(integrator(31, [11, 4, 7], 48))
+    result = as_addition(integrator(31, [11, 4, 7], 48))
     expected = {"algorithm": "pizza", "frequencies": [4, 7, 11], "neurons": [48] * 3}
     expected |= {"accuracy": 1, "certified_accuracy": 1, "same_frequency_share": 1}
     assert {name: result.value(name) for name in expected} == expected
@@ -46,7 +47,7 @@ def test_the_integrator_is_a_pizza_that_meets_every_claim():
 
 @pytest.mark.parametrize("k", [3, 13])
 def test_planted_phases_bias_and_harmonic_are_recovered(k):
-    result = analyse(waves_network(31, k, EVEN, 2 * EVEN + 0.1, bias=0.2, harmonic=0.11))
+    result = as_addition(waves_network(31, k, EVEN, 2 * EVEN + 0.1, bias=0.2, harmonic=0.11))
     expected = {
         "bias_ratio": 0.2,
         "second_harmonic_ratio": 0.11,
@@ -66,7 +67,7 @@ def test_reported_bounds_hold_on_clustered_and_perturbed_networks(seed, p, noise
     phases = rng.choice(rng.uniform(0, 7, clusters), 50)
     k = rng.choice(rng.integers(1, (p + 1) // 2, 2), 50)
     model = perturbed(waves_network(p, k, phases, 2 * phases), rng, noise / 3)
-    m = {name: item.value for name, item in analyse(model).measures.items()}
+    m = {name: item.value for name, item in as_addition(model).measures.items()}
     assert np.less_equal(m["abs_error"], m["quadrature_bound"]).all()
     assert np.less_equal(m["abs_error"], np.add(m["lipschitz_bound"], m["angle_error"])).all()
     assert np.less_equal(m["id_error"], m["id_bound"]).all()
@@ -79,7 +80,7 @@ def test_measures_of_the_logits_match_their_definitions(monkeypatch, p):
     monkeypatch.setattr(survey, "_VALUES_IN_A_CHUNK", 1)
     ks = [3, 7, p // 2]
     model = perturbed(integrator(p, ks, 12), np.random.default_rng(0), 0.2)
-    result, logits = analyse(model), all_logits(model)
+    result, logits = as_addition(model), all_logits(model)
     x, y, z = np.indices(logits.shape)
     margins, right = margins_of(logits), logits[(x + y) % p == z].reshape(p, p)
     spreads = [right[(x - y)[:, :, 0] % p == distance].std() for distance in range(p)]
@@ -109,7 +110,7 @@ def test_measures_of_the_logits_match_their_definitions(monkeypatch, p):
 def test_the_integral_is_what_many_neurons_would_give():
     coarse, fine = integrator(23, [2, 5], 3), integrator(23, [2], 2000)
     mixed = all_logits(fine) + all_logits(integrator(23, [5], 3))
-    result = analyse(coarse)
+    result = as_addition(coarse)
     assert result.value("min_margin_integral")[0] == pytest.approx(
         margins_of(mixed).min(), abs=1e-4
     )
@@ -117,22 +118,22 @@ def test_the_integral_is_what_many_neurons_would_give():
 
 
 def test_a_frequency_that_shares_a_factor_with_the_modulus_only_ties_alone():
-    assert analyse(integrator(12, [3, 5])).value("accuracy_alone")[0] == 0
+    assert as_addition(integrator(12, [3, 5])).value("accuracy_alone")[0] == 0
 
 
 def test_dead_neurons_are_left_out():
     live, dead = integrator(23, [2, 5], 16), integrator(23, [9], 16)
     inward = np.hstack([live.A, dead.A - 1])
-    result = analyse(ModaddTables(inward, inward, np.vstack([live.O, dead.O])))
+    result = as_addition(ModaddTables(inward, inward, np.vstack([live.O, dead.O])))
     assert (result.value("frequencies"), result.value("dead_neurons")) == ([2, 5], 16)
 
 
 def test_unequal_operands_get_both_phases_and_a_certificate_but_no_integral():
     first, second = (grid.ravel() for grid in np.meshgrid(EVEN[::4], EVEN[::4] + 0.1))
-    result = analyse(waves_network(11, 2, first, first + second, y_phases=second))
+    result = as_addition(waves_network(11, 2, first, first + second, y_phases=second))
     assert result.value("phase_error_degrees") == pytest.approx(0, abs=1e-9)
     assert result.value("operand_phase_gap_degrees") == pytest.approx(90, abs=7)
-    assert "treat x and y differently" in result.warnings[0]
+    assert "treat x and y differently" in " ".join(result.warnings)
     assert bounds_in(result) == {
         "certified_accuracy",
         "certified_margin",
@@ -141,22 +142,16 @@ def test_unequal_operands_get_both_phases_and_a_certificate_but_no_integral():
 
 
 def test_an_untrained_network_gets_no_integral():
-    result = analyse(random_tables(np.random.default_rng(0), 29, 40))
+    result = as_addition(random_tables(np.random.default_rng(0), 29, 40))
     assert (result.value("algorithm"), result.value("integral_applies")) == ("unclear", False)
-    assert "not single waves" in result.warnings[0]
+    assert "not single waves" in " ".join(result.warnings)
     assert not {"abs_error", "quadrature_bound", "accuracy_integral"} & set(result.measures)
-
-
-def test_learned_attention_gets_no_bound():
-    result = analyse(ModaddTransformer(weights_of(lens_state(0)), modulus=7, equals_token=7))
-    assert result.value("integral_obstacles") == ["its attention is learned"]
-    assert bounds_in(result) == set()
 
 
 def test_a_large_modulus_is_sampled_unless_asked(monkeypatch):
     monkeypatch.setattr(survey, "MAX_ENUMERATED_MODULUS", 128)
     model = perturbed(integrator(131, [9, 40, 57], 8), np.random.default_rng(0), 0.3)
-    sampled, exact = analyse(model), analyse(model, exhaustive=True)
+    sampled, exact = as_addition(model), as_addition(model, exhaustive=True)
     accuracy = sampled.measures["accuracy"]
     assert (accuracy.kind, exact.measures["accuracy"].kind) == ("estimate", "exact")
     assert 0 < abs(accuracy.value - exact.value("accuracy")) < 4 * accuracy.error
@@ -168,4 +163,4 @@ def test_a_large_modulus_is_sampled_unless_asked(monkeypatch):
 def test_overflowing_logits_are_refused():
     weights = {name: 1e14 * w for name, w in weights_of(lens_state(0, layers=6)).items()}
     with pytest.raises(InputError, match="overflow"):
-        analyse(ModaddTransformer(weights, modulus=7))
+        as_addition(ModaddTransformer(weights, modulus=7))

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from glassgauge import Measure, explain_modadd
-from glassgauge.modadd import analyse, integrator, ties
+from glassgauge.modadd import integrator, ties
 from glassgauge.models import ModaddMlp, ModaddTables, ModaddTransformer
 from glassgauge.report.pages.modadd import page
-from modadd_support import lens_state, margins_of, mlp_state, waves_network, weights_of
+from modadd_support import as_addition, lens_state, margins_of, mlp_state, waves_network, weights_of
 
 
 def true_margins(tables):
@@ -22,7 +22,7 @@ def true_margins(tables):
 
 def test_tied_margins_are_decided_in_exact_arithmetic():
     model = integrator(4, [1, 2], 6)
-    result, truth = analyse(model), true_margins(model)
+    result, truth = as_addition(model), true_margins(model)
     assert result.measures["accuracy"] == Measure((truth > 0).mean(), "exact")
     assert result.value("min_margin") == float(truth.min())
     assert result.value("certified_accuracy") == 0.75
@@ -35,7 +35,7 @@ def test_cancellation_between_neurons_hides_no_margin(seed):
     inward, large = np.tile(rng.normal(size=(7, 3)), 3), 1e14 * rng.normal(size=(3, 7))
     out = np.vstack([large, 0.01 * rng.normal(size=(3, 7)), -large])
     model = ModaddTables(inward, inward, out, *0.01 * rng.normal(size=(2, 7, 7)))
-    result, truth = analyse(model), true_margins(model)
+    result, truth = as_addition(model), true_margins(model)
     assert result.measures["accuracy"] == Measure((truth > 0).mean(), "exact")
     least = result.measures["min_margin"]
     assert least.kind == "approximation"
@@ -47,17 +47,17 @@ def test_ties_that_cannot_be_redone_are_in_the_error(monkeypatch):
     weights = {"embed.weight": tables.A, "l1.weight": np.eye(12), "unembed.weight": tables.O.T}
     monkeypatch.setattr(ties, "_MOST_PRODUCTS", 0)
     for model in (tables, ModaddMlp(weights, modulus=4)):
-        result = explain_modadd(model)
+        result = explain_modadd(model, operation="add")
         assert result.measures["accuracy"] == Measure(0.75, "approximation", 0.25)
-    edits = page(result).sections[-1].panels[0]
+    edits = next(s for s in page(result).sections if s.title == "Interventions").panels[0]
     assert edits.title == "Accuracy after each edit (approximation)"
 
 
 def test_a_tie_that_is_exact_is_wrong_beyond_doubt():
-    alone = analyse(integrator(15, [3])).measures["accuracy_alone"]
+    alone = as_addition(integrator(15, [3])).measures["accuracy_alone"]
     assert (alone.value, alone.kind) == ([0], "exact")
     same = ModaddTables(np.ones((3, 1)), np.ones((3, 1)), np.ones((1, 3)))
-    assert analyse(same).measures["accuracy"] == Measure(0, "exact")
+    assert as_addition(same).measures["accuracy"] == Measure(0, "exact")
 
 
 def transformer(**options):
@@ -76,12 +76,12 @@ def transformer(**options):
     ],
 )
 def test_symmetricity_is_null_wherever_it_is_1_by_construction(model, applies):
-    result = analyse(model)
+    result = as_addition(model)
     assert (result.value("gradient_symmetricity") is not None) == applies
     assert ("only through their sum" in " ".join(result.warnings)) != applies
 
 
 def test_a_clock_given_as_tables_is_named_a_clock():
     first, second = (grid.ravel() for grid in np.meshgrid(*[np.arange(12) * np.pi / 6] * 2))
-    result = analyse(waves_network(11, 2, first, first + second, y_phases=second))
+    result = as_addition(waves_network(11, 2, first, first + second, y_phases=second))
     assert (result.value("accuracy"), result.value("algorithm")) == (1, "clock")

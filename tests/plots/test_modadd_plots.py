@@ -51,7 +51,7 @@ def stray_output():
 def test_every_figure_of_an_odd_network_can_be_built(monkeypatch, model):
     monkeypatch.setattr(survey, "MAX_ENUMERATED_MODULUS", 128)
     monkeypatch.setattr(survey, "SAMPLED", 16)
-    page = explain_modadd(model).page()
+    page = explain_modadd(model, operation="add").page()
     drawn = [panel.draw() for section in page.sections for panel in section.panels]
     assert len(drawn) >= 4
     assert all(ax.get_xlabel() and ax.get_ylabel() for ax in drawn)

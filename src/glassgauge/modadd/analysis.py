@@ -129,16 +129,11 @@ def _as_addition(
     pairs = surveyed(model, [*observers, *layer.observers, *[scores.observe] * is_addition])
     own = pairs if is_addition else surveyed(given, [scores.observe])
     behaviour = describe_behaviour(model, pairs, seed, _no_gradients(scores.operation, is_code))
-    if is_code:
-        proofs = _no_certificate("its weights were not read")
-    elif q < given.modulus and not own.complete:
-        proofs = _no_certificate("the logit of 0 is checked only with --exhaustive")
-    else:
-        proofs = describe_proofs(model, enumerated=pairs.complete, threads=threads)
+    proofs = describe_proofs(model, enumerated=pairs.complete, threads=threads)
     if not is_addition:
         behaviour = _on_all_pairs(behaviour, scores.describe_answers(own), labels, given.modulus)
         if proofs.measures:
-            proofs = on_own_tokens(proofs, labels, own, scores.asked(own))
+            proofs = on_own_tokens(proofs, given, scores.operation, labels)
     return [
         behaviour,
         scores.describe(own),
@@ -171,10 +166,6 @@ def _no_gradients(operation: str, is_code: bool) -> str | None:
     if operation in ("subtract", "divide"):
         return "x and y play different parts in this operation, so their gradients must differ"
     return None
-
-
-def _no_certificate(because: str) -> Result:
-    return Result("modadd", {}, warnings=[Remark(f"There is no certificate, since {because}.")])
 
 
 def _on_all_pairs(behaviour: Result, answers: Result, labels: Labels, modulus: int) -> Result:

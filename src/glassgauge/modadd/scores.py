@@ -50,17 +50,16 @@ class Scores:
         found = {"loss": cross_entropies(logits, answers)}
         if self.operation != "add":  # Else `observe_answers` has the margins.
             found["margin"] = margins(logits, answers, np.abs(logits).max(1))
-            found["over_zero"] = logits[np.arange(len(x)), answers] - logits[:, 0]
         return found
 
-    def asked(self, pairs: Survey) -> Array:
+    def _asked(self, pairs: Survey) -> Array:
         answers = right_answers(self.operation, pairs.x, pairs.y, self.model.modulus)
         asked: Array = answers != NO_ANSWER
         return asked
 
     def describe_answers(self, pairs: Survey) -> Result:
         """The measures of behaviour that must count 0 and its logit, which relabelling drops."""
-        asked, margin = self.asked(pairs), pairs.seen["margin"]
+        asked, margin = self._asked(pairs), pairs.seen["margin"]
         least = pairs.least(np.where(asked, margin, np.inf))
         measures = {"accuracy": _accuracy(pairs, asked), "min_margin": least}
         if self.operation in ("multiply", "divide"):
@@ -72,7 +71,7 @@ class Scores:
         return Result("modadd", measures, arrays=arrays)
 
     def describe(self, pairs: Survey) -> Result:
-        asked, warnings = self.asked(pairs), list[str]()
+        asked, warnings = self._asked(pairs), list[str]()
         measures = {"cross_entropy": _loss(pairs, asked)}
         if self.seen is not None:
             trained = self.seen[pairs.x, pairs.y]

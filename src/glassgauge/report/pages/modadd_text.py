@@ -34,7 +34,7 @@ SQUARE = {
     "square_terms": "The parts into which the logits split, by what each depends on.",
     "square_shares": "Each part's share of the logits' variance. Only the first can add.",
     "square_margin": "The margin that the first part alone gives to every pair.",
-    "square_amplitude": "The c of its wave c·cos(2πk(x + y − z)/p − θ), from frequency 1 up.",
+    "square_amplitude": "The c of its wave c·cos(2πk(x + y − z)/p + θ), from frequency 1 up.",
     "square_phase_degrees": "That wave's θ. It peaks at the right answer where this is 0.",
 }
 ATTENTION = {"attention_spread": "How far each head's attention to x and y varies over the pairs."}

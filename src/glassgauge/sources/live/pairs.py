@@ -208,10 +208,14 @@ class PairModule(PairCode):
         return self._traced(self._forward, x, y, site)
 
     def site_named(self, site: str) -> str:
-        known = [name for name in named_parts(self.module) if name]
-        if site.removesuffix(INPUT) not in known:
-            raise _unknown_site(self.name, site, known)
-        return site
+        parts, path = named_parts(self.module), site.removesuffix(INPUT)
+        wanted = parts.get(path)
+        with suppress(AttributeError):  # TransformerLens 4 has its usual names only as aliases.
+            wanted = self.module.get_submodule(path) if wanted is None else wanted
+        for name, part in parts.items():
+            if name and part is wanted:
+                return name + site.removeprefix(path)
+        raise _unknown_site(self.name, site, [name for name in parts if name and "._" not in name])
 
     def from_site(self, site: str) -> Floats | None:
         """Each logit's gradient for each neuron, averaged over the pairs where it is not 0.

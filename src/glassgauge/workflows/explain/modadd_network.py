@@ -132,7 +132,7 @@ def _of_code(
             reading = read()
         except InputError as error:
             if reader.matches(given.checkpoint):
-                why = f"Its weights were not read. {str(error).removeprefix(f'{given.name}: ')} "
+                why = f"Its weights were not read: {str(error).removeprefix(f'{given.name}: ')} "
     elif modulus is None:
         raise InputError(f"{given.name}: A function needs --modulus.")
     modulus = modulus or (reading.model.modulus if reading else _modulus_of(given.name, ways))

@@ -82,7 +82,9 @@ def _settle_toy(options: Options) -> Options:
 
 
 def _settle_modadd(options: Options) -> Options:
-    return options | asdict(ModaddSettings(**_fields_of(ModaddSettings, options)))
+    settled = options | asdict(ModaddSettings(**_fields_of(ModaddSettings, options)))
+    # Addition goes unsaid, so that the cells which an earlier release stored keep their keys.
+    return {name: value for name, value in settled.items() if (name, value) != ("operation", "add")}
 
 
 def _settle_bytes(options: Options) -> Options:

@@ -69,9 +69,8 @@ def train_modadd(
         )
         every = whole_number("checkpoint_every", checkpoint_every, 0, MAX_EPOCHS)
         # Addition goes unsaid, so that a run that an earlier release began can still be resumed.
-        store = ResumeStore(
-            job, asdict(settings) | {"operation": {"add": None}.get(operation, operation)}
-        )
+        named = None if operation == "add" else operation
+        store = ResumeStore(job, asdict(settings) | {"operation": named})
         with torch_device(device, job.threads) as hardware:
             from glassgauge.training.modadd import DivergedError, ModaddRun
 
