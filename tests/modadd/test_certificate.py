@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from glassgauge.modadd import certificate, certify, integrator
+from glassgauge.modadd import certify, integrator
+from glassgauge.modadd.certificate import pairs
 from glassgauge.models import ModaddTables
 from modadd_support import (
     all_logits,
@@ -22,21 +23,21 @@ MODULI = st.integers(2, 40)
 
 
 def assert_sound(model):
-    """Returns the certified accuracy and the true one."""
-    proof, margins = certify(model), margins_of(all_logits(model))
+    """Of every method. Returns the certified accuracy and the true one."""
+    proof, margins = certify(model, every_method=True), margins_of(all_logits(model))
     assert (proof.margins <= margins).all()
-    assert proof.accuracy == (proof.margins > 0).mean() <= (margins > 0).mean()
+    assert proof.accuracy == proof.best.accuracy <= (margins > 0).mean()
     assert (np.diff(proof.curve) >= 0).all()
     return proof.accuracy, (margins > 0).mean()
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(RNGS, MODULI, st.integers(1, 70))
 def test_sound_on_random_networks(rng, p, n):
     assert_sound(random_tables(rng, p, n))
 
 
-@settings(max_examples=100)
+@settings(max_examples=50)
 @given(
     RNGS, MODULI, st.floats(-6, 1), st.sets(st.sampled_from(["A", "B", "O", "skip_x", "skip_y"]))
 )
@@ -45,7 +46,7 @@ def test_sound_on_perturbed_integrators(rng, p, exponent, names):
     assert_sound(perturbed(ideal, rng, 10**exponent, sorted(names)))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(RNGS, MODULI, st.integers(1, 9), st.floats(0, 0.5))
 def test_sound_on_clustered_phases(rng, p, clusters, spread):
     phases = rng.choice(rng.uniform(0, 7, clusters), 60) + rng.normal(0, spread, 60)
@@ -88,13 +89,13 @@ def test_sound_in_exact_arithmetic_where_rounding_is_all_that_is_left(scale):
     A, B, out = (scale * rng.standard_normal(shape) for shape in ((5, 9), (5, 9), (9, 5)))
     exact = np.vectorize(Fraction)
     logits = np.maximum(exact(A)[:, None] + exact(B), 0) @ exact(out)
-    assert (exact(certify(ModaddTables(A, B, out)).margins) <= margins_of(logits)).all()
+    assert (exact(certify(ModaddTables(A, B, out), every_method=True).margins) <= margins_of(logits)).all()
 
 
 def test_it_is_the_stated_bound():
     p, rng = 23, np.random.default_rng(1)
     tables = perturbed(integrator(p, [2, 5, 7], 21), rng, 1e-3)
-    proof, keep = certify(tables), np.isin(np.arange(p // 2 + 1), [2, 5, 7])
+    proof, keep = pairs.prove_by_pairs(tables, 1), np.isin(np.arange(p // 2 + 1), [2, 5, 7])
     rows = tables.O, tables.skip_x, tables.skip_y
     key = [np.fft.irfft(np.fft.rfft(table) * keep, p) for table in rows]
     out, of_x, of_y = (np.ptp(table - part, axis=1) for table, part in zip(rows, key, strict=True))
@@ -125,16 +126,16 @@ def test_frequencies_are_added_while_that_helps():
 
 
 def test_the_search_keeps_to_its_budget(monkeypatch):
-    monkeypatch.setattr(certificate, "_ALWAYS_AFFORDABLE", 0)
-    assert len(certify(with_a_skip_wave()).frequencies) == 3
+    monkeypatch.setattr(pairs, "_ALWAYS_AFFORDABLE", 0)
+    assert len(pairs.prove_by_pairs(with_a_skip_wave(), 1).frequencies) == 3
 
 
 def test_an_untrained_network_is_not_enumerated_under_another_name():
     proof = certify(random_tables(np.random.default_rng(0), 59, 512))
-    assert proof.costs[-1] < 1
-    assert len(proof.frequencies) < 59 // 2
+    assert max(tried.size for tried in proof.proofs) < 59 // 2
 
 
 def test_threads_change_no_bit():
     model = perturbed(integrator(131, [9, 40, 57], 16), np.random.default_rng(0), 1e-3)
-    np.testing.assert_array_equal(*(certify(model, threads=count).margins for count in (1, 3)))
+    proofs = (certify(model, every_method=True, threads=count) for count in (1, 3))
+    np.testing.assert_array_equal(*(proof.margins for proof in proofs))

@@ -5,9 +5,11 @@ import time
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
 from glassgauge.modadd.certificate import Certificate, certify
-from glassgauge.modadd.certificate.pairs import ALWAYS_ALLOWED
 from glassgauge.modadd.certificate.proof import NoProofError
 from glassgauge.models import ModaddNetwork
+
+# So many frequencies are an explanation, however few others there are.
+_FEW = 4
 
 
 def describe_proofs(
@@ -16,7 +18,7 @@ def describe_proofs(
     """`enumerated` says whether running the network on every pair is to be afforded."""
     tabular = not model.obstacles()
     if not (tabular or enumerated):
-        note = "A certificate for this network has to run it on every pair. Add --exhaustive."
+        note = "There is no certificate, since it has to run every pair. Add --exhaustive."
         return Result("modadd", {}, warnings=[Remark(note)])
     started = time.perf_counter()
     try:
@@ -57,7 +59,7 @@ def _caveats(certificate: Certificate, modulus: int, tabular: bool) -> list[str]
     if best.accuracy and tabular and best.cost >= 1:
         return ["The certificate costs more than enumeration. It is true, but it is no shorter."]
     # With a forward pass in it, every proof costs about as much as enumeration.
-    if best.accuracy and not tabular and best.size > min(half - 1, max(ALWAYS_ALLOWED, half // 2)):
+    if best.accuracy and not tabular and best.size > max(half // 2, min(half - 1, _FEW)):
         return [
             f"The certificate needs {best.size} of the {half} frequencies. It is true, but it is "
             "close to enumeration, and explains little."

@@ -12,6 +12,12 @@ from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole
 
 _MOST_LABELLED = 12
 _MOST_COMPARED = 3
+_PROOF_STYLES = {
+    "arcs": ("D", style.RED),
+    "pairs": ("o", style.BLUE),
+    "shared frequencies": ("^", style.ORANGE),
+    "own frequencies": ("v", style.PURPLE),
+}
 
 
 def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
@@ -106,17 +112,32 @@ def _edit_bars(result: Result, ax: Axes | None, quantity: str) -> Axes:
 
 
 def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
-    """Certified accuracy against the cost of the proof, as frequencies are added."""
-    ax, costs = axes_for(ax), values_of(result, "certificate_cost_curve")
-    curve, size = values_of(result, "certified_accuracy_curve"), result.value("certificate_size")
-    ax.plot(costs, curve, "o-", color=style.BLUE, markersize=5, label="certificate, K = 1, 2, …")
-    ax.plot(1, result.value("accuracy"), "s", color=style.GREEN, label="enumeration")
-    point = costs[size - 1], curve[size - 1]
-    ax.annotate(f"K = {size}", point, (0, 7), textcoords="offset points", ha="center", size=9)
-    ax.set(xscale="log", xlabel="multiply-adds ÷ those of enumeration", ylim=(-0.04, 1.1))
-    ax.set_xlim(10 ** np.floor(np.log10(min(costs[0], 0.5))), 1.3 * max(1, costs[-1]))
-    ax.set_ylabel("pairs proved right")
-    ax.xaxis.set_major_formatter("{x:g}")
+    """Each proof as a point of cost against certified accuracy, with the best one ringed."""
+    ax, size = axes_for(ax), result.value("certificate_size")
+    if "proof_method" in result.measures:
+        methods = np.array(result.value("proof_method"))
+        costs, shares = values_of(result, "proof_cost"), values_of(result, "proof_accuracy")
+    else:  # A result from when there was one method.
+        costs = values_of(result, "certificate_cost_curve")
+        shares, methods = values_of(result, "certified_accuracy_curve"), np.full(len(costs), "pairs")
+    for method, (marker, colour) in _PROOF_STYLES.items():
+        if (own := methods == method).any():
+            line = f"{marker}-" if own.sum() > 1 else marker
+            ax.plot(costs[own], shares[own], line, color=colour, ms=5, linewidth=1, label=method)
+    ax.plot(1, result.value("accuracy"), "s", color=style.GREEN, label="enumeration", zorder=1)
+    if proved := result.value("certified_accuracy"):
+        point = result.value("certificate_cost"), proved
+        ax.plot(*point, "o", color=style.INK, markerfacecolor="none", markersize=12)
+        each = " each" if result.value("certificate_method") == "own frequencies" else ""
+        label = f"K = {size}{each}"
+        ax.annotate(label, point, (0, 9), textcoords="offset points", ha="center", size=9)
+    low, high = min(costs.min(), 1), max(costs.max(), 1)
+    # With a forward pass in them all the costs are near 1, and a logarithm would hide the gaps.
+    if high > 4 * low:
+        ax.set(xscale="log", xlim=(10 ** np.floor(np.log10(low / 1.2)), 1.3 * high))
+        ax.xaxis.set_major_formatter("{x:g}")
+    ax.margins(x=0.1)
+    ax.set(xlabel="operations ÷ those of enumeration", ylabel="pairs proved right", ylim=(-0.04, 1.12))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax)
     return ax

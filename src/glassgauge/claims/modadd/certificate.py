@@ -52,7 +52,7 @@ def growing_moduli(lab: Lab) -> Result:
     for p in moduli:
         network = modadd.integrator(p, [round(p * part) for part in (0.05, 0.13, 0.29, 0.41)], 128)
         proof = modadd.certify(network, threads=lab.threads)
-        rows.append((proof.accuracy, proof.costs[proof.curve.argmax()]))
+        rows.append((proof.accuracy, proof.best.cost))
     certified, costs = np.array(rows).T
     lists = exact_lists(modulus=moduli, cost=costs)
     return Result("", lists | {"certified": measured(certified, "bound")})
@@ -67,7 +67,7 @@ def _proved(network: Result) -> list[Check]:
         at_least("sound", "True less certified margin, at least", measured(room.min(), "exact"), 0),
         noted("certified_margin", "Least certified margin", pick(network, "certified_margin")),
         noted("true_margin", "Least true margin", pick(network, "min_margin")),
-        noted("cost", "Multiply-adds over those of enumeration", pick(network, "certificate_cost")),
+        noted("cost", "Operations over those of enumeration", pick(network, "certificate_cost")),
     ]
 
 
@@ -85,7 +85,7 @@ def _cost(growing: Result) -> list[Check]:
     ratios = measured(costs[1:] / costs[:-1], "exact")
     return [
         at_least("proved", "Share of pairs proved right", pick(growing, "certified"), 1),
-        at_most("cost", "Multiply-adds over those of enumeration", pick(growing, "cost"), 0.2),
+        at_most("cost", "Operations over those of enumeration", pick(growing, "cost"), 0.05),
         at_most("falls", "That share over the one at the modulus before", ratios, 1),
     ]
 
@@ -103,7 +103,7 @@ CLAIMS = (
         drawings=[
             drawing(
                 "Proof against cost",
-                "A curve that reaches the top far to the left is a short proof.",
+                "A point at the top and far to the left is a short proof.",
                 plots.plot_certificate,
                 modadd_network,
             ),
@@ -140,10 +140,10 @@ CLAIMS = (
     Claim(
         id="modadd-certificate-cost",
         where="The certificate's cost",
-        says="With four frequencies and 512 neurons, the proof takes under a fifth of the "
-        "multiply-adds of enumeration, and a smaller share as the modulus grows.",
-        test="Hand-built networks at moduli from 59 to 1,009. The multiply-adds are counted from "
-        "the number of frequencies that each proof turns out to need.",
+        says="With four frequencies and 512 neurons, the proof takes under a twentieth of the "
+        "operations of enumeration, and a smaller share as the modulus grows.",
+        test="Hand-built networks at moduli from 59 to 1,009. Each proof counts its own "
+        "operations, with those that prepare it.",
         remark="Timings depend on the machine, so they are left to the benchmarks.",
         ours=True,
         needs=[growing_moduli],
@@ -157,7 +157,7 @@ CLAIMS = (
                 x="modulus",
                 curves={"cost": "certificate"},
                 levels={"enumeration": 1},
-                ylabel="multiply-adds ÷ those of enumeration",
+                ylabel="operations ÷ those of enumeration",
                 log="xy",
             )
         ],

@@ -138,7 +138,7 @@ def _all_proved(seeds: Result) -> list[Check]:
         at_least("proved", "Share of pairs proved right", pick(seeds, "certified_accuracy"), 1),
         at_least("sound", "True less certified margin, at least", pick(seeds, "room"), 0),
         noted("size", "Frequencies that the proof needs", pick(seeds, "certificate_size")),
-        noted("cost", "Multiply-adds over those of enumeration", pick(seeds, "certificate_cost")),
+        noted("cost", "Operations over those of enumeration", pick(seeds, "certificate_cost")),
         noted("certified_margin", "Least certified margin", pick(seeds, "certified_margin")),
         noted("true_margin", "Least true margin", pick(seeds, "min_margin")),
     ]
@@ -210,7 +210,7 @@ CLAIMS = (
                 curves={"certificate_cost": "certificate"},
                 levels={"enumeration": 1},
                 xlabel="seed",
-                ylabel="multiply-adds ÷ those of enumeration",
+                ylabel="operations ÷ those of enumeration",
             ),
         ],
     ),

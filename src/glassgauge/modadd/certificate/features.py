@@ -130,8 +130,8 @@ class Features:
         return self._attempt("shared frequencies", order, sizes)
 
     def own(self) -> Attempt:
-        """Proofs that keep each feature's own strongest frequencies: half of them at most."""
-        sizes = [size for size in _OWN_SIZES if size <= max(1, self._p // 4)]
+        """Proofs that keep each feature's own strongest frequencies, but never all of them."""
+        sizes = [size for size in _OWN_SIZES if size < max(2, self._p // 2)]
         order = np.argsort(-self._power, axis=1, kind="stable")
         return self._attempt("own frequencies", order, sizes)
 
@@ -154,7 +154,7 @@ class Features:
             splits = [self._split(order[:, :size]) for size in batch]
             bounds = np.hstack([[s.margins(block) for s in splits] for block in self._all_blocks()])
             if not np.isfinite(bounds).all():
-                raise NoProofError("A certificate can't be made: its bounds on rounding overflow.")
+                raise NoProofError("There is no certificate, since its bounds overflow.")
             yield from zip(batch, bounds.reshape(-1, self._p, self._p), strict=True)
 
     def _cost(self, size: int, distinct: int) -> float:

@@ -50,7 +50,7 @@ def forward_of(model: ModaddNetwork) -> Forward:
         return _Transformer(model)
     if isinstance(model, ModaddMlp):
         return _Mlp(model)
-    raise NoProofError("A certificate needs the network's weights, to bound its forward pass.")
+    raise NoProofError("There is no certificate, since the network's weights were not read.")
 
 
 def _ones(count: int) -> Ball:

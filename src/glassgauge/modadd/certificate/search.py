@@ -17,6 +17,7 @@ from glassgauge.modadd.certificate.proof import Attempt, NoProofError, Proof, me
 from glassgauge.models import ModaddNetwork
 
 _PROBES = 8
+_NEGLIGIBLE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,12 +96,18 @@ def _attempts(model: ModaddNetwork, threads: int) -> Iterator[Attempt]:
 
 
 def _check(forward: Forward, model: ModaddNetwork) -> None:
-    """Refuse a model, such as a subclass, whose own forward pass is not the one that is bounded."""
-    x, y = np.outer([1, 5], np.arange(_PROBES)) * 7 % model.modulus
+    """Refuse at once where the bound on the forward pass is for another network, or is useless."""
+    x, y = np.outer([7, 11], np.arange(_PROBES)) % model.modulus
     features, table = forward.features(x, y, Arithmetic()), forward.table.centre
-    apart = np.abs(features.centre @ table - model.logits(x, y)).max(1)
-    if (apart > (4 * features.radius + 1e-9 * length(features.centre)) * length(table.ravel())).any():
-        raise NoProofError("A certificate can't be made: this forward pass is not one that we know.")
+    logits, column = model.logits(x, y), length(table.T).max()
+    apart = np.abs(features.centre @ table - logits).max(1)
+    if (apart > (4 * features.radius + 1e-9 * length(features.centre)) * column).any():
+        raise NoProofError("There is no certificate, since the model has a forward pass of its own.")
+    if features.radius.min() * column > max(np.ptp(logits), _NEGLIGIBLE):
+        raise NoProofError(
+            "There is no certificate, since the worst that rounding could do, through all the "
+            "network's layers, is more than its logits differ by."
+        )
 
 
 def _curves(attempt: Attempt) -> tuple[Floats, Floats]:

@@ -10,9 +10,21 @@ from glassgauge.report.shares import percent
 MEANINGS = {
     "certified_accuracy": "The share of pairs that are proved right.",
     "certified_margin": "No pair's margin is below this.",
-    "certificate_size": "K, the fewest frequencies that prove that share.",
-    "certificate_cost": "That proof's multiply-adds over those of enumeration.",
-    "certificate_frequencies": "The frequencies tried, strongest first.",
+    "certificate_method": "The method of the cheapest proof of that share.",
+    "certificate_size": "K, the frequencies that it keeps: in all, or of each neuron's own.",
+    "certificate_cost": "Its operations, with any forward pass, over those of enumeration.",
+    "certificate_frequencies": "The frequencies tried for all neurons alike, strongest first.",
+}
+_BY_WAVES = (
+    "The network is run on every pair as far as its last neurons, with a bound on the rounding. "
+    "So this proof is hardly shorter than enumeration: what it shows is that "
+)
+_METHODS = {
+    "arcs": "Each neuron is on along one arc of tokens, as in the integral, so the proof sums the "
+    "neurons by prefix sums, and does not visit each one for each pair.",
+    "pairs": "The proof visits each neuron for each pair, but takes only 2K coefficients from them.",
+    "shared frequencies": _BY_WAVES + "those frequencies carry the answer.",
+    "own frequencies": _BY_WAVES + "each neuron's own strongest frequencies carry the answer.",
 }
 
 
@@ -23,22 +35,23 @@ def finding(result: Result) -> list[str]:
     if not proved:
         return ["The certificate proves no pair right."]
     size = result.value("certificate_size")
-    return [
-        f"A certificate from {size} {'frequency' if size == 1 else 'frequencies'} proves the "
-        f"real weights right on {percent(proved)} of pairs."
-    ]
+    kept = f"{size} {'frequency' if size == 1 else 'frequencies'}"
+    if result.value("certificate_method") == "own frequencies":
+        kept += " of each neuron's own"
+    return [f"A certificate from {kept} proves the real weights right on {percent(proved)} of pairs."]
 
 
 def section(result: Result) -> Section:
     words = (
         "This holds for the real weights, with their biases, harmonics and skip connection. It "
         "takes each pair's margin on K frequencies, less the most that the rest could take away, "
-        "and never sees the enumerated logits."
-    )
+        "and never sees the enumerated logits. "
+    ) + _METHODS[result.value("certificate_method") or "pairs"]
     panels = [
         Panel(
             "Cost against certified accuracy (bound)",
-            "Each dot adds one frequency. Higher and further left is a better explanation.",
+            "Each point is a proof, and a line adds frequencies. Higher and further left is a "
+            "better explanation. The ring marks the one that is reported.",
             partial(plots.plot_certificate, result),
         ),
         Panel(
