@@ -51,6 +51,7 @@ def test_every_expected_value(run, their_triples):
         assert (tables.value("gradient_symmetricity"), tables.value("algorithm")) == (None, "clock")
     for name, value in expected.items():
         assert result.value(name) == pytest.approx(value, abs=1e-4), name
+    assert result.value("operation") == "add"
     algorithm, certified = RUNS[run]
     assert result.value("algorithm") == algorithm
     assert result.value("certified_accuracy") == (1 if certified else None)
