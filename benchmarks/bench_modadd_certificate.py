@@ -46,7 +46,7 @@ def enumerated_margins(tables):
 
 
 def cpu_time(job, rounds):
-    """What the job returns, and its least CPU time, which other work on the machine changes little."""
+    """What the job returns, and its least CPU time, which other work changes little."""
     times = []
     for _ in range(rounds):
         started = time.process_time()
@@ -95,7 +95,9 @@ def main():
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
     met = [
-        verdict(f"Speed-up over the proof by pairs at p = {MODULI[0]}", by_pairs[0] / by_arcs[0], 1),
+        verdict(
+            f"Speed-up over the proof by pairs at p = {MODULI[0]}", by_pairs[0] / by_arcs[0], 1
+        ),
         verdict(f"Speed-up at p = {MODULI[-1]}", enumerating[-1] / by_arcs[-1], 100),
         verdict("Peak memory of this whole process, in GB", peak, 2, at_least=False),
     ]

@@ -8,8 +8,8 @@ from glassgauge.core.notices import of_level
 from glassgauge.modadd import integrator, survey
 from glassgauge.models import ModaddTables, ModaddTransformer
 from modadd_support import (
-    as_addition,
     all_logits,
+    as_addition,
     lens_state,
     margins_of,
     perturbed,
@@ -138,6 +138,7 @@ def test_unequal_operands_get_both_phases_and_a_certificate_but_no_integral():
         "certified_accuracy",
         "certified_margin",
         "certified_accuracy_curve",
+        "proof_accuracy",
     }
 
 

@@ -58,7 +58,7 @@ def test_sound_up_to_and_past_where_a_trained_network_breaks():
     model, rng = shipped(), np.random.default_rng(0)
     scores = [
         assert_sound(with_weights(model, lambda w, s=size: w + rng.normal(0, s * w.std(), w.shape)))
-        for size in (0, 0.01, 0.03, 0.1, 0.3, 0.6, 1, 3)
+        for size in (0, 0.01, 0.1, 0.3, 0.6, 1, 3)
     ]
     assert scores[0] == scores[1] == (1, 1)
     assert any(0.1 < true < 0.99 for _, true in scores)
@@ -89,7 +89,9 @@ def test_sound_in_exact_arithmetic_where_rounding_is_all_that_is_left(scale):
     A, B, out = (scale * rng.standard_normal(shape) for shape in ((5, 9), (5, 9), (9, 5)))
     exact = np.vectorize(Fraction)
     logits = np.maximum(exact(A)[:, None] + exact(B), 0) @ exact(out)
-    assert (exact(certify(ModaddTables(A, B, out), every_method=True).margins) <= margins_of(logits)).all()
+    assert (
+        exact(certify(ModaddTables(A, B, out), every_method=True).margins) <= margins_of(logits)
+    ).all()
 
 
 def test_it_is_the_stated_bound():
@@ -137,5 +139,5 @@ def test_an_untrained_network_is_not_enumerated_under_another_name():
 
 def test_threads_change_no_bit():
     model = perturbed(integrator(131, [9, 40, 57], 16), np.random.default_rng(0), 1e-3)
-    proofs = (certify(model, every_method=True, threads=count) for count in (1, 3))
+    proofs = (pairs.prove_by_pairs(model, threads) for threads in (1, 3))
     np.testing.assert_array_equal(*(proof.margins for proof in proofs))

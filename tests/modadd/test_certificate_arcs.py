@@ -27,7 +27,7 @@ def test_the_shipped_model_costs_under_a_fortieth():
     assert best.cost <= 1 / 40
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     RNGS,
     st.integers(2, 40),

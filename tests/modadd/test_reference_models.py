@@ -11,14 +11,14 @@ from glassgauge import explain_modadd, load_model
 from glassgauge.modadd.behaviour import gradient_cosines
 from support import reference_file
 
-# Each run, with its algorithm and whether it has a certificate.
+# Each run, with its algorithm.
 RUNS = {
-    "p99zdpze5l": ("pizza", True),
-    "l8k1hzciux": ("clock", False),
-    "n9n7h3p965": ("unclear", False),
-    "dy65ktpiij": ("unclear", False),
-    "h9m153uuh9": ("pizza", False),
-    "7r4zst7evs": ("clock", True),
+    "p99zdpze5l": "pizza",
+    "l8k1hzciux": "clock",
+    "n9n7h3p965": "unclear",
+    "dy65ktpiij": "unclear",
+    "h9m153uuh9": "pizza",
+    "7r4zst7evs": "clock",
 }
 
 
@@ -51,10 +51,10 @@ def test_every_expected_value(run, their_triples):
         assert (tables.value("gradient_symmetricity"), tables.value("algorithm")) == (None, "clock")
     for name, value in expected.items():
         assert result.value(name) == pytest.approx(value, abs=1e-4), name
-    algorithm, certified = RUNS[run]
-    assert result.value("algorithm") == algorithm
-    assert result.value("certified_accuracy") == (1 if certified else None)
+    assert result.value("algorithm") == RUNS[run]
+    assert result.value("certified_accuracy") == pytest.approx(result.value("accuracy"))
     assert not any("assumed" in warning for warning in result.warnings)
     if run == "p99zdpze5l":
         assert result.value("certificate_size") == 3
+        assert result.value("certificate_cost") <= 1 / 40
         assert 8.1 < result.value("certified_margin") < result.value("min_margin")

@@ -126,7 +126,10 @@ def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
         costs, shares = values_of(result, "proof_cost"), values_of(result, "proof_accuracy")
     else:  # A result from when there was one method.
         costs = values_of(result, "certificate_cost_curve")
-        shares, methods = values_of(result, "certified_accuracy_curve"), np.full(len(costs), "pairs")
+        shares, methods = (
+            values_of(result, "certified_accuracy_curve"),
+            np.full(len(costs), "pairs"),
+        )
     for method, (marker, colour) in _PROOF_STYLES.items():
         if (own := methods == method).any():
             line = f"{marker}-" if own.sum() > 1 else marker
@@ -144,7 +147,9 @@ def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
         ax.set(xscale="log", xlim=(10 ** np.floor(np.log10(low / 1.2)), 1.3 * high))
         ax.xaxis.set_major_formatter("{x:g}")
     ax.margins(x=0.1)
-    ax.set(xlabel="operations ÷ those of enumeration", ylabel="pairs proved right", ylim=(-0.04, 1.12))
+    ax.set(
+        xlabel="operations ÷ those of enumeration", ylabel="pairs proved right", ylim=(-0.04, 1.12)
+    )
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax)
     return ax

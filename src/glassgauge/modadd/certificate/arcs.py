@@ -110,7 +110,9 @@ def _shaped(
     places = np.ascontiguousarray(np.argsort(orders)[groups[:, None], ends[:, live]])
     arcs, slack = np.zeros((2, len(live), p, 2), np.int16), np.zeros((2, p))
     direct = np.zeros(len(live), bool)
-    operations = find_arcs(values, live, orders, groups, places, reaches, tolerances, arcs, slack, direct)
+    operations = find_arcs(
+        values, live, orders, groups, places, reaches, tolerances, arcs, slack, direct
+    )
     bounds = np.searchsorted(groups, np.arange(count + 1))
     sorting = (len(live) + 2 * count * p) * max(p, len(live)).bit_length()
     neurons = _Neurons(values, live, channels, orders, bounds, arcs, direct, slack)

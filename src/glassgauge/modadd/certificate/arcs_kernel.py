@@ -96,12 +96,19 @@ def _find_arcs(
             continue
         for run in range(2):
             for other in range(2):
-                a, b = slice(cuts[0, run], cuts[0, run + 1]), slice(cuts[1, other], cuts[1, other + 1])
+                a, b = (
+                    slice(cuts[0, run], cuts[0, run + 1]),
+                    slice(cuts[1, other], cuts[1, other + 1]),
+                )
                 operations += _merge(shapes[0][a], shapes[1][b], off[0, other][a], off[1, run][b])
         for side in range(2):
             low = ends[1 - side, i, 0]
             for j in range(p):
-                token, start, stop = tokens[side, j], low + off[side, 0, j], low + p - off[side, 1, j]
+                token, start, stop = (
+                    tokens[side, j],
+                    low + off[side, 0, j],
+                    low + p - off[side, 1, j],
+                )
                 if stop - start == p:
                     start, stop = 0, p
                 elif start >= p:
@@ -260,7 +267,11 @@ def _judge(sums: Floats, boxes: Floats, waves: Floats, first: int, margins: Floa
             if gap > slack:
                 least = min(least, gap)
             else:
-                rivals[apart, min(left, _MOST_RIVALS)], weakest, left = d, min(weakest, gap), left + 1
+                rivals[apart, min(left, _MOST_RIVALS)], weakest, left = (
+                    d,
+                    min(weakest, gap),
+                    left + 1,
+                )
         floors[apart], counts[apart] = (least, left) if left <= _MOST_RIVALS else (weakest, 0)
         operations += len(sums) * counts[apart] * (2 * count + 2)
     for x in range(first, first + len(sums)):

@@ -76,7 +76,9 @@ class _Split:
             moved += table[key]
         rest = np.sqrt(block.squares @ self.weights**2) * (1 + (len(self.weights) + 8) * EPSILON)
         # The residual may cost a pair its proof, but gets no credit where it helps.
-        lost = np.maximum(moved - moved[right], 0) + (rest[:, None] + TINY) * self.distances[answers]
+        lost = (
+            np.maximum(moved - moved[right], 0) + (rest[:, None] + TINY) * self.distances[answers]
+        )
         gaps = carried[right] - carried - lost
         gaps[right] = np.inf
         margins: Floats = gaps.min(1) - self.allowance * block.sizes - 2 * block.rounding - TINY
@@ -148,7 +150,7 @@ class Features:
         return Attempt(proofs, best, self._order[: proofs[-1].size] + 1)
 
     def _margins(self, order: Array, sizes: list[int]) -> Iterator[tuple[int, Floats]]:
-        """Each size with its (p, p) bounds. Several share a pass where the network must run again."""
+        """Each size with its (p, p) bounds. Where the network runs again, they share a pass."""
         step = 1 if self._kept else _PROOFS_IN_A_PASS
         for batch in (sizes[at : at + step] for at in range(0, len(sizes), step)):
             splits = [self._split(order[:, :size]) for size in batch]

@@ -102,7 +102,9 @@ def _check(forward: Forward, model: ModaddNetwork) -> None:
     logits, column = model.logits(x, y), length(table.T).max()
     apart = np.abs(features.centre @ table - logits).max(1)
     if (apart > (4 * features.radius + 1e-9 * length(features.centre)) * column).any():
-        raise NoProofError("There is no certificate, since the model has a forward pass of its own.")
+        raise NoProofError(
+            "There is no certificate, since the model has a forward pass of its own."
+        )
     if features.radius.min() * column > max(np.ptp(logits), _NEGLIGIBLE):
         raise NoProofError(
             "There is no certificate, since the worst that rounding could do, through all the "

@@ -22,7 +22,7 @@ _BY_WAVES = (
 _METHODS = {
     "arcs": "Each neuron is on along one arc of tokens, as in the integral, so the proof sums the "
     "neurons by prefix sums, and does not visit each one for each pair.",
-    "pairs": "The proof visits each neuron for each pair, but takes only 2K coefficients from them.",
+    "pairs": "The proof visits each neuron for each pair, but takes only 2K sums from them.",
     "shared frequencies": _BY_WAVES + "those frequencies carry the answer.",
     "own frequencies": _BY_WAVES + "each neuron's own strongest frequencies carry the answer.",
 }
@@ -38,7 +38,9 @@ def finding(result: Result) -> list[str]:
     kept = f"{size} {'frequency' if size == 1 else 'frequencies'}"
     if result.value("certificate_method") == "own frequencies":
         kept += " of each neuron's own"
-    return [f"A certificate from {kept} proves the real weights right on {percent(proved)} of pairs."]
+    return [
+        f"A certificate from {kept} proves the real weights right on {percent(proved)} of pairs."
+    ]
 
 
 def section(result: Result) -> Section:
