@@ -23,7 +23,7 @@ NETWORKS = {
 }
 COLUMNS = (
     *("id", "network", "algorithm", "accuracy", "irrelevance", "symmetricity"),
-    *("certified", "its cost", "margin: certified, true"),
+    *("certified", "by", "its cost", "margin: certified, true"),
 )
 _TABLE = re.compile(r"^\| id \| network \|.*?\n(?!\|)", re.MULTILINE | re.DOTALL)
 
@@ -35,8 +35,9 @@ def cells(result: Result) -> list[str]:
         percent(value("accuracy")),
         f"{value('distance_irrelevance'):.3f}",
         f"{symmetricity.value:.3f}" + f" ± {symmetricity.error:.3f}" * (symmetricity.error > 5e-4),
-        f"{percent(value('certified_accuracy'))} at K = {value('certificate_size')}",
-        f"{value('certificate_cost'):.2g}",
+        percent(value("certified_accuracy")),
+        f"{value('certificate_method')}, K = {value('certificate_size')}",
+        f"{value('certificate_cost'):.3g}",
         f"{value('certified_margin'):.2f}, {value('min_margin'):.2f}",
     ]
     return [re.sub(r"-(?=\d)", "−", cell) for cell in found]

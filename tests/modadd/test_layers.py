@@ -90,7 +90,9 @@ def test_the_account_of_squares_is_that_of_the_logits_own_transform(p):
     parts = signal, (i > 0) & (j > 0) & ~signal, (i > 0) & (j == 0), (i == 0) & (j > 0), i + j == 0
     power = np.abs(transform) ** 2
     assert result.measures["square_shares"].kind == "exact"
-    assert result.value("square_shares") == pytest.approx([power[m].sum() / power.sum() for m in parts])
+    assert result.value("square_shares") == pytest.approx(
+        [power[m].sum() / power.sum() for m in parts]
+    )
     alone = np.fft.ifftn(transform * signal).real[0, 0] * p**3
     assert result.value("square_margin") == pytest.approx(alone[0] - alone[1:].max())
     turns = 2 * np.pi * np.outer(-np.arange(p), np.arange(1, p // 2 + 1)) / p

@@ -11,7 +11,15 @@ from glassgauge import InputError, explain_modadd, load_model
 from glassgauge.modadd import analyse, integrator, survey
 from glassgauge.models import ModaddMlp, ModaddTables, ModaddTransformer
 from glassgauge.models.modadd_task import Labels
-from modadd_support import all_logits, lens_state, mlp_state, perturbed, random_tables, weights_of
+from modadd_support import (
+    all_logits,
+    lens_state,
+    mlp_state,
+    perturbed,
+    random_tables,
+    waves_network,
+    weights_of,
+)
 from support import reference_file
 
 P, ROOT = 13, 2
@@ -34,12 +42,14 @@ def computing(operation, *, zero=50.0, logit_of_zero=0.0):
     if operation in ("add", "subtract"):
         ideal = integrator(P, [1, 3, 4], 24)
         return ModaddTables(ideal.A, ideal.B[sign * np.arange(P)], ideal.O)
-    ideal, logs = integrator(P - 1, [1, 2, 4, 5], 24), np.array([LOG.get(v, 0) for v in range(P)])
+    # Without a second harmonic, a pizza of even period ties where x and y lie opposite.
+    phases, ks = np.tile(2 * np.pi * (np.arange(24) + 0.5) / 24, 2), np.repeat([1, 5], 24)
+    ideal = waves_network(P - 1, ks, phases, 2 * phases, harmonic=0.2)
+    logs = np.array([LOG.get(v, 0) for v in range(P)])
     skip, out = np.zeros((P, P)), ideal.O[:, logs] * (np.arange(P) > 0)
     skip[:, 0] = logit_of_zero / 2
     skip[0, 0] = zero
-    # Without a bias, a pizza of even period ties where x and y lie opposite.
-    return ModaddTables(ideal.A[logs] + 0.4, ideal.B[sign * logs], out, skip, skip)
+    return ModaddTables(ideal.A[logs], ideal.B[sign * logs], out, skip, skip)
 
 
 def true_margins(model, operation):
@@ -54,7 +64,7 @@ def test_each_operation_is_recognised_and_gets_the_whole_analysis(operation):
     result, truth = explain_modadd(model), true_margins(model, operation)
     by_logs = operation in ("multiply", "divide")
     assert result.value("operation") == operation
-    assert result.value("frequencies") == ([1, 2, 4, 5] if by_logs else [1, 3, 4])
+    assert result.value("frequencies") == ([1, 5] if by_logs else [1, 3, 4])
     assert result.value("logarithm_base") == (ROOT if by_logs else None)
     assert result.value("accuracy") == result.value("certified_accuracy") == 1
     assert max(result.value("abs_error")) < 0.02
@@ -64,7 +74,7 @@ def test_each_operation_is_recognised_and_gets_the_whole_analysis(operation):
 
 
 @pytest.mark.parametrize("operation", ["multiply", "divide"])
-@pytest.mark.parametrize("flaw", [{"zero": -50.0}, {"logit_of_zero": 2.0}])
+@pytest.mark.parametrize("flaw", [{"zero": -50.0}, {"logit_of_zero": 14.0}])
 def test_what_logarithms_leave_out_still_counts(operation, flaw):
     model = computing(operation, **flaw)
     result, truth = explain_modadd(model, operation=operation), true_margins(model, operation)
@@ -134,7 +144,10 @@ def test_the_option_decides_and_a_contradiction_is_named():
 
 def test_products_without_logarithms_get_scores_alone():
     result = explain_modadd(lambda x, y: 9 * np.eye(12)[x * y % 12], modulus=12)
-    assert result.page().finding == "For multiplication, this network is right on 100% of pairs mod 12."
+    assert (
+        result.page().finding
+        == "For multiplication, this network is right on 100% of pairs mod 12."
+    )
     assert result.value("cross_entropy") == pytest.approx(np.log1p(11 * np.exp(-9)))
 
 

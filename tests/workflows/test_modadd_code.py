@@ -72,7 +72,7 @@ def test_a_site_gives_the_neurons_waves_in_and_out(site):
 
 def test_a_site_after_the_activation_or_of_no_name_is_pointed_out():
     assert "never negative" in " ".join(explain_modadd(Outsider(), modulus=P, site="act").warnings)
-    with pytest.raises(InputError, match="no site 'fcc'.*wte, fc, act"):
+    with pytest.raises(InputError, match=r"no site 'fcc'.*wte, fc, act"):
         explain_modadd(Outsider(), modulus=P, site="fcc")
     with pytest.raises(InputError, match="--site is for a live module"):
         explain_modadd(IDEAL, site="fc")
@@ -131,7 +131,8 @@ class Lens(nn.Module):
 
 
 @pytest.mark.parametrize(
-    ("settings", "network"), [({}, "transformer"), ({"activation": "gelu"}, "transformer"), ({"causal": False}, "code")]
+    ("settings", "network"),
+    [({}, "transformer"), ({"activation": "gelu"}, "transformer"), ({"causal": False}, "code")],
 )
 def test_a_live_model_is_checked_against_its_own_forward_pass(settings, network):
     module = Lens(**settings)
@@ -154,7 +155,7 @@ def test_bare_weights_name_what_was_assumed_until_a_check_settles_it():
     warnings = " ".join(explain_modadd(state, check=check, activation="gelu").warnings)
     assert "--check passed" in warnings
     assert "ALiBi" not in warnings
-    with pytest.raises(InputError, match="needs .pairs, 2. and .pairs, 7."):
+    with pytest.raises(InputError, match=r"needs .pairs, 2. and .pairs, 7."):
         explain_modadd(state, check={"inputs": tokens, "outputs": outputs[:, :3]})
 
 
@@ -200,14 +201,18 @@ def test_transformer_lens_4_is_read():
 @pytest.mark.filterwarnings("ignore:The model")
 def test_one_hot_and_two_embedding_mlps_are_read():
     rng = np.random.default_rng(0)
-    W_x, W_y, W, W_U, W_in = (rng.normal(size=s) for s in [(P, 3), (P, 3), (6, 4), (4, P), (4, 2 * P)])
+    W_x, W_y, W, W_U, W_in = (
+        rng.normal(size=s) for s in [(P, 3), (P, 3), (6, 4), (4, P), (4, 2 * P)]
+    )
     cases = [
         ({"W_x": W_x, "W_y": W_y, "W": W, "W_U": W_U}, np.hstack([W_x[X], W_y[Y]]) @ W),
         ({"mlp.W_in": W_in[:, :P], "mlp.W_out": W_U.T}, W_in.T[X] + W_in.T[Y]),
         ({"mlp.W_in": W_in, "mlp.W_out": W_U.T}, W_in.T[X] + W_in.T[P + Y]),
     ]
     for state, inputs in cases:
-        np.testing.assert_allclose(load_model(state, activation="square").logits(X, Y), inputs**2 @ W_U)
+        np.testing.assert_allclose(
+            load_model(state, activation="square").logits(X, Y), inputs**2 @ W_U
+        )
 
 
 def test_code_on_the_command_line_may_return_a_function(tmp_path):
@@ -258,10 +263,14 @@ def test_bad_training_pairs_are_refused(pairs, message):
         explain_modadd(IDEAL, train_pairs=pairs)
 
 
-@pytest.mark.parametrize(("attention", "operation"), [("constant", "subtract"), ("learned", "divide")])
+@pytest.mark.parametrize(
+    ("attention", "operation"), [("constant", "subtract"), ("learned", "divide")]
+)
 def test_our_trainer_records_its_task_in_every_checkpoint(tmp_path, attention, operation):
     sizes = {"modulus": 5, "width": 16, "neurons": 32, "epochs": 60, "checkpoint_every": 60}
-    run = glassgauge.train_modadd(**sizes, lr=0.03, attention=attention, operation=operation, threads=1, out=tmp_path)
+    run = glassgauge.train_modadd(
+        **sizes, lr=0.03, attention=attention, operation=operation, threads=1, out=tmp_path
+    )
     result = explain_modadd(tmp_path / "checkpoints" / "epoch_60.safetensors")
     assert isinstance(run.model, ModaddTransformer)
     assert result.value("operation") == operation

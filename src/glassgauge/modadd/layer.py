@@ -112,8 +112,6 @@ class LastLayer:
         }
         parts, notes = list(self._parts), list[str]()
         if self._integral is None:
-            if any(None in (part.value("phase_unevenness") or ()) for part in parts):
-                notes.append(Remark("phase_unevenness is null where a frequency has no neuron."))
             why = " and ".join(self._obstacles)
             notes.append(
                 Remark(
@@ -138,5 +136,5 @@ def _without_outputs(claims: Result) -> Result:
         "modadd",
         {name: m for name, m in claims.measures.items() if not name.startswith(_OF_OUTPUTS)},
         arrays={name: a for name, a in claims.arrays.items() if not name.startswith(_OF_OUTPUTS)},
-        warnings=[Remark(note)],
+        warnings=[Remark(note), *claims.warnings],
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
 from glassgauge.modadd.fourier import power, ratio, waves, wrapped
 from glassgauge.models import ModaddTables
@@ -124,7 +125,9 @@ def describe_neurons(tables: ModaddTables, neurons: Neurons, frequencies: Array)
     }
     inward = power(tables.A.T) + power(tables.B.T)
     arrays["neuron_input_power"] = LabelledArray(inward, ("neuron", "frequency_from_1"), "exact")
-    return Result("modadd", measures, arrays=arrays)
+    empty = Remark("phase_unevenness is null where a frequency has no neuron.")
+    warnings: list[str] = [empty] * measures["phase_unevenness"].lost_values
+    return Result("modadd", measures, arrays=arrays, warnings=warnings)
 
 
 def _mean(values: Array, weights: Array) -> Array:

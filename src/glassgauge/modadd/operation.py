@@ -32,7 +32,9 @@ def describe_operation(model: ModaddNetwork, given: str | None, seen: Array | No
         operation = "add"
         note = "The network has learnt nothing yet, so the operation was taken as add."
         warnings.append(Assumption(f"{note} Set --operation to change it."))
-    elif given and found.best not in (None, given) and found.share > found.shares.get(given, 0) + 0.1:  # type: ignore[call-overload]
+    elif (
+        given and found.best not in (None, given) and found.share > found.shares.get(given, 0) + 0.1
+    ):  # type: ignore[call-overload]
         warnings.append(
             f"The operation was taken as {given}, but its answers are those of {found.best} on "
             f"{tried}. Set --operation {found.best}."

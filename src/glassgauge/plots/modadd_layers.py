@@ -38,7 +38,7 @@ def plot_attention(result: Result, ax: Axes | None = None) -> Axes:
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     ax.grid(visible=False)
-    ax.figure.colorbar(image, ax=ax, label="attention")
+    ax.figure.colorbar(image, ax=ax, label="attention", shrink=0.6)
     return ax
 
 

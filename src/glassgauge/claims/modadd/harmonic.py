@@ -46,7 +46,10 @@ def rebuilt_neurons(lab: Lab) -> Result:
     x, y = np.indices((tables.modulus,) * 2)
     real = centred(tables.logits(x, y))
     rebuilt = [cut_down(tables, network, multiples) for multiples in _KEPT.values()]
-    found = [modadd.analyse(each, operation="add", seed=lab.seed, threads=lab.threads) for each in rebuilt]
+    found = [
+        modadd.analyse(each, operation="add", seed=lab.seed, threads=lab.threads)
+        for each in rebuilt
+    ]
     lists = exact_lists(
         kept=[*_KEPT],
         real_r2=[share_explained(real, centred(each.logits(x, y))) for each in rebuilt],

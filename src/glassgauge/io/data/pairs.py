@@ -45,10 +45,15 @@ def _from_text(source: str | os.PathLike[str], modulus: int) -> tuple[Array, lis
     names = {table.names[column].lower(): column for column in table.numeric}
     named = next((pair for pair in _HEADERS if set(pair) <= set(names)), None)
     columns = [names[name] for name in named] if named else table.numeric
-    rows = np.column_stack([table.numbers(column) for column in columns])
+    try:
+        rows = np.column_stack([table.numbers(column) for column in columns])
+    except InputError as error:  # The table's advice names an option that only --data has.
+        raise InputError(
+            str(error).replace(", remove the row, or choose other --columns", "")
+        ) from None
     if len(columns) != 2 and not (len(columns) == 3 and (rows[:, 2] >= modulus).all()):
         raise InputError(
-            f"It has {len(columns)} columns of numbers. Keep two, or head the operands x and y."
+            f"It needs two columns of numbers, or two headed x and y, and has {len(columns)}."
         )
     # The table's own warnings are of the order of its rows, which does not matter here.
     return rows, [warning for warning in table.warnings if "header" in warning]

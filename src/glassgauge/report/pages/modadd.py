@@ -162,7 +162,6 @@ def _attention(result: Result) -> Section:
         "Each square is a head of the first layer, read at the last position. A flat square is "
         "constant attention, and a plaid is a wave in x against one in y.",
         partial(plots.plot_attention, result),
-        wide=True,
     )
     return Section("Attention", "", [panel], rows(result, text.ATTENTION))
 

@@ -136,7 +136,8 @@ def _relabelling(result: Result, operation: str) -> str:
         return "Subtraction is studied as addition, with −y for y."
     return (
         f"{NOUNS[operation].capitalize()} is studied as addition mod "
-        f"{result.value('modulus') - 1}, of logarithms to base {result.value('logarithm_base')}, with 0 set apart."
+        f"{result.value('modulus') - 1}, of logarithms to base {result.value('logarithm_base')}, "
+        "with 0 set apart."
     )
 
 
