@@ -12,7 +12,7 @@ from glassgauge.models.modadd_answers import agreement
 from glassgauge.models.modadd_task import UNKNOWN, checked_operation
 
 _LARGEST_TABLE = 256
-_CLEAR = 0.9
+_CLEAR, _CLEARLY_MORE = 0.9, 0.1
 
 
 def describe_operation(model: ModaddNetwork, given: str | None, seen: Array | None) -> Result:
@@ -26,15 +26,14 @@ def describe_operation(model: ModaddNetwork, given: str | None, seen: Array | No
     # Other groups share many entries with addition: exclusive or on 5 bits has a third of them.
     other = _other_structure(model) if found.share < LEAST_ACCURACY and not given else None
     operation = given or (None if other else found.best) or UNKNOWN
+    own = next((share for name, share in found.shares.items() if name == given), 0.0)
     tried = f"{found.share:.0%} of the {found.pairs:,} pairs tried"
     if not given and operation == UNKNOWN and not other and found.is_blank and seen is not None:
         # Whoever gives the training pairs of a run's first checkpoint wants its scores.
         operation = "add"
         note = "The network has learnt nothing yet, so the operation was taken as add."
         warnings.append(Assumption(f"{note} Set --operation to change it."))
-    elif (
-        given and found.best not in (None, given) and found.share > found.shares.get(given, 0) + 0.1
-    ):  # type: ignore[call-overload]
+    elif given and found.share > own + _CLEARLY_MORE:
         warnings.append(
             f"The operation was taken as {given}, but its answers are those of {found.best} on "
             f"{tried}. Set --operation {found.best}."
