@@ -20,7 +20,7 @@ from glassgauge.models import ModaddNetwork
 from glassgauge.models.modadd import MAX_MODULUS
 from glassgauge.models.modadd_answers import agreement, agreement_of, trial_pairs
 from glassgauge.sources.live.module import is_module
-from glassgauge.sources.live.pairs import PairCode, ways_to_call
+from glassgauge.sources.live.pairs import PairCode, PairFunction, ways_to_call
 from glassgauge.workflows.explain.check import TOLERANCE
 from glassgauge.workflows.explain.given import GivenModel
 from glassgauge.workflows.explain.modadd_check import (
@@ -175,6 +175,8 @@ def _tried(ways: Callable[[int], Any], modulus: int) -> list[tuple[PairCode, Ans
             continue
         rounding = 4 * noise / (np.abs(logits).max() or 1)
         found.append((way, Answers(x, y, logits, max(TOLERANCE, rounding))))
+        if isinstance(way, PairFunction):  # Its other ways differ only in the type of array.
+            break
     if found:
         return found
     if not errors:
