@@ -33,6 +33,11 @@ def test_explain_passes_the_activation_to_a_modadd_network():
         "unembed.weight": (7, 5),
     }
     weights = {name: rng.standard_normal(shape) for name, shape in shapes.items()}
-    gelu = glassgauge.explain(weights, activation="gelu")
-    assert gelu.measures == glassgauge.explain_modadd(weights, activation="gelu").measures
-    assert gelu.value("min_margin") != glassgauge.explain(weights).value("min_margin")
+    gelu = glassgauge.explain(weights, operation="add", activation="gelu")
+    assert (
+        gelu.measures
+        == glassgauge.explain_modadd(weights, operation="add", activation="gelu").measures
+    )
+    assert gelu.value("min_margin") != glassgauge.explain(weights, operation="add").value(
+        "min_margin"
+    )
