@@ -60,7 +60,9 @@ def growing_moduli(lab: Lab) -> Result:
 
 def _proved(network: Result) -> list[Check]:
     room = array_of(network, "pair_margin") - array_of(network, "pair_certified_margin")
-    size, keys = pick(network, "certificate_size"), len(network.value("frequencies"))
+    # Not `certificate_size`, which may count each neuron's own frequencies.
+    size = measured(np.sum(array_of(network, "certified_accuracy_curve") < 1) + 1, "exact")
+    keys = len(network.value("frequencies"))
     return [
         at_least("proved", "Share of pairs proved right", pick(network, "certified_accuracy"), 1),
         at_most("size", "Frequencies that the proof needs", size, keys),

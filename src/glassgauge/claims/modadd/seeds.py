@@ -137,7 +137,7 @@ def _all_proved(seeds: Result) -> list[Check]:
     return [
         at_least("proved", "Share of pairs proved right", pick(seeds, "certified_accuracy"), 1),
         at_least("sound", "True less certified margin, at least", pick(seeds, "room"), 0),
-        noted("size", "Frequencies that the proof needs", pick(seeds, "certificate_size")),
+        noted("size", "Frequencies kept, in all or a neuron", pick(seeds, "certificate_size")),
         noted("cost", "Operations over those of enumeration", pick(seeds, "certificate_cost")),
         noted("certified_margin", "Least certified margin", pick(seeds, "certified_margin")),
         noted("true_margin", "Least true margin", pick(seeds, "min_margin")),

@@ -116,7 +116,7 @@ def _find_arcs(
                 arcs[side, i, token, 0], arcs[side, i, token, 1] = start, stop
                 if lifts[side, token] != 0:
                     slack[side, token] += lifts[side, token] * reaches[i]
-        operations += lifted
+        operations += 2 * p + lifted
     return operations
 
 
