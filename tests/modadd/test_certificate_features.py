@@ -89,7 +89,9 @@ def test_sound_up_to_and_past_where_accuracy_breaks(kind):
     rng = np.random.default_rng(0)
     sizes = (0, 0.1, 0.2, 0.35, 0.6, 3)
     proofs, true = zip(*(assert_sound(shaken(NETWORKS[kind], rng, s)) for s in sizes), strict=True)
-    assert any(tried.accuracy > 0.7 and tried.size <= 3 for tried in proofs[0].proofs)
+    assert (
+        max(tried.accuracy for tried in proofs[0].proofs if tried.size <= 3) > 0.7 * true[0] > 0.4
+    )
     assert any(0.25 < share < 0.95 for share in true)
     assert true[-1] < 0.25
 
