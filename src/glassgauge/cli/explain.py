@@ -2,6 +2,7 @@
 
 from glassgauge.cli import network_options, options
 from glassgauge.cli.forwarding import forward, with_flags
+from glassgauge.workflows.explain.modadd_options import ArithmeticOptions
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.variable_options import VariableOptions
 
@@ -14,6 +15,7 @@ def command(
     trials: VariableOptions,
     data: DataOptions,
     network: NetworkOptions,
+    arithmetic: ArithmeticOptions,
     raise_limits: network_options.RaiseLimits = 1.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,

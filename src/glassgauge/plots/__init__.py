@@ -57,6 +57,7 @@ from glassgauge.plots.modadd import (
     plot_logit_forms,
     plot_margins,
 )
+from glassgauge.plots.modadd_layers import plot_attention, plot_square_terms
 from glassgauge.plots.modadd_neurons import (
     plot_error_bounds,
     plot_integral,
@@ -86,6 +87,7 @@ from glassgauge.plots.variables import (
 
 __all__ = [
     "plot_approximation_error",
+    "plot_attention",
     "plot_bits_lost",
     "plot_capacity",
     "plot_capacity_by_degree",
@@ -145,6 +147,7 @@ __all__ = [
     "plot_site_map",
     "plot_site_totals",
     "plot_solution_grid",
+    "plot_square_terms",
     "plot_state_space",
     "plot_sweep_curves",
     "plot_sweep_features",

@@ -7,20 +7,35 @@ from matplotlib.ticker import PercentFormatter
 from glassgauge.core import Result
 from glassgauge.modadd.fourier import KEY_SHARE
 from glassgauge.plots import style
-from glassgauge.plots.modadd_neurons import key_frequencies
+from glassgauge.plots.modadd_neurons import key_frequencies, period
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
 _MOST_LABELLED = 12
 _MOST_COMPARED = 3
+_PROOF_STYLES = {
+    "arcs": ("D", style.RED),
+    "pairs": ("o", style.BLUE),
+    "shared frequencies": ("^", style.ORANGE),
+    "own frequencies": ("v", style.PURPLE),
+}
 
 
 def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
     """Each frequency's share of the power in the output table and in the embedding."""
     ax, output = axes_for(ax), values_of(result, "output_spectrum")
-    ks, embedding = np.arange(1, len(output) + 1), values_of(result, "embedding_spectrum")
+    ks, has_weights = np.arange(1, len(output) + 1), "embedding_spectrum" in result.measures
+    embedding = values_of(result, "embedding_spectrum") if has_weights else 0 * output
     thickness = np.clip(200 / len(ks), 1.5, 8)
-    ax.vlines(ks, 0, output, color=style.BLUE, linewidth=thickness, label="output table")
-    ax.plot(ks, embedding, "o", color=style.ORANGE, markersize=4, label="embedding")
+    ax.vlines(
+        ks,
+        0,
+        output,
+        color=style.BLUE,
+        linewidth=thickness,
+        label="output table" if has_weights else "logits",
+    )
+    if has_weights:
+        ax.plot(ks, embedding, "o", color=style.ORANGE, markersize=4, label="embedding")
     ax.axhline(KEY_SHARE, color=style.GREY, linestyle="--", linewidth=1, label="key above this")
     if len(key := key_frequencies(result)) <= _MOST_LABELLED:
         for k in key:
@@ -50,7 +65,7 @@ def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
 
 def plot_distance_dependence(result: Result, ax: Axes | None = None) -> Axes:
     """The amplitude of the logits' strongest frequencies against x − y, beside the two forms."""
-    ax, p, frequencies = axes_for(ax), result.value("modulus"), key_frequencies(result)
+    ax, p, frequencies = axes_for(ax), period(result), key_frequencies(result)
     amplitudes, means = values_of(result, "distance_amplitude"), values_of(result, "clock_scale")
     strongest = np.sort(np.argsort(-np.abs(means))[:_MOST_COMPARED])
     for index, colour in zip(strongest[means[strongest] != 0], style.SERIES, strict=False):
@@ -104,17 +119,37 @@ def _edit_bars(result: Result, ax: Axes | None, quantity: str) -> Axes:
 
 
 def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
-    """Certified accuracy against the cost of the proof, as frequencies are added."""
-    ax, costs = axes_for(ax), values_of(result, "certificate_cost_curve")
-    curve, size = values_of(result, "certified_accuracy_curve"), result.value("certificate_size")
-    ax.plot(costs, curve, "o-", color=style.BLUE, markersize=5, label="certificate, K = 1, 2, …")
-    ax.plot(1, result.value("accuracy"), "s", color=style.GREEN, label="enumeration")
-    point = costs[size - 1], curve[size - 1]
-    ax.annotate(f"K = {size}", point, (0, 7), textcoords="offset points", ha="center", size=9)
-    ax.set(xscale="log", xlabel="multiply-adds ÷ those of enumeration", ylim=(-0.04, 1.1))
-    ax.set_xlim(10 ** np.floor(np.log10(min(costs[0], 0.5))), 1.3 * max(1, costs[-1]))
-    ax.set_ylabel("pairs proved right")
-    ax.xaxis.set_major_formatter("{x:g}")
+    """Each proof as a point of cost against certified accuracy, with the best one ringed."""
+    ax, size = axes_for(ax), result.value("certificate_size")
+    if "proof_method" in result.measures:
+        methods = np.array(result.value("proof_method"))
+        costs, shares = values_of(result, "proof_cost"), values_of(result, "proof_accuracy")
+    else:  # A result from when there was one method.
+        costs = values_of(result, "certificate_cost_curve")
+        shares, methods = (
+            values_of(result, "certified_accuracy_curve"),
+            np.full(len(costs), "pairs"),
+        )
+    for method, (marker, colour) in _PROOF_STYLES.items():
+        if (own := methods == method).any():
+            line = f"{marker}-" if own.sum() > 1 else marker
+            ax.plot(costs[own], shares[own], line, color=colour, ms=5, linewidth=1, label=method)
+    ax.plot(1, result.value("accuracy"), "s", color=style.GREEN, label="enumeration", zorder=1)
+    if proved := result.value("certified_accuracy"):
+        point = result.value("certificate_cost"), proved
+        ax.plot(*point, "o", color=style.INK, markerfacecolor="none", markersize=12)
+        each = " each" if result.value("certificate_method") == "own frequencies" else ""
+        label = f"K = {size}{each}"
+        ax.annotate(label, point, (0, 9), textcoords="offset points", ha="center", size=9)
+    low, high = min(costs.min(), 1), max(costs.max(), 1)
+    # With a forward pass in them all the costs are near 1, and a logarithm would hide the gaps.
+    if high > 4 * low:
+        ax.set(xscale="log", xlim=(10 ** np.floor(np.log10(low / 1.2)), 1.3 * high))
+        ax.xaxis.set_major_formatter("{x:g}")
+    ax.margins(x=0.1)
+    ax.set(
+        xlabel="operations ÷ those of enumeration", ylabel="pairs proved right", ylim=(-0.04, 1.12)
+    )
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend(ax)
     return ax
@@ -128,6 +163,7 @@ def plot_margins(result: Result, ax: Axes | None = None) -> Axes:
         "pair_certified_margin": ("certified", style.BLUE),
     }
     shown = {name: values_of(result, name).ravel() for name in series if name in result.arrays}
+    shown = {name: margins[~np.isnan(margins)] for name, margins in shown.items()}  # x/0 has none.
     low, high = (edge(np.concatenate([[0], *shown.values()])) for edge in (np.min, np.max))
     edges = np.linspace(low, high if high - low > 1e-12 else low + 1, 81)
     for name, margins in shown.items():
