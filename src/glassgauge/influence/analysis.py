@@ -27,8 +27,8 @@ NOT_RERUN = Remark(
 )
 _UNMOVED = Remark(
     "Some units or outputs vary, and yet no change moved them. They may follow inputs further back "
-    "(raise --max-lag or --offsets), rare inputs, later ones, a cue that is the same in all trials, "
-    "or the step's number."
+    "(raise --max-lag or --offsets), rare inputs, later ones, a cue that is the same in all "
+    "trials, or the step's number."
 )
 _MOST_LAGS, _MOST_LAGS_BY_UNITS = 2**12, 2**19
 _FEW_STRETCHES = 128

@@ -75,7 +75,7 @@ class PairSums:
             "back or a rare distance apart: there were no runs to spare for those. The error of "
             "causal_conjunction_units allows for them."
         )
-        notes = [note] * bool(untested.any())
+        notes: list[str] = [note] * bool(untested.any())
         if missed := int(np.sum(is_missed & ~clear)):
             notes.append(
                 Remark(

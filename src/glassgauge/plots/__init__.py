@@ -66,6 +66,7 @@ from glassgauge.plots.modadd_neurons import (
     plot_phases,
 )
 from glassgauge.plots.modadd_training import plot_training_accuracy, plot_training_loss
+from glassgauge.plots.modes import plot_time_constants
 from glassgauge.plots.phases import plot_phase_change, plot_phase_diagram
 from glassgauge.plots.population import plot_population_geometry, plot_population_losses
 from glassgauge.plots.sites import plot_site_map, plot_site_totals
@@ -153,6 +154,7 @@ __all__ = [
     "plot_sweep_features",
     "plot_sweep_map",
     "plot_temporal_versus_spatial",
+    "plot_time_constants",
     "plot_training_accuracy",
     "plot_training_bits",
     "plot_training_loss",

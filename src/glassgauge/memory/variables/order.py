@@ -87,7 +87,7 @@ def _trend(seen: list[tuple[Array, Floats]], trials: int, independent: float) ->
         basis = np.linalg.qr(waves[rows] - waves[rows].mean(axis=0))[0]
         axes, sizes, _ = np.linalg.svd(varying, full_matrices=False)
         axes = axes[:, sizes > 1e-8 * sizes[0]]
-        # Each is χ² for shuffled trials: what the slowest wave takes up, the slowest two, and so on.
+        # Each is χ² for shuffled trials: what the slowest wave takes, the slowest two, and so on.
         taken = len(rows) * np.cumsum(np.sum((basis.T @ axes) ** 2, axis=1))
         chances.append(chdtrc(axes.shape[1] * np.arange(1, len(taken) + 1), taken).min())
     return waves if min(chances) < _BY_CHANCE else None

@@ -43,7 +43,7 @@ def _merge(first: Floats, second: Floats, off_second: Array, off_first: Array) -
     i, j = 0, len(second) - 1
     while i < len(first) and j >= 0:
         off_second[i], off_first[j] = j + 1, i
-        on = np.intp(first[i] > -second[j])
+        on = int(first[i] > -second[j])
         i, j = i + 1 - on, j - on
     off_second[i:] = 0
     off_first[: j + 1] = len(first)
@@ -202,7 +202,7 @@ def _sum_arcs(
                 for j in range(_at(size)):
                     sums[_at(other), _at(offset) + j] += running[j]
         operations += (p + len(sums)) * size
-    return operations + updates * width
+    return int(operations + updates * width)
 
 
 def _turn(
@@ -238,7 +238,7 @@ def _turn(
             c = _at(width - 1)
             pairs[y, c] += of_x[y, at + c] + of_first[c] + skips[1, y, c]
             boxes[apart, c, 1] = max(boxes[apart, c, 1], pairs[y, c])
-    return (tokens[1] - tokens[0]) * p * (13 * count + 4)
+    return int((tokens[1] - tokens[0]) * p * (13 * count + 4))
 
 
 def _judge(sums: Floats, boxes: Floats, waves: Floats, first: int, margins: Floats) -> int:
@@ -286,7 +286,7 @@ def _judge(sums: Floats, boxes: Floats, waves: Floats, first: int, margins: Floa
                     skew += pairs[y, 2 * k + 1] * waves[k, 1, away]
                 least = min(least, level - abs(skew))
             row[y] = least - pairs[y, 2 * count]
-    return operations
+    return int(operations)
 
 
 # The gates need exact comparisons, so nothing here is reordered.

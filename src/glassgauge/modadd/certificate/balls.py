@@ -70,7 +70,7 @@ class Affine:
     @property
     def preparation(self) -> int:
         """The operations behind `size` and `stretch`."""
-        narrow = min(self.matrix.shape)
+        narrow = int(min(self.matrix.shape))
         return self.matrix.size * (narrow + 3) + narrow**2 * (narrow + 1)
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from glassgauge.core import Result
-from glassgauge.plots.modes import plot_time_constants
+from glassgauge.plots import plot_time_constants
 from glassgauge.report.page import Panel, Section, rows
 
 MODES = {

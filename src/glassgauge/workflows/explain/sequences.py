@@ -45,9 +45,8 @@ class Excerpt:
 
 
 def _is_prose(given: str) -> bool:
-    return ("\n" in given or given.count(" ") > _MOST_SPACES_IN_A_PATH) and not os.path.exists(
-        given
-    )
+    is_wordy = "\n" in given or given.count(" ") > _MOST_SPACES_IN_A_PATH
+    return is_wordy and not os.path.exists(given)  # noqa: PTH110  Path's raises on a long name.
 
 
 class GivenData:
