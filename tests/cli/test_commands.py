@@ -79,7 +79,7 @@ def test_each_command_has_the_options_and_defaults_of_its_function(command, func
 def test_a_flag_has_one_meaning_in_every_command():
     """Only what the flag accepts may differ, and then the help has to say so."""
     accepts_other_things = {"activation", "attention", "data", "out"}
-    accepts_other_things |= {"check", "code", "operation", "site"}
+    accepts_other_things |= {"check", "code", "device", "operation", "site"}
     seen = {}
     for command, _ in commands():
         for name, hint in typing.get_type_hints(command, include_extras=True).items():
@@ -101,9 +101,11 @@ def test_a_flag_has_one_meaning_in_every_command():
 def test_instruments_report_their_progress(function, model, options):
     calls = []
     getattr(glassgauge, function)(model, progress=lambda *call: calls.append(call), **options)
-    _, done, totals = zip(*calls, strict=True)
-    assert list(done) == sorted(done)
-    assert done[-1] == totals[-1] > 0
+    assert calls
+    for stage in {call[0] for call in calls}:
+        _, done, totals = zip(*(call for call in calls if call[0] == stage), strict=True)
+        assert list(done) == sorted(done)
+        assert done[-1] == totals[-1] > 0
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def command(
         ),
     ] = None,
     noise: Annotated[
-        float, Option(help="State noise for the linearised capacity, for inputs of unit variance.")
+        float, Option(help="State noise for the capacity, for inputs of unit variance.")
     ] = 0.001,
     task: VariableOptions,
     data: DataOptions,
