@@ -132,6 +132,38 @@ def test_random_networks_compute_nothing():
     assert found == {"unknown"}
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        random_tables(np.random.default_rng(0), P, 9),
+        waves_network(P, np.repeat([1, 3], 8), np.arange(16.0), 2 * np.arange(16.0) + np.pi),
+        ModaddTransformer(weights_of(lens_state(0)), modulus=7, equals_token=7),
+    ],
+)
+def test_a_network_that_computes_nothing_keeps_the_names_of_an_adders_measures(model):
+    result, scored = explain_modadd(model), explain_modadd(model, operation="add")
+    assert result.value("operation") == "unknown"
+    lacking = set(scored.measures) - set(result.measures)
+    assert all(name.startswith(("proof_", "certificate_method")) for name in lacking)
+    assert set(scored.arrays) == set(result.arrays)
+    for name in set(scored.measures) - lacking - {"operation"}:
+        measure = result.measures[name]
+        if any(word in name for word in ("accuracy", "margin", "certif", "entropy", "irrelevance")):
+            assert np.isnan(measure.array).all(), name
+            assert measure.dims == scored.measures[name].dims
+        else:
+            assert measure == scored.measures[name], name
+    assert result.page().finding.startswith("As it was read here, this network does not compute")
+    assert {part.title for part in result.page().sections} <= {"Attention", "The task"}
+    assert result.to_xarray()["accuracy_removed"].size == len(result.value("frequencies"))
+
+
+def test_an_adder_that_is_given_as_unknown_is_not_said_to_be_no_adder():
+    result = explain_modadd(computing("add"), operation="unknown")
+    assert "does not compute" not in result.page().finding
+    assert result.value("answer_table") == "commutative group"
+
+
 def test_the_option_decides_and_a_contradiction_is_named():
     result = analyse(computing("subtract"), operation="add")
     assert result.value("accuracy") == pytest.approx(1 / P)
@@ -149,6 +181,7 @@ def test_products_without_logarithms_get_scores_alone():
         == "For multiplication, this network is right on 100% of pairs mod 12."
     )
     assert result.value("cross_entropy") == pytest.approx(np.log1p(11 * np.exp(-9)))
+    assert result.measures["certified_accuracy"].value is None
 
 
 @pytest.mark.parametrize("operation", RULES)

@@ -50,6 +50,9 @@ def test_a_function_gets_all_that_needs_logits_alone():
     result = glassgauge.explain(lambda x, y: IDEAL.logits(x, y), modulus=P)
     assert values(result) == {name: explain_modadd(IDEAL).value(name) for name in OF_LOGITS}
     assert not {"certified_accuracy", "input_purity"} & set(result.measures)
+    # It does compute the integral, which its logits can't show.
+    assert result.value("integral_applies") is None
+    assert "The integral was not tried" in result.page().finding
     assert all(p.draw() for section in result.page().sections for p in section.panels)
 
 

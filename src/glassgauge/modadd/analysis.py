@@ -14,7 +14,7 @@ from glassgauge.core.result import combined
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.typing import Array, Progress
 from glassgauge.modadd.attention import describe_attention
-from glassgauge.modadd.behaviour import describe_behaviour, observe_answers
+from glassgauge.modadd.behaviour import describe_behaviour, gradient_symmetricity, observe_answers
 from glassgauge.modadd.forms import Forms
 from glassgauge.modadd.fourier import describe_spectrum, power, ratio, spectrum_measures
 from glassgauge.modadd.interventions import Ablations, describe_interventions
@@ -24,6 +24,7 @@ from glassgauge.modadd.proofs import describe_proofs
 from glassgauge.modadd.scores import Scores
 from glassgauge.modadd.survey import Observer, Survey, survey
 from glassgauge.modadd.ties import logit_noise
+from glassgauge.modadd.unscored import left_unscored
 from glassgauge.modadd.zero import on_own_tokens
 from glassgauge.models import ModaddNetwork
 from glassgauge.models.modadd_function import ModaddFunction
@@ -65,8 +66,7 @@ def analyse(
     operation = str(task.value("operation"))
     surveyed = partial(_surveyed, exhaustive=exhaustive, seed=seed, progress=progress)
     if operation == UNKNOWN:
-        absent = ("accuracy", "min_margin", "cross_entropy")
-        parts = [Result("modadd", dict.fromkeys(absent, Measure(None, "exact")))]
+        parts = _as_no_addition(model, [], surveyed, seed)
     elif labels := Labels.of(operation, p):
         scores = Scores(model, operation, labels, seen, _checked(progress_frequencies, labels))
         parts = _as_addition(scores, labels, surveyed, seed, threads)
@@ -76,6 +76,7 @@ def analyse(
         note = f"Only an odd prime has logarithms for all but 0, so mod {p} there are only scores."
         parts = [scores.describe_answers(pairs), scores.describe(pairs)]
         parts.append(Result("modadd", {}, warnings=[Remark(note)]))
+        parts = _as_no_addition(model, parts, surveyed, seed)
     return combined(
         "modadd",
         Result("modadd", {"modulus": Measure(p, "exact")}),
@@ -119,7 +120,7 @@ def _as_addition(
     given, q, is_addition = scores.model, labels.period, scores.operation == "add"
     model = given if is_addition else given.relabelled(labels)
     is_code = isinstance(model, ModaddFunction)
-    spectrum = _logit_spectrum(model, surveyed) if is_code else describe_spectrum(model)
+    spectrum = _spectrum(model, surveyed)
     frequencies = spectrum.measures["frequencies"].array.astype(int)
     follows = scores.frequencies is None and scores.seen is not None
     kept = frequencies if follows else scores.frequencies
@@ -145,8 +146,30 @@ def _as_addition(
     ]
 
 
-def _logit_spectrum(model: ModaddNetwork, surveyed: _Surveyor) -> Result:
+def _as_no_addition(
+    model: ModaddNetwork, scores: list[Result], surveyed: _Surveyor, seed: int
+) -> list[Result]:
+    """What holds of the tokens in their own order, whatever the network was meant to do."""
+    spectrum = _spectrum(model, surveyed)
+    frequencies = spectrum.measures["frequencies"].array.astype(int)
+    forms, layer = Forms(model.modulus, frequencies), LastLayer(model, frequencies, seed)
+    pairs = surveyed(model, [forms.observe, *layer.observers])
+    gradients = None if isinstance(model, ModaddFunction) else gradient_symmetricity(model, seed)
+    found = combined(
+        "modadd",
+        *scores,
+        Result("modadd", {"gradient_symmetricity": gradients or Measure(None, "estimate")}),
+        spectrum,
+        layer.describe(pairs),
+        forms.describe(_runner(model), pairs, seed),
+    )
+    return [found, left_unscored(found, pairs)]
+
+
+def _spectrum(model: ModaddNetwork, surveyed: _Surveyor) -> Result:
     """With no output table to read, the key frequencies are those of the logits over z."""
+    if not isinstance(model, ModaddFunction):
+        return describe_spectrum(model)
     pairs = surveyed(model, [lambda x, y, logits: {"power": power(logits)}])
     total = pairs.seen["power"].sum((0, 1))
     kind = kind_for(pairs.noise, pairs.scale) if pairs.complete else pairs.kind

@@ -42,6 +42,7 @@ class LastLayer:
         # Whether the neurons' input is a sum of two tables does not depend on their activation.
         gated = replace(cast(Any, model), activation="relu") if "activation" in settings else model
         self._obstacles = model.obstacles() if activation is None else []
+        self._unread = list(self._obstacles)
         if activation not in (None, "relu"):
             self._obstacles.append(f"its activation is {activation}, not ReLU")
         if not gated.obstacles():
@@ -106,17 +107,18 @@ class LastLayer:
         return tables, neurons
 
     def describe(self, pairs: Survey) -> Result:
+        # That code hides its weights says nothing against the integral.
+        is_untried = bool(self._unread) and self._obstacles == self._unread
         verdict = {
-            "integral_applies": Measure(not self._obstacles, "exact"),
+            "integral_applies": Measure(None if is_untried else not self._obstacles, "exact"),
             "integral_obstacles": Measure(self._obstacles, "exact", dims=("obstacle",)),
         }
         parts, notes = list(self._parts), list[str]()
         if self._integral is None:
             why = " and ".join(self._obstacles)
+            fate = "was not tried (integral_applies is null)" if is_untried else "does not apply"
             notes.append(
-                Remark(
-                    f"The integral does not apply, since {why}. Its errors and bounds are left out."
-                )
+                Remark(f"The integral {fate}, since {why}. Its errors and bounds are left out.")
             )
         else:
             fitted = self._is_fitted

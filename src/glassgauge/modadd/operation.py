@@ -24,7 +24,8 @@ def describe_operation(model: ModaddNetwork, given: str | None, seen: Array | No
     if not found.best and seen is not None:
         found = agreement(model, seen)
     # Other groups share many entries with addition: exclusive or on 5 bits has a third of them.
-    other = _other_structure(model) if found.share < LEAST_ACCURACY and not given else None
+    is_open = given == UNKNOWN or (found.share < LEAST_ACCURACY and not given)
+    other = _other_structure(model) if is_open else None
     operation = given or (None if other else found.best) or UNKNOWN
     own = next((share for name, share in found.shares.items() if name == given), 0.0)
     tried = f"{found.share:.0%} of the {found.pairs:,} pairs tried"

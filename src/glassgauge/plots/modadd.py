@@ -120,7 +120,7 @@ def _edit_bars(result: Result, ax: Axes | None, quantity: str) -> Axes:
 
 def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
     """Each proof as a point of cost against certified accuracy, with the best one ringed."""
-    ax, size = axes_for(ax), result.value("certificate_size")
+    size, ax = int(values_of(result, "certificate_size")), axes_for(ax)
     if "proof_method" in result.measures:
         methods = np.array(result.value("proof_method"))
         costs, shares = values_of(result, "proof_cost"), values_of(result, "proof_accuracy")

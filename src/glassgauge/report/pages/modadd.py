@@ -14,6 +14,7 @@ from glassgauge.report.pages import modadd_proof
 from glassgauge.report.pages import modadd_text as text
 
 _HEADLINE = ("algorithm", "accuracy", "min_margin", "certified_accuracy", "certified_margin")
+_OF_SCORES = ("operation", "accuracy", "min_margin")
 _WITH_INTEGRAL = ("abs_error", "quadrature_bound")
 _WITHOUT_INTEGRAL = ("distance_irrelevance", "gradient_symmetricity")
 
@@ -25,9 +26,9 @@ def page(result: Result) -> Page:
     extra += () if result.value("test_accuracy") is None else ("test_accuracy",)
     listed = ("frequencies",) if "certified_accuracy" in result.measures else ()
     parts = _square, integral, modadd_proof.section, _algorithm, _neurons, _edits
-    is_analysed = "frequencies" in result.measures
+    is_analysed = text.is_addition(result)
     sections = [part(result) for part in (*parts * is_analysed, _attention, _scores)]
-    headline = (*_HEADLINE, *listed, *extra) if is_analysed else ("operation", *_HEADLINE)
+    headline = (*_HEADLINE, *listed, *extra) if is_analysed else _OF_SCORES
     shown = rows(result, text.MEANINGS, *headline)
     task = text.NOUNS[result.value("operation") or "add"]
     return Page(
@@ -44,7 +45,8 @@ def integral(result: Result) -> Section:
     title = "The MLP as an integrator"
     if not result.value("integral_applies"):
         reasons = " and ".join(result.value("integral_obstacles"))
-        words = f"This explanation does not fit the network, since {reasons}."
+        verdict = "was not tried on" if result.value("integral_applies") is None else "does not fit"
+        words = f"This explanation {verdict} the network, since {reasons}."
         return Section(title, words, rows=rows(result, text.INTEGRAL))
     words = (
         "With s = πk(x + y)/p and t = 2πkz/p, the neurons of frequency k add up to "

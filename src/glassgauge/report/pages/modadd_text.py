@@ -90,20 +90,22 @@ _CLOSE = 0.5
 MEANINGS = SCORES | ALGORITHM | NEURONS | INTEGRAL | modadd_proof.MEANINGS | INTERVENTIONS
 
 
+def is_addition(result: Result) -> bool:
+    """Whether the network was studied as addition, if need be with its tokens relabelled."""
+    operation = result.value("operation") or "add"
+    return operation in ("add", "subtract") or "logarithm_base" in result.measures
+
+
 def finding(result: Result) -> str:
-    operation, p = result.value("operation") or "add", result.value("modulus")
+    operation = result.value("operation") or "add"
     if operation == "unknown":
-        table = result.value("answer_table")
-        return (
-            f"This network does not compute x + y, x − y, x·y or x/y mod {p}."
-            + f" Its answers form a {table}, in another order or of another kind." * bool(table)
-        )
+        return _unknown_finding(result)
     accuracy, algorithm = result.value("accuracy"), result.value("algorithm")
     about = "" if result.measures["accuracy"].kind == "exact" else "about "
     score = f"right on {about}{percent(accuracy)} of pairs mod {result.value('modulus')}"
     if result.value("test_accuracy") not in (None, accuracy):
         score += f" ({percent(result.value('test_accuracy'))} of those held out)"
-    if algorithm is None:
+    if not is_addition(result):
         return f"For {NOUNS[operation]}, this network is {score}."
     frequencies = [str(k) for k in result.value("frequencies")]
     if algorithm != "unclear":
@@ -127,8 +129,22 @@ def finding(result: Result) -> str:
         sentences.append(_integral_finding(result))
     else:
         reasons = (reason.partition(" (")[0] for reason in result.value("integral_obstacles"))
-        sentences.append(f"The integral does not apply: {' and '.join(reasons)}.")
+        verdict = "was not tried" if result.value("integral_applies") is None else "does not apply"
+        sentences.append(f"The integral {verdict}: {' and '.join(reasons)}.")
     return " ".join([*sentences, *modadd_proof.finding(result)])
+
+
+def _unknown_finding(result: Result) -> str:
+    table = result.value("answer_table")
+    if result.measures["operation"].kind == "exact":
+        form = f" They form a {table}." * bool(table)
+        return f"The operation was given as unknown, so the answers were not scored.{form}"
+    none = f"does not compute x + y, x − y, x·y or x/y mod {result.value('modulus')}."
+    if table:
+        return f"This network {none} Its answers form a {table}, in another order or of another kind."
+    # Without a pattern in its answers, an untrained network looks just like a misread one.
+    how = "run" if result.inputs.get("network") == "code" else "read"
+    return f"As it was {how} here, this network {none}"
 
 
 def _relabelling(result: Result, operation: str) -> str:
