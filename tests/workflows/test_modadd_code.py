@@ -1,16 +1,18 @@
 """Live modules, functions, --check and --train-pairs for modular arithmetic."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import log_softmax, softmax
 
 import glassgauge
 from glassgauge import InputError, explain_modadd, load_model
 from glassgauge.core.notices import of_level
 from glassgauge.modadd import integrator
 from glassgauge.models import ModaddTransformer
-from modadd_support import all_logits, lens_state, token_rows, torch_logits, weights_of
+from modadd_support import all_logits, lens_state, shipped, token_rows, torch_logits, weights_of
 from support import cli_error, cli_json
 
 torch = pytest.importorskip("torch")
@@ -160,6 +162,69 @@ def test_bare_weights_name_what_was_assumed_until_a_check_settles_it():
     assert "ALiBi" not in warnings
     with pytest.raises(InputError, match=r"needs .pairs, 2. and .pairs, 7."):
         explain_modadd(state, check={"inputs": tokens, "outputs": outputs[:, :3]})
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        (lambda logits: softmax(logits, 1), "They match with --activation gelu"),
+        (lambda logits: softmax(logits, 1).astype(np.float32), "They match with --activation gelu"),
+        (lambda logits: softmax(logits, 1).astype(np.float16), "so near 0 and 1"),
+        (lambda logits: logits == logits.max(1, keepdims=True), "so near 0 and 1"),
+    ],
+)
+def test_confident_probabilities_do_not_confirm_a_wrong_reading(saved, message):
+    model, pairs = shipped(), token_rows(59)[::17]
+    outputs = saved(replace(model, activation="gelu").logits(*pairs.T))
+    with pytest.raises(InputError, match=message):
+        explain_modadd(model, check={"inputs": pairs, "outputs": outputs})
+
+
+@pytest.mark.parametrize("form", [softmax, log_softmax])
+def test_a_check_may_have_an_operator_token_and_logits_that_are_no_answers(form):
+    tokens = np.stack([X, 0 * X + P, Y, 0 * X + P + 1], 1)
+    outputs = form(np.column_stack([IDEAL.logits(X, Y), 0 * X]), 1)
+    result = explain_modadd(IDEAL, check={"inputs": tokens, "outputs": outputs})
+    assert "--check passed" in " ".join(result.warnings)
+
+
+class Edited(Lens):
+    def __init__(self, edit, **settings):
+        super().__init__(**settings)
+        self.edit = edit
+
+    def forward(self, tokens):
+        return self.edit(super().forward(tokens), tokens)
+
+
+def test_half_precision_does_not_hide_the_activation():
+    module = Edited(lambda logits, _: logits.half(), activation="gelu")
+    module.weights["unembed.b_U"] += 300
+    assert explain_modadd(module, operation="add").inputs["activation"] == "gelu"
+    tokens = token_rows(7, equals=7)
+    check = {"inputs": tokens, "outputs": module(torch.tensor(tokens)).detach().numpy()}
+    with pytest.raises(InputError, match="far better with --activation gelu"):
+        explain_modadd(module.weights, check=check)
+
+
+def test_a_forward_pass_that_differs_on_one_pair_gets_no_certificate():
+    def one_wrong(logits, tokens):
+        return logits + 9 * torch.eye(59)[0] * (tokens[:, :2] == 5).all(1, keepdim=True)
+
+    module = Edited(one_wrong)
+    module.weights = weights_of(lens_state(0, 59))
+    result = explain_modadd(module, operation="add")
+    assert (result.inputs["network"], result.value("certified_accuracy")) == ("code", None)
+
+
+def test_probabilities_from_code_are_pointed_out_first():
+    result = explain_modadd(lambda x, y: softmax(IDEAL.logits(x, y), 1), modulus=P)
+    assert "look like probabilities" in of_level(result.warnings, "alarm")[0]
+
+
+def test_weights_in_no_known_layout_are_sent_to_code():
+    with pytest.raises(InputError, match=r"layout is unknown.*--code"):
+        explain_modadd(Outsider().state_dict())
 
 
 def test_an_assumed_activation_is_a_warning_for_tables_too():

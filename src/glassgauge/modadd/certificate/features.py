@@ -163,7 +163,7 @@ class Features:
         m, p = self._count, self._p
         residual = m * p * (2 * distinct + 5 * p + 6) + 8 * p * p
         pair = m * (2 * size + 1) + p * (2 * distinct + 10) + 8
-        return float(self._shared_work + residual + p * p * pair) / self._enumeration
+        return float((self._shared_work + residual + p * p * pair) / self._enumeration)
 
     def _split(self, kept: Array) -> _Split:
         """The table with these frequencies, less 1, kept of each feature's row."""

@@ -141,7 +141,9 @@ def _unknown_finding(result: Result) -> str:
         return f"The operation was given as unknown, so the answers were not scored.{form}"
     none = f"does not compute x + y, x − y, x·y or x/y mod {result.value('modulus')}."
     if table:
-        return f"This network {none} Its answers form a {table}, in another order or of another kind."
+        return (
+            f"This network {none} Its answers form a {table}, in another order or of another kind."
+        )
     # Without a pattern in its answers, an untrained network looks just like a misread one.
     how = "run" if result.inputs.get("network") == "code" else "read"
     return f"As it was {how} here, this network {none}"

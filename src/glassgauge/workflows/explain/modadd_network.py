@@ -27,15 +27,20 @@ from glassgauge.workflows.explain.modadd_check import (
     Answers,
     Reader,
     check_answers,
+    closer_reading,
     other_readings,
 )
 
 #: The doubts of a reading that logits from the user's own code lay to rest.
 _DOUBT = re.compile(r"(?!.*(its modulus|its input tokens)).*[Aa]ssumed")
-_TRIAL = 251
+_TRIAL, _CONFIRMING, _MOST_LOGITS = 251, 2**14, 2**22
 _MUCH_BETTER = 0.01
 _SPECIAL_TOKENS = 4
 _AS_A_FUNCTION = "Give a function(x, y) that returns its logits, with --modulus."
+_PROBABILITIES = Alarm(
+    "Its outputs look like probabilities but were taken as logits, so trust only the operation and "
+    "the accuracy. Return what comes before the softmax."
+)
 
 
 def open_arithmetic(
@@ -63,7 +68,7 @@ def open_arithmetic(
             "weights are read are found without it."
         )
     else:
-        found = read()
+        found = _of_weights(read)
         if check is None and assumed("activation", "relu") in found.warnings:
             found.warnings.extend(_better_activation(found.model, read))
     if check is None:
@@ -71,6 +76,15 @@ def open_arithmetic(
     with blaming(source_name(check)):
         passed = check_answers(found.model, check, given.name, None if code else read)
     return Reading(found.model, [*_settled(found.warnings), passed])
+
+
+def _of_weights(read: Reader) -> Reading[ModaddNetwork]:
+    try:
+        return read()
+    except InputError as error:
+        if "The layout is unknown" not in str(error):
+            raise
+        raise InputError(f"{error} To study any other network, run it with --code.") from None
 
 
 def _one_site(site: object) -> str | None:
@@ -146,8 +160,7 @@ def _of_code(
             reading.model, [Alarm(f"{doubt}be another network."), str(error), *reading.warnings]
         )
     if reading and site is None:
-        others = () if of_weights else (r for _, r in other_readings(read, reading.model))
-        if confirmed := _confirmed(reading, others, tried):
+        if confirmed := _confirmed(reading, None if of_weights else read, tried):
             return confirmed
         why = "Our reading of its weights does not reproduce its forward pass. "
     if of_weights:
@@ -156,10 +169,13 @@ def _of_code(
             "applied to it. Leave that out."
         )
     scores = {way.words: agreement_of(a.logits, a.x, a.y) for way, a in tried}
-    way = min(tried, key=lambda each: (-scores[each[0].words].share, scores[each[0].words].loss))[0]
+    way, answers = min(
+        tried, key=lambda each: (-scores[each[0].words].share, scores[each[0].words].loss)
+    )
     note = f"{why}The module itself was run, in eval mode, on {way.words}, with p = {modulus}."
     level = str if why or (len(tried) > 1 and not scores[way.words].best) else Assumption
     notes = [level(f"{note} To run it another way, give a function(x, y).")] * is_module(code)
+    notes += [_PROBABILITIES] * answers.are_probabilities
     return Reading(way.network(site), notes)
 
 
@@ -188,17 +204,24 @@ def _tried(ways: Callable[[int], Any], modulus: int) -> list[tuple[PairCode, Ans
 
 
 def _confirmed(
-    reading: Reading[ModaddNetwork], others: Any, tried: list[tuple[PairCode, Answers]]
+    reading: Reading[ModaddNetwork], read: Reader | None, tried: list[tuple[PairCode, Answers]]
 ) -> Reading[ModaddNetwork] | None:
-    for candidates in ([reading], others):
-        for each in candidates:
-            for _, answers in tried:
-                if (gap := answers.gap(each.model)) <= answers.allowed:
-                    note = Remark(
-                        f"Our reading of its weights matches its own logits to {gap:.1e}."
-                    )
-                    own = [w for w in each.warnings if w in reading.warnings]
-                    return Reading(each.model, [*_settled(own), note])
+    """The reading, or with `read` another one, that gives the module's own logits."""
+    p = reading.model.modulus
+    x, y = trial_pairs(p, most=min(_CONFIRMING, _MOST_LOGITS // p))
+    gaps = [(answers.gap(reading.model), way, answers) for way, answers in tried]
+    for gap, way, answers in sorted(gaps, key=lambda each: each[0]):
+        closer = closer_reading(answers, gap, other_readings(read, reading.model) if read else ())
+        if not closer and gap > answers.allowed:
+            continue
+        # A certificate is for every pair, and a clamp or a hook may act on only a few.
+        each = closer[1] if closer else reading
+        wider = Answers(x, y, way.logits(x, y), answers.tolerance)
+        if (gap := wider.gap(each.model)) <= wider.allowed:
+            pairs = "all pairs" if len(x) == p * p else f"{len(x):,} of the pairs"
+            note = f"Our reading of its weights matches its own logits to {gap:.1e} on {pairs}."
+            own = [w for w in each.warnings if w in reading.warnings]
+            return Reading(each.model, [*_settled(own), Remark(note)])
     return None
 
 
