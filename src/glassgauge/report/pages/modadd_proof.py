@@ -17,7 +17,7 @@ MEANINGS = {
 }
 _BY_WAVES = (
     "The network is run on every pair as far as its last neurons, with a bound on the rounding. "
-    "So this proof is hardly shorter than enumeration: what it shows is that "
+    "So this proof is not short, and may be longer than enumeration. What it shows is that "
 )
 _METHODS = {
     "arcs": "Each neuron is on along one arc of tokens, as in the integral, so the proof sums the "
