@@ -16,6 +16,7 @@ from fixture_support import MODELS, SWEEP, assert_same, forward, summary
 from glassgauge import InputError, load_model, load_result
 from glassgauge.io.models import FAMILIES
 from glassgauge.models import ModaddNetwork
+from glassgauge.models.modadd_function import ModaddFunction
 from glassgauge.sweeps.grid import ADDED_OPTIONS
 from glassgauge.workflows.sweep.spec import read_spec
 from glassgauge.workflows.sweep.trainers import RUNS
@@ -61,6 +62,7 @@ def test_the_files_are_as_they_were_stored(name, expected):
 def test_every_class_that_can_be_saved_has_a_stored_model():
     classes = {*np.hstack([family.model_class for family in FAMILIES])} - {ModaddNetwork}
     ours = {kind for kind in ModaddNetwork.__subclasses__() if "glassgauge" in kind.__module__}
+    ours -= {ModaddFunction}  # The user's code, which is never saved.
     assert {type(model) for model in MODELS.values()} == classes | ours
 
 

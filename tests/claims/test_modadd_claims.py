@@ -125,7 +125,7 @@ def test_the_verdicts_over_seeds_follow_the_networks():
     networks = {
         "even": analyse(even),
         "lopsided": analyse(ModaddTables(even.A, even.B, even.O * lopsided)),
-        "wrong": analyse(ModaddTables(even.A, even.B, -even.O)),
+        "wrong": analyse(ModaddTables(even.A, even.B, -even.O), operation="add"),
     }
 
     def passes(*names):

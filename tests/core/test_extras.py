@@ -8,5 +8,5 @@ def test_the_advice_installs_what_the_extra_would():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
     extras = project["project"]["optional-dependencies"]
     assert {name: extras[name] for name in REQUIREMENTS} == {
-        name: [requirement] for name, requirement in REQUIREMENTS.items()
+        name: requirement.split() for name, requirement in REQUIREMENTS.items()
     }

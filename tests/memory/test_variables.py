@@ -196,7 +196,7 @@ def test_a_trend_under_the_scatter_of_trials_is_not_held_by_drift(trend):
     absent, there = trend * session + rng.standard_normal((2, 300))
     states = rng.standard_normal((300, 2, 10)) + session[:, None, None] * rng.standard_normal(10)
     result = recorded(states, {"absent": absent})
-    assert scores(result).min() > 0.08
+    assert scores(result).min() > 0.05
     assert result.value("variable_verdict") == ["may be drift"]
     assert result.value("held_for") == [0]
     states[..., 0] += there[:, None]

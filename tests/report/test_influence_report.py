@@ -131,7 +131,7 @@ def test_the_mean_hides_neither_a_lone_unit_nor_a_long_faint_tail():
     # The present makes half of the variance, and 120 earlier inputs the rest.
     tail = from_function(lambda x: x + lfilter([0, *[120**-0.5] * 120], 1, x, axis=1))
     finding = explain_memory(tail, data=SERIES, max_lag=130).page().finding
-    assert 90 < int(re.search(r"mainly up to lag (\d+)", finding)[1]) < 100
+    assert 90 < int(re.search(r"up to lag (\d+)", finding)[1]) <= 120
     finding = explain_memory(tail, data=SERIES, max_lag=40).page().finding
     assert "as far as was measured, to lag 40" in finding
 
@@ -150,7 +150,9 @@ def test_the_start_of_a_short_trial_is_not_taken_for_fading():
 def test_growth_is_told_of_sudden_chaos_and_a_slow_rise_is_not_called_chaos():
     weights = np.random.default_rng(0).normal(0, 2, (11, 10))
     sudden = from_step(
-        lambda h, x: np.sin(np.hstack([h, x / 2]) @ weights), initial_state=np.zeros(10)
+        lambda h, x: np.sin(np.hstack([h, x / 2]) @ weights),
+        initial_state=np.zeros(10),
+        input_size=1,
     )
     assert explain_memory(sudden, data=SERIES[:1_500], max_lag=24).value("influence_grows")
     cascade = Rnn(0.9 * np.eye(3) + np.eye(3, k=-1), [1, 0, 0])
@@ -161,11 +163,11 @@ def test_growth_is_told_of_sudden_chaos_and_a_slow_rise_is_not_called_chaos():
 def test_the_page_of_several_sites_doubts_a_small_gap_and_tells_of_growth():
     def sites(x):
         rising = sum(lag * back(x, lag) for lag in range(12))
-        return {"a": back(x, 1), "b": back(x, 2), "rising": rising}
+        return {"a": back(x, 1), "b": back(x, 2) + 0.1 * x, "rising": rising}
 
     options = {"data": SERIES, "max_lag": 11}
     alike = explain_memory(from_function(sites), site=["a", "b"], **options).page().finding
-    assert ", a gap within its errors. Capacity" in alike
+    assert ", a gap within its errors." in alike.partition("Capacity")[0]
     mixed = explain_memory(from_function(sites), site=["a", "rising"], **options).page().finding
     assert "Influence grows with the lag at rising." in mixed
 

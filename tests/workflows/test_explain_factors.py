@@ -63,10 +63,11 @@ def test_separated_activations_may_have_rows_for_the_separators_or_not():
 
 def test_explain_merges_both_instruments_without_a_clash():
     model, ids = token_rnn(3, vocabulary=3, activation="linear"), IDS % 3
-    memory, factors = explain_memory(model, data=ids), explain_factors(model, data=ids)
+    options = {"data": ids, "influence": False}  # That is the one thing which they share.
+    memory, factors = explain_memory(model, **options), explain_factors(model, **options)
     assert not memory.measures.keys() & factors.measures.keys()
     assert not memory.arrays.keys() & factors.arrays.keys()
-    both = explain(model, data=ids)
+    both = explain(model, **options)
     assert both.measures == memory.measures | factors.measures
     assert both.page().finding.startswith(factors.page().finding)
     assert both.to_xarray().sizes["unit"] == 6

@@ -31,7 +31,8 @@ def test_explain_runs_both_instruments_on_tokens_with_the_chosen_state():
     options = {"data": IDS, "layer": 0, "state": "c"}
     result = explain(language_model(), **options)
     assert result.inputs["instruments"] == ["factors", "memory"]
-    alone = explain_factors(language_model(), **options)
+    # Influence is sized to the whole command's work, so it would get other changes here.
+    alone = explain_factors(language_model(), **options, influence=False)
     assert alone.measures.items() <= result.measures.items()
     assert alone.value("r2") != explain_factors(language_model(), data=IDS, layer=0).value("r2")
 

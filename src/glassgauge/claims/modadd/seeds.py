@@ -100,7 +100,7 @@ def modadd_seeds(lab: Lab) -> Result:
     train_missing(folders, lab)
     trained = {seed: load_result(folder) for seed, folder in folders.items()}
     networks = {
-        seed: modadd.analyse(run.model, seed=lab.seed, threads=lab.threads)
+        seed: modadd.analyse(run.model, operation="add", seed=lab.seed, threads=lab.threads)
         for seed, run in trained.items()
     }
     worst = max(networks, key=lambda seed: max(_abs_errors(networks[seed])))
@@ -109,7 +109,9 @@ def modadd_seeds(lab: Lab) -> Result:
 
 @experiment
 def modadd_worst_seed(lab: Lab) -> Result:
-    return modadd.analyse(lab.result(modadd_seeds).model, seed=lab.seed, threads=lab.threads)
+    return modadd.analyse(
+        lab.result(modadd_seeds).model, operation="add", seed=lab.seed, threads=lab.threads
+    )
 
 
 def _not_universal(seeds: Result, worst: Result) -> list[Check]:
