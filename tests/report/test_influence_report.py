@@ -14,8 +14,9 @@ from glassgauge import (
     from_step,
     load_result,
 )
-from glassgauge.core import InputError
+from glassgauge.core import InputError, Measure, Result
 from glassgauge.models import Rnn
+from glassgauge.report.pages import sites as sites_page
 from influence_support import back, three_units
 from support import random_rnn, rnn_with_response
 
@@ -170,6 +171,13 @@ def test_the_page_of_several_sites_doubts_a_small_gap_and_tells_of_growth():
     assert ", a gap within its errors." in alike.partition("Capacity")[0]
     mixed = explain_memory(from_function(sites), site=["a", "rising"], **options).page().finding
     assert "Influence grows with the lag at rising." in mixed
+
+
+def test_one_uncertain_site_does_not_hide_a_clear_gap():
+    totals = Measure([0.1, 0.7, 3.5], "estimate", [0.01, 0.05, 6.0], ("site",))
+    measures = {"sites": Measure(["a", "b", "c"], "exact"), "capacity_per_site": totals}
+    finding = sites_page.page(Result("memory", measures, {"model": "m"})).finding
+    assert finding == "Capacity runs from 0.1 at a to 0.7 at b, and is too uncertain to rank at c."
 
 
 def test_a_factor_map_names_its_site():

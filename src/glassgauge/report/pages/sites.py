@@ -92,14 +92,23 @@ def _range(what: str, measure: Measure, sites: list[str]) -> str:
     values = measure.array
     if np.isnan(values).all():
         return f"{what} could not be measured at any site."
-    low, high = int(np.nanargmin(values)), int(np.nanargmax(values))
+    errors = np.broadcast_to(np.nan_to_num(np.array(measure.error or 0, float)), values.shape)
+
+    def ends(caution: float) -> tuple[int, int, bool]:
+        low = int(np.nanargmin(values + caution * errors))
+        high = int(np.nanargmax(values - caution * errors))
+        return low, high, values[high] - values[low] > 2 * np.hypot(errors[low], errors[high])
+
+    low, high, is_clear = ends(0)
+    aside = "" if is_clear else ", a gap within its errors"
+    # One site with a wide error should not hide a clear gap between the others.
+    if not is_clear and (surest := ends(2))[2]:
+        unsure = [sites[place] for place in (low, high) if place not in surest[:2]]
+        low, high, aside = *surest[:2], f", and is too uncertain to rank at {' and '.join(unsure)}"
     least, most = (f"{max(values[place], 0):.3g}" for place in (low, high))
-    errors = np.broadcast_to(np.array(measure.error or 0, float), values.shape)
     if least == most:
         return f"{what} is {most} wherever it was measured."
-    is_unclear = values[high] - values[low] < 2 * np.hypot(errors[low], errors[high])
-    doubt = ", a gap within its errors" * bool(is_unclear)
-    return f"{what} runs from {least} at {sites[low]} to {most} at {sites[high]}{doubt}."
+    return f"{what} runs from {least} at {sites[low]} to {most} at {sites[high]}{aside}."
 
 
 def _cards(result: Result) -> list[Row]:
