@@ -175,7 +175,10 @@ def test_the_page_of_several_sites_doubts_a_small_gap_and_tells_of_growth():
 
 def test_one_uncertain_site_does_not_hide_a_clear_gap():
     totals = Measure([0.1, 0.7, 3.5], "estimate", [0.01, 0.05, 6.0], ("site",))
-    measures = {"sites": Measure(["a", "b", "c"], "exact"), "capacity_per_site": totals}
+    measures = {
+        "sites": Measure(["a", "b", "c"], "exact", dims=("site",)),
+        "capacity_per_site": totals,
+    }
     finding = sites_page.page(Result("memory", measures, {"model": "m"})).finding
     assert finding == "Capacity runs from 0.1 at a to 0.7 at b, and is too uncertain to rank at c."
 
