@@ -42,3 +42,9 @@ def test_the_quick_capacity_of_a_large_network_is_the_exact_one():
     exact = memory.memory_capacity(model, noise=0.001, max_lag=30)
     assert abs(total - exact.value("capacity_total")) <= error < 1e-4
     np.testing.assert_allclose(curve[:31], exact.value("capacity_per_lag"), atol=1e-6)
+
+
+def test_capacity_past_the_lags_that_were_compared_is_all_in_doubt():
+    total = explain_dynamics(Rnn([[0.999]], [1])).measures["linear_capacity_total"]
+    assert total.value == pytest.approx([1], abs=1e-5)
+    assert total.error == pytest.approx([0.999**400], abs=1e-5)

@@ -160,7 +160,9 @@ def _at_point(
     )
     real, own = _sampled_curves(near, linear, size, noise, lags, rng)
     distances = _distances(near, linear, spread, min(max(window or 0, 16), _MOST_LAGS), rng)
-    gap = abs(real.sum() - own.sum()) + rounding
+    # What lies past the lags that were compared may not be there at all in the real network.
+    untested = max((total or 0) - sum(curve[:lags]), 0) * (lags == _MOST_LAGS)
+    gap = abs(real.sum() - own.sum()) + rounding + untested
     measures |= {
         "linear_feature_norms": Measure(norms, "approximation", misses, ("lag",)),
         "linear_capacity_total": Measure(total, "approximation", gap),
@@ -176,8 +178,11 @@ def _at_point(
         "linear_distance_by_size": LabelledArray(distances, ("input_size",), "estimate"),
     }
     warnings: list[str] = []
-    if total and sum(curve[:lags]) < 0.9 * total:
-        note = f"The error of linear_capacity_total is measured on the first {lags} lags alone."
+    if total and untested > 0.1 * total:
+        note = (
+            f"The real network was compared on the first {lags} lags alone, so the error of "
+            "linear_capacity_total includes all of the capacity after those."
+        )
         warnings.append(Remark(note))
     return Result("dynamics", measures, {}, arrays, warnings)
 
@@ -196,7 +201,7 @@ def _capacity(linear: Rnn, noise: float) -> tuple[float | None, list[float], flo
             curve = np.sum(features * (inverse @ features), axis=(1, 2))
             total = float(np.sum(inverse * driven))
             return total, curve.tolist(), total * condition * ROUNDING
-    found = memory_capacity(linear, noise=noise)
+    found = memory_capacity(linear, noise=noise, max_lag=_MOST_LAGS - 1)
     whole = found.measures["capacity_total"]
     return whole.value, found.value("capacity_per_lag") or [np.nan], whole.error or 0
 
