@@ -84,3 +84,13 @@ def test_chaos_is_not_a_cycle():
     assert result.value("cycle_count") == 0
     found = np.sort(result.arrays["fixed_points"].values[:, 0])
     np.testing.assert_allclose(found, np.sort(np.roots([1.4, 0.7, -1])))
+
+
+def test_a_network_that_takes_small_steps_has_its_cycle():
+    def step(h, _):
+        return h + 0.01 * (h * (1 - np.linalg.norm(h, axis=1, keepdims=True)) + h[:, ::-1] * [-1, 1])
+
+    result = explain_dynamics(from_step(step, initial_state=np.array([0.1, 0]), input_size=0))
+    assert (counts(result), result.value("long_run")) == ([1, 0, 0, 1], ["cycles"])
+    period = result.measures["cycle_period"]
+    assert abs(period.value[0] - 2 * np.pi / np.arcsin(0.01)) <= period.error[0] < 2

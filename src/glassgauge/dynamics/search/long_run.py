@@ -36,7 +36,8 @@ def run_on(network: HeldNetwork, starts: Floats, pace: int) -> LongRun:
     states, ends, fates, cycles = starts, [starts[:0]], set(), list[Cycle]()
     for doubling in range(_DOUBLINGS + 1):
         samples = _SAMPLES * 2 ** max(doubling - 1, 0)
-        is_last = doubling == _DOUBLINGS or 4 * samples * pace > _MOST_STEPS
+        # However slow the network, there must be a second stretch, since the first is not judged.
+        is_last = doubling == _DOUBLINGS or (doubling > 0 and 4 * samples * pace > _MOST_STEPS)
         states, spare = np.split(states, [max(_MOST_NUMBERS // (samples * network.size), 2)])
         ends.append(spare)
         paths = _paths(network, states, samples, pace)  # (sample, run, state)
@@ -60,7 +61,7 @@ def run_on(network: HeldNetwork, starts: Floats, pace: int) -> LongRun:
             undecided = np.concatenate([followed[[not each for each in verdicts]], others])
         going_on = np.isin(np.arange(len(states)), undecided) & (not is_last)
         ends.append(states[~grows & ~going_on])
-        if is_last and len(undecided) and (not doubling or not all(verdicts)):
+        if is_last and len(undecided) and not all(verdicts):
             fates.add("has not settled")
         if not len(states := states[going_on]):
             break
