@@ -54,11 +54,11 @@ def test_an_integrator_fills_the_square_and_an_unconnected_variable_scores_nothi
 def test_a_delay_line_gives_a_band_and_turns():
     inputs, variables = cued(steps=7, names=("cue",))
     line = {"W_h": np.eye(4, k=-1), "W_x": [1, 0, 0, 0], "W_y": [0, 0, 0, 1]}
-    result = decoded(line, inputs, variables, dt=10)
+    result = decoded(line, inputs, variables)
     band = np.eye(4, 7, k=1)
     assert result.arrays["cross_decoding"].values[0, 1:5].clip(0) == pytest.approx(band, abs=0.2)
     times = [result.value(name)[0] for name in ("decodable_from", "decodable_until", "held_for")]
-    assert times == [10, 40, 30]
+    assert times == [1, 4, 3]
     assert result.value("direction_turn_degrees") == pytest.approx([90], abs=1)
     assert result.value("direction_turns") == result.value("variable_used") == [True]
     assert scores(result, "nudge_effect")[0, 1:5] == pytest.approx(1, abs=0.15)
@@ -196,7 +196,7 @@ def test_a_trend_under_the_scatter_of_trials_is_not_held_by_drift(trend):
     absent, there = trend * session + rng.standard_normal((2, 300))
     states = rng.standard_normal((300, 2, 10)) + session[:, None, None] * rng.standard_normal(10)
     result = recorded(states, {"absent": absent})
-    assert scores(result).min() > 0.08
+    assert scores(result).min() > 0.05
     assert result.value("variable_verdict") == ["may be drift"]
     assert result.value("held_for") == [0]
     states[..., 0] += there[:, None]

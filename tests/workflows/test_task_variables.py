@@ -44,8 +44,9 @@ def test_a_rate_network_from_files(tmp_path):
     f1, f2 = np.array(found["decoding"]["value"])
     assert max(f1[:2].max(), f2[:8].max()) < 0.05
     assert f1[2:].min() > 0.99
-    assert found["decodable_from"]["value"] == [40, 160]
-    assert found["held_for"]["value"] == [120, 20]
+    assert found["decodable_from"]["value"] == [2, 8]
+    assert found["decodable_from_dt"]["value"] == [40, 160]
+    assert (found["held_for"]["value"], found["held_for_dt"]["value"]) == ([6, 1], [120, 20])
     pd.DataFrame(stimuli.T[:79], columns=["f1", "f2"]).to_csv(table)
     assert "'f1' has 79 rows, and there are 80 trials" in cli_error(*command)
 
@@ -74,6 +75,7 @@ def test_the_report_and_the_dataset_name_the_variables(tmp_path):
     result = explain_memory(SUMS, data=INPUTS, variables=table, dt=0.5, noise=0.05, **QUICK)
     page = result.page()
     assert "is not used by the outputs" in page.finding
+    assert "from time 0.5 to 2.5" in page.finding
     assert "--noise 0.05" in str(page.sections[1])
     for panel in (*page.sections[0].panels, *page.sections[1].panels, *page.sections[3].panels):
         axes = panel.draw()
@@ -118,7 +120,9 @@ def test_the_table_is_for_all_trials_when_some_are_used():
 
 def test_each_site_has_its_own_verdict():
     both = from_function(lambda x: {"now": x, "sum": x.cumsum(axis=1)}, input_size=2)
-    result = explain_memory(both, site="*", data=INPUTS, variables=VARIABLES, **QUICK)
+    result = explain_memory(both, site="*", data=INPUTS, variables=VARIABLES, dt=20, **QUICK)
+    assert result.value("held_for_per_site") == [[0, 0], [4, 4]]
+    assert result.value("held_for_per_site_dt") == [[0, 0], [80, 80]]
     assert result.value("variable_verdict_per_site") == [["in the input"] * 2, ["held"] * 2]
     assert result.page().finding.startswith("used is held at sum.")
     assert result.to_xarray()["site_decoding"].sel(site="sum", variable="used", step=5) > 0.99

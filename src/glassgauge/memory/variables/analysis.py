@@ -39,7 +39,6 @@ def analyse_variables(
     noisy: Mapping[str, Recording] | None = None,
     has_inputs: bool = True,
     washout: int | None = None,
-    dt: float = 1.0,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> dict[str, Result]:
@@ -82,7 +81,7 @@ def analyse_variables(
         if progress:
             progress("decoding the variables", done, len(sites))
         runs = recordings[site], noisy[site] if noisy else None, untrained.pop(site, None)
-        own = _at_site(source.studying(site), *runs, decoder, from_input, dt, seed)
+        own = _at_site(source.studying(site), *runs, decoder, from_input, seed)
         found[site] = combined("memory", shared, own)
     if progress:
         progress("decoding the variables", len(sites), len(sites))
@@ -96,7 +95,6 @@ def _at_site(
     untrained: Recording | None,
     decoder: Decoder,
     from_input: Curve | None,
-    dt: float,
     seed: int,
 ) -> Result:
     trials, variables = decoder.trials, decoder.variables
@@ -130,7 +128,7 @@ def _at_site(
             _verdicts(held, decoder.orders), "estimate", dims=("variable",)
         ),
         **{name: estimate(curve.value, curve.error) for name, curve in curves.items()},
-        **_durations(curves, found, trials, dt),
+        **_durations(curves, found, trials),
     }
     arrays = {
         "cross_decoding": LabelledArray(
@@ -179,16 +177,14 @@ def _verdicts(found: Holding, orders: list[Order]) -> list[str]:
     return list(map(verdict, range(len(orders))))
 
 
-def _durations(
-    curves: dict[str, Curve], found: Findings, trials: Trials, dt: float
-) -> dict[str, Measure]:
+def _durations(curves: dict[str, Curve], found: Findings, trials: Trials) -> dict[str, Measure]:
     """An error is how far a time moves when the whole curve is moved by one of its own."""
-    times = trials.steps * dt
+    times = trials.steps
 
     def spans(name: str, shift: float) -> Floats:
         now = holding(curves[name], found, curves.get("decoding_from_input"), shift)
         when = np.where(now.decodable, times, np.nan)
-        lasting = now.held.sum(axis=1) * trials.stride * dt
+        lasting = now.held.sum(axis=1) * trials.stride
         return np.array([np.fmin.reduce(when, axis=1), np.fmax.reduce(when, axis=1), lasting])
 
     def timed(name: str) -> list[Measure]:
@@ -196,7 +192,7 @@ def _durations(
         gaps = np.abs([spans(name, -1), spans(name, 1)] - values)
         # Where it is lost altogether, its time is anyone's guess.
         errors = np.nan_to_num(gaps, nan=np.ptp(times) / 2).mean(axis=0)
-        return list(map(estimate, values, np.hypot(errors, (trials.stride - 1) * dt / 2)))
+        return list(map(estimate, values, np.hypot(errors, (trials.stride - 1) / 2)))
 
     measures = dict(
         zip(("decodable_from", "decodable_until", "held_for"), timed("decoding"), strict=True)

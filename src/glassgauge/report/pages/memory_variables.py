@@ -65,6 +65,7 @@ def over_sites(page: Page, result: Result, parts: dict[str, Result]) -> Page:
     meanings = {
         "variable_verdict_per_site": text.DECODING["variable_verdict"],
         "held_for_per_site": text.DECODING["held_for"],
+        "held_for_per_site_dt": text.IN_DT,
     }
     section = Section("The task's variables", shown, panels, rows(result, meanings), table=table)
     return replace(
@@ -92,7 +93,8 @@ def _cells(result: Result, index: int) -> list[Cell]:
     turns = {True: f"turns {angle:.0f}°", False: "stays put", None: "unclear" * (verdict == "held")}
     unsure = "not tested" if "variable_used" not in result.measures else "unclear" * bool(span)
     lasting = own("held_for")
-    doubt = f" ± {lasting.error:.2g}" if lasting.value and lasting.error else ""
+    error = (lasting.error or 0) * (result.inputs.get("dt") or 1)
+    doubt = f" ± {error:.2g}" if lasting.value and error else ""
     return [
         Cell(own("variables").value),
         Cell(verdict, _STYLES.get(verdict, "mended")),

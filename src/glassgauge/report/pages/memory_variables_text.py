@@ -5,6 +5,7 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.report.text import count
 
+IN_DT = "The same in the units of --dt."
 DECODING = {
     "variables": "The variables that were decoded.",
     "variable_verdict": "Held, in the input, through others, may be drift, or not found.",
@@ -14,11 +15,16 @@ DECODING = {
     "decoding_untrained": "The same from an untrained twin.",
     "decoding_at_noise": "The same with noise.",
     "decoding_beyond_others": "The same for what the other variables leave of it.",
-    "decodable_from": "The first time at which it can be read.",
-    "decodable_until": "The last such time.",
-    "held_for": "How long in all it can be read better than from the present input.",
-    "held_for_at_noise": "The same with noise.",
-    "held_for_untrained": "The same for an untrained twin.",
+    "decodable_from": "The first step at which it can be read.",
+    "decodable_from_dt": IN_DT,
+    "decodable_until": "The last such step.",
+    "decodable_until_dt": IN_DT,
+    "held_for": "For how many steps it can be read better than from the present input.",
+    "held_for_dt": IN_DT,
+    "held_for_at_noise": "For how many with noise.",
+    "held_for_at_noise_dt": IN_DT,
+    "held_for_untrained": "For how many in an untrained twin.",
+    "held_for_untrained_dt": IN_DT,
 }
 GEOMETRY = {
     "direction_stability": "The mean cosine between its directions at two steps where it is held.",
@@ -82,12 +88,12 @@ def usual_score(result: Result, index: int) -> Measure:
     """The middle one of its scores where it is held, or else can be read, or else anywhere."""
     decoding = result.measures["decoding"]
     scores, steps = decoding.array[index], np.array(result.inputs["decoding_steps"])
-    times, chosen = steps * (result.inputs.get("dt") or 1), np.isfinite(scores)
+    chosen = np.isfinite(scores)
     first, last = (result.value(f"decodable_{end}")[index] for end in ("from", "until"))
     if (held := result.arrays["held_steps"].values[index] > 0).any():
         chosen = held
     elif first is not None:
-        chosen &= (first <= times) & (times <= last)
+        chosen &= (first <= steps) & (steps <= last)
     if not len(at := np.flatnonzero(chosen)):
         return Measure(None, "estimate")
     middle = at[np.argsort(scores[at])[(len(at) - 1) // 2]]
@@ -104,14 +110,15 @@ def score_text(score: float) -> str:
     return f"{round(score, digits) + 0.0:g}"
 
 
-def time_text(result: Result, time: float) -> str:
-    return f"{time:,.6g}" if result.inputs.get("dt") else f"{round(time):,}"
+def time_text(result: Result, steps: float) -> str:
+    """In the units of --dt, if that was given."""
+    return f"{steps * dt:,.6g}" if (dt := result.inputs.get("dt")) else f"{round(steps):,}"
 
 
-def _lasting(result: Result, time: float) -> str:
+def _lasting(result: Result, steps: float) -> str:
     if result.inputs.get("dt"):
-        return f"{time_text(result, time)} units of time"
-    return count(round(time), "step")
+        return f"{time_text(result, steps)} units of time"
+    return count(round(steps), "step")
 
 
 def _of_one(result: Result, index: int) -> str:

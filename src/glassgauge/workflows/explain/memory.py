@@ -89,7 +89,7 @@ def explain_memory(
 
     `variables` say what each trial is about: a file, a dict or a DataFrame, with a value for each
     trial or each step. They are decoded from the state at each step, and then `activations` need no
-    `data`. `dt` is how long a step lasts, and puts times in those units.
+    `data`. `dt` is how long a step lasts, and gives each time a twin `NAME_dt` in those units.
 
     `influence` also replaces single inputs and reruns the network, to show what it depends on.
 
@@ -184,7 +184,6 @@ def memory_on_task(
         noisy=noisy,
         has_inputs=has_inputs,
         washout=washout,
-        dt=trials.dt or 1.0,
         seed=job.seed,
         progress=progress,
     )

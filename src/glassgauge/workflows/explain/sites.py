@@ -53,6 +53,9 @@ def _gathered(results: Mapping[str, Result]) -> Result:
         for name in ("variable_verdict", "held_for"):
             own = [result.measures[name] for result in each]
             measures[f"{name}_per_site"] = stacked(own, (len(sites),), ("site",))
+        if "held_for_dt" in each[0].measures:
+            own = [result.measures["held_for_dt"] for result in each]
+            measures["held_for_per_site_dt"] = stacked(own, (len(sites),), ("site",))
         scores = np.array([result.measures["decoding"].array for result in each])
         arrays["site_decoding"] = LabelledArray(scores, ("site", "variable", "step"), "estimate")
     return Result("", measures, inputs | {"sites": sites}, arrays, _warnings(results))

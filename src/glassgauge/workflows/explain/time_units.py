@@ -13,6 +13,11 @@ IN_STEPS = (
     "fixed_point_time_constant",
     "mode_time_constant_median",
     "mode_time_constant_longest",
+    "decodable_from",
+    "decodable_until",
+    "held_for",
+    "held_for_at_noise",
+    "held_for_untrained",
 )
 
 

@@ -16,7 +16,7 @@ class VariableOptions(Options):
         otherwise=False,
     )
     dt: float | None = option(
-        "How long a step lasts, in your own units. Times and time constants come in those.",
+        "How long a step lasts, in your own units. Times come in those too, as NAME_dt.",
         typed=float | None,
         metavar="TIME",
         otherwise="times are in steps",
