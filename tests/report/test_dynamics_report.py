@@ -61,3 +61,8 @@ def test_the_figures_show_every_point_and_the_saddles_directions():
         assert np.abs(ends[1] - ends[0]).argmax() == np.abs(ends.mean(axis=0)).argmin()
     spectra = plots.plot_fixed_points(result).collections
     assert sum(len(each.get_offsets()) for each in spectra) == 2 * 12
+
+
+def test_a_time_says_its_units():
+    flip = explain_dynamics({"W_h": [[-2]]}, activation="tanh", dt=600)
+    assert "period 2 steps (1,200 in the units of --dt)" in flip.page().finding

@@ -76,7 +76,8 @@ def _state_space(result: Result) -> Section:
     text = (
         f"The search started from the {result.inputs['states_visited']:,} states that "
         f"{_RUNS[result.inputs['explored_by']]} led to, and from mixtures of them. Figures show "
-        f"{len(result.arrays['trajectories'].values):,} of those states."
+        f"{len(result.arrays['trajectories'].values):,} of those states, as they ran: only the "
+        "marks and the flow belong to the held input."
     )
     if len(holds) > _MOST_HOLDS_DRAWN:
         text += (
@@ -183,7 +184,7 @@ def _points(result: Result) -> Section:
         return [Cell(text) for text in texts]
 
     columns = ["point", "held input", "kind", "radius", "time constant", "visited"]
-    text = f"Times are in {'steps' if result.inputs['dt'] is None else 'the units of --dt'}."
+    text = "A time constant is that of the mode with the largest eigenvalue."
     if total > _MOST_ROWS:
         text += f" The table has the first {_MOST_ROWS} of {total:,} points, and result.json all."
     return Section(

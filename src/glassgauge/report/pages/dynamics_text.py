@@ -93,11 +93,17 @@ def found_under(result: Result, hold: int) -> str:
 
 
 def time_text(result: Result, name: str, index: int) -> str:
-    """In the units of --dt if that was given, and otherwise in steps."""
+    """In steps, and in the units of --dt too if that was given."""
+    if (steps := result.value(name)[index]) is None:
+        return "too long to tell"
+    text = f"{_time(steps)} steps"
     if timed := result.value(f"{name}_dt"):
-        return value_text(timed[index], 3)
-    steps = result.value(name)[index]
-    return "too long to tell" if steps is None else f"{value_text(steps, 3)} steps"
+        text += f" ({_time(timed[index])} in the units of --dt)"
+    return text
+
+
+def _time(time: float) -> str:
+    return f"{time:,.0f}" if 999 < time < 1e7 else value_text(time, 3)
 
 
 def condition(result: Result, hold: int) -> str:
