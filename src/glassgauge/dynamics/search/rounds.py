@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.typing import Floats
+from glassgauge.dynamics.search import kinks
 from glassgauge.dynamics.search.descent import LARGEST_WHOLE, descend
 from glassgauge.dynamics.search.distinct import FixedSet, fixed_sets, spaced
 from glassgauge.dynamics.search.held import HeldNetwork, lengths
@@ -40,7 +41,7 @@ def search(network: HeldNetwork, likely: Floats, effort: Effort, rng: np.random.
     still = stalled = np.zeros((0, network.size))
     sets: list[FixedSet] = []
     starts = np.vstack([likely, mixtures(network, still, effort.starts, rng)])
-    speeds = lengths(network.motion(starts))
+    speeds = lengths(network.motion(starts[len(likely) :]))
     usual_speed = np.quantile(np.nan_to_num(speeds, posinf=0), 0.9)
     for _ in range(effort.rounds):
         ends, known = descend(network, starts), len(sets)
@@ -64,7 +65,13 @@ def search(network: HeldNetwork, likely: Floats, effort: Effort, rng: np.random.
     if len(more):
         sets = fixed_sets(network, np.vstack([still, more]))
     slow = ends.stalled & (ends.speeds < min(_SLOW * usual_speed, _SHORT_STEP * network.extent))
-    return Found(sets, _distinct_minima(network, ends.states[slow]), is_unfinished)
+    minima = _distinct_minima(network, ends.states[slow])
+    if effort.slow_points:
+        minima, more = _off_kinks(network, minima, jacobians, rng)
+        minima = _distinct_minima(network, minima)
+        if len(more):
+            sets = fixed_sets(network, np.vstack([*(each.members for each in sets), more]))
+    return Found(sets, minima, is_unfinished)
 
 
 def mixtures(network: HeldNetwork, found: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -88,17 +95,34 @@ def _follow_flow(network: HeldNetwork, most: int) -> Floats:
 
     Where nearly shut gates make the state creep, running on takes too long and Newton overshoots.
     """
-    point = network.dynamics.initial_state[None]
+    point, fastest = network.dynamics.initial_state[None], 0.0
     for _ in range(most):
         motion = network.motion(point)
         if network.is_still(point, motion)[0]:
-            return point
+            # Far enough out, a steady drift passes for rounding.
+            return point if lengths(motion)[0] < 0.1 * fastest or not fastest else point[:0]
+        fastest = max(fastest, lengths(motion)[0])
         shift = 0.3 * lengths(motion)[0] * np.eye(network.size)
         try:
             point = point + np.linalg.solve(shift - network.slopes(point)[0].T, motion[0])
         except np.linalg.LinAlgError:
             break
     return point[:0]
+
+
+def _off_kinks(
+    network: HeldNetwork, points: Floats, jacobians: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The points, with those that stalled on a kink moved on: the slow ones, and the fixed."""
+    stuck = np.flatnonzero(kinks.are_on_kinks(network, points))
+    stuck = stuck[::-1][: jacobians // kinks.JACOBIANS]  # The quickest are the most in doubt.
+    if not len(stuck):
+        return points, points[:0]
+    moved = np.array([kinks.past_kinks(network, point, rng) for point in points[stuck]])
+    ends = descend(network, moved, most=_CAREFUL_STEPS, careful=True, merging=False)
+    points, is_slower = points.copy(), ends.speeds < lengths(network.motion(points[stuck]))
+    points[stuck[is_slower]] = ends.states[is_slower]
+    return np.delete(points, stuck[ends.fixed], axis=0), ends.states[ends.fixed]
 
 
 def _distinct_minima(network: HeldNetwork, points: Floats) -> Floats:
