@@ -107,3 +107,34 @@ def test_what_has_no_step_is_refused():
 def test_bad_options(tmp_path, flags, complaint):
     glassgauge.save_model(LATCH, tmp_path / "latch.safetensors")
     assert complaint in cli_error("dynamics", tmp_path / "latch.safetensors", *flags)
+
+
+def test_rates_in_hertz_are_reached_without_data():
+    def step(h, x):
+        return 0.5 * h + 50 / (1 + np.exp(-(h + x - 50) / 10))
+
+    result = explain_dynamics(from_step(step, initial_state=np.zeros(1), input_size=1))
+    points = np.sort(result.arrays["fixed_points"].values[:, 0])
+    assert points == pytest.approx([0.719, 50, 99.281], abs=1e-3)
+
+
+def test_a_network_that_random_states_saturate_still_has_its_input():
+    tiny = from_step(lambda h, x: 1e-6 * np.tanh(2e6 * h + x), initial_state=[0.0], input_size=1)
+    assert explain_dynamics(tiny, hold=2).inputs["explored_by"] == "pulses"
+
+
+def test_holds_keep_their_digits_and_need_an_input():
+    holds = ["0.50001,0", "0.50002,0"]
+    assert explain_dynamics(LATCH, hold=holds).value("held_input") == holds
+    with pytest.raises(InputError, match="leave out --hold"):
+        explain_dynamics({"W_h": W}, activation="tanh", hold=1)
+
+
+def test_a_rotation_is_not_stable():
+    turn = np.array([[np.cos(0.3), -np.sin(0.3)], [np.sin(0.3), np.cos(0.3)]])
+    assert explain_dynamics(Rnn(turn, [1, 0])).value("fixed_point_stable") == [False]
+
+
+def test_a_steady_drift_in_float32_has_no_fixed_point():
+    drift = from_step(lambda h, x: h + x + 5e-4, initial_state=torch.zeros(1), input_size=1)
+    assert explain_dynamics(drift).value("fixed_point_count") == 0

@@ -36,6 +36,7 @@ def test_an_integrator_is_a_line_attractor():
     line = result.arrays["line_attractors"].values[0] @ ways
     assert np.abs(line[:, 1:]).max() < 1e-9
     assert np.ptp(line[:, 0]) == pytest.approx(result.value("line_attractor_length")[0])
+    assert np.abs(line).max() < 100, "It ends where the runs do."
     assert "1 line attractor, made of fixed points" in result.page().finding
 
 
@@ -88,9 +89,29 @@ def test_chaos_is_not_a_cycle():
 
 def test_a_network_that_takes_small_steps_has_its_cycle():
     def step(h, _):
-        return h + 0.01 * (h * (1 - np.linalg.norm(h, axis=1, keepdims=True)) + h[:, ::-1] * [-1, 1])
+        return h + 0.01 * (
+            h * (1 - np.linalg.norm(h, axis=1, keepdims=True)) + h[:, ::-1] * [-1, 1]
+        )
 
     result = explain_dynamics(from_step(step, initial_state=np.array([0.1, 0]), input_size=0))
     assert (counts(result), result.value("long_run")) == ([1, 0, 0, 1], ["cycles"])
     period = result.measures["cycle_period"]
     assert abs(period.value[0] - 2 * np.pi / np.arcsin(0.01)) <= period.error[0] < 2
+
+
+def test_a_stall_on_a_kink_is_not_a_slow_point():
+    rng = np.random.default_rng(16)
+    weights, biases = 0.12 * rng.standard_normal((24, 24)), 0.1 * rng.standard_normal(24)
+    model = Rnn(weights + 0.7 * np.eye(24), np.ones(24), b_h=biases, activation="relu")
+    result = explain_dynamics(model, data=np.zeros((1, 30, 1)))
+    # BFGS, with the ReLU rounded off, goes from each of five stalls to one of these.
+    assert result.value("slow_point_speed") == pytest.approx([0.026, 0.0557], rel=0.02)
+
+
+def test_a_run_does_not_rest_on_a_saddle():
+    assert explain_dynamics(Rnn(np.diag([1.1, 0.5]), [0, 1])).value("long_run") == ["grows"]
+
+
+def test_a_start_where_the_step_is_undefined_has_not_grown():
+    root = from_step(lambda h, x: np.sqrt(h + x**2), initial_state=[1.0], input_size=1)
+    assert explain_dynamics(root).value("long_run") == ["rests"]

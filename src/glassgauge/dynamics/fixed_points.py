@@ -110,7 +110,7 @@ def described(dynamics: Dynamics, found: Sequence[Modes]) -> Result:
     each, modes = ("fixed_point",), ("fixed_point", "jacobian_mode")
     stable_kind = kind(1.0 * (np.abs(radii - 1) <= doubt))
     measures = {
-        "fixed_point_stable": Measure(radii < 1, stable_kind, dims=each),
+        "fixed_point_stable": Measure(radii < 1 - doubt.clip(max=MARGINAL), stable_kind, dims=each),
         "fixed_point_radius": Measure(radii, kind(doubt, radii), doubt, each),
         "fixed_point_time_constant": Measure(
             times[:, 0], kind(time_errors, times[:, 0]), time_errors, each

@@ -23,12 +23,12 @@ class Hold(NamedTuple):
     values: Floats  # (inputs,)
 
 
-def hold_of(values: Floats) -> Hold:
+def hold_of(values: Floats, digits: int = 4) -> Hold:
     """
     >>> hold_of(np.array([0.5, 0])).label, hold_of(np.zeros(3)).label
     ('0.5,0', '0')
     """
-    shown = ",".join(f"{value + 0:.4g}" for value in values[:_MOST_SHOWN])
+    shown = ",".join(f"{value + 0:.{digits}g}" for value in values[:_MOST_SHOWN])
     return Hold(shown + ",…" * (len(values) > _MOST_SHOWN) if values.any() else "0", values)
 
 
@@ -68,7 +68,7 @@ def given_holds(
     if tokens is not None:
         holds = [_named_token(item, dynamics, tokens, kinds or 0) for item in items]
     else:
-        holds = [hold_of(_row(item, dynamics.input_size)) for item in items]
+        holds = [hold_of(_row(item, dynamics.input_size), digits=7) for item in items]
     return list({hold.values.tobytes(): hold for hold in holds}.values())
 
 

@@ -69,9 +69,11 @@ def free_visits(dynamics: Dynamics, pace: int, rng: np.random.Generator) -> Visi
     return _bounded(runs.reshape(len(places), -1), places // steps, places, first, pace)
 
 
-def scattered(dynamics: Dynamics, count: int, rng: np.random.Generator) -> Floats:
+def scattered(
+    dynamics: Dynamics, count: int, rng: np.random.Generator, span: tuple[float, float] = (0.05, 2)
+) -> Floats:
     """States around the network's first, near and far."""
-    sizes = np.geomspace(0.05, 2, count)[:, None]
+    sizes = np.geomspace(*span, count)[:, None]
     return dynamics.initial_state + sizes * rng.standard_normal((count, dynamics.state_size))
 
 
@@ -83,7 +85,8 @@ def own_pace(dynamics: Dynamics, rng: np.random.Generator) -> int:
 def is_deaf(dynamics: Dynamics, rng: np.random.Generator) -> bool:
     """Whether it has no input, or one that changes nothing."""
     states = scattered(dynamics, 32, rng)
-    inputs = np.geomspace(0.1, 100, 32)[:, None] * rng.standard_normal((32, dynamics.input_size))
+    states[1::2] = dynamics.initial_state  # Random states may all saturate it.
+    inputs = np.geomspace(0.1, 1e4, 32)[:, None] * rng.standard_normal((32, dynamics.input_size))
     moved, unmoved = (dynamics.step(states, given) for given in (inputs, 0 * inputs))
     return np.array_equal(moved, unmoved, equal_nan=True)
 

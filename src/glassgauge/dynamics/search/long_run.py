@@ -33,6 +33,9 @@ class LongRun:
 @np.errstate(all="ignore")
 def run_on(network: HeldNetwork, starts: Floats, pace: int) -> LongRun:
     """Run from each start, for twice as long each time, until it is clear what becomes of it."""
+    # A random start may lie where the step is undefined, as a negative rate does. That's no growth.
+    if (is_defined := ~np.isnan(network.step(starts)).any(axis=1)).any():
+        starts = starts[is_defined]
     states, ends, fates, cycles = starts, [starts[:0]], set(), list[Cycle]()
     for doubling in range(_DOUBLINGS + 1):
         samples = _SAMPLES * 2 ** max(doubling - 1, 0)

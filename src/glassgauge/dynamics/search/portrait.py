@@ -6,8 +6,9 @@ import numpy as np
 
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.exploring.visits import scattered
-from glassgauge.dynamics.linearised import MARGINAL, Modes, modes_at
-from glassgauge.dynamics.search.distinct import FixedSet
+from glassgauge.dynamics.linearised import MARGINAL, Modes, modes_at, solved
+from glassgauge.dynamics.search.descent import descend
+from glassgauge.dynamics.search.distinct import FixedSet, spaced
 from glassgauge.dynamics.search.held import HeldNetwork, lengths
 from glassgauge.dynamics.search.line_attractors import Curve, line_attractors
 from glassgauge.dynamics.search.long_run import LongRun, run_on
@@ -17,6 +18,9 @@ from glassgauge.sources.dynamics import Dynamics
 _STARTS, _STARTING_WORK = 800, 2.5e8  # A start is counted as the state's size squared.
 _ROUNDS, _JACOBIANS_WORK = 6, 3e10
 _RUNS, _MOST_STATES = 32, 3_000
+_SHAKE, _FAR = 1e-3, (10, 300)
+#: A point that a steady push moves so many times as far may be part of a line.
+_MOST_GIVE = 1e4
 #: On a curve that drifts by less of its length in a step, fixed points can't be told apart.
 _NO_DRIFT = 1e-8
 
@@ -81,13 +85,17 @@ def portrait(
     has_index_sum: bool,
 ) -> Portrait:
     visited = visited[rng.permutation(len(visited))[:_MOST_STATES]]
-    starts = np.vstack([visited[: _RUNS // 2], scattered(dynamics, _RUNS // 2, rng)])
+    # Shaken, or a run that began on a saddle or was headed straight for one would rest there.
+    shake = _SHAKE * visited.std(axis=0).mean() * rng.standard_normal(visited[: _RUNS // 2].shape)
+    starts = np.vstack([visited[: _RUNS // 2] + shake, scattered(dynamics, _RUNS // 2, rng)])
     long_run = run_on(HeldNetwork(dynamics, held, starts), rng.permutation(starts), pace)
     # The data may keep to one basin, and then where the runs ended shows how large the rest is.
     ends = np.repeat(long_run.ends, len(visited) // (4 * _RUNS) + 1, axis=0)
     network = HeldNetwork(dynamics, held, np.vstack([visited, ends]))
     centres = [cycle.states.mean(axis=0) for cycle in long_run.cycles]
     likely = np.vstack([dynamics.initial_state, network.centre, *centres, long_run.ends])
+    if not has_index_sum:  # Nothing bounds its states, which may be rates in Hz.
+        likely = np.vstack([likely, _far_points(network, rng)])
     effort = usual_effort(network.size)
     found = search(network, likely, effort, rng)
     if (
@@ -125,6 +133,15 @@ def portrait(
         _index(network, found) if applies else None,
         found.is_unfinished,
     )
+
+
+def _far_points(network: HeldNetwork, rng: np.random.Generator) -> Floats:
+    """The lone fixed points that far starts lead to. A line is followed only as far as runs go."""
+    ends = descend(network, scattered(network.dynamics, _RUNS, rng, _FAR))
+    points = ends.states[ends.fixed]
+    points, push = points[spaced(points, 0.01 * network.extent)], rng.standard_normal(network.size)
+    gives = [lengths(solved(network.slopes(point[None])[0], push)) for point in points]
+    return np.asarray(points[np.array(gives) < _MOST_GIVE * lengths(push)])
 
 
 def _index(network: HeldNetwork, found: Found) -> int:

@@ -124,6 +124,8 @@ def _dynamics_of(
     tokens = sequences if isinstance(sequences, Tokens) else None
     if hold is not None:
         holds = given_holds(hold, dynamics, tokens, source.intake.vocabulary_size)
+        if sequences is None and any(each.values.any() for each in holds):
+            raise InputError("The network has no input that moves it, so leave out --hold.")
     else:
         holds = usual_holds(
             dynamics, sequences if data.is_given else None, reads_tokens=bool(tokens)
