@@ -15,6 +15,7 @@ MAPS = {
     "site_r2": ("Blues", "mean R² of this offset alone"),
     "site_influence": ("Oranges", "mean influence"),
 }
+_TOTALS = {"capacity_per_site": "capacity, summed over lags", "mean_r2_per_site": "mean R²"}
 #: Lag 0 is often hundreds of times the rest, so the colours are logarithmic, over this range.
 _RANGE = 1e3
 _MOST_LABELS = 24
@@ -56,7 +57,7 @@ def plot_site_totals(result: Result, ax: Axes | None = None, *, of: str | None =
     bars = None if errors is None else 2 * np.nan_to_num(errors)
     ax.errorbar(values, np.arange(len(values)), xerr=bars, fmt="o", color=style.BLUE)
     ax.axvline(0, color=style.FAINT, zorder=0)
-    ax.set(xlabel=of, ylim=(-0.5, len(values) - 0.5))
+    ax.set(xlabel=_TOTALS.get(of, of), ylim=(-0.5, len(values) - 0.5))
     return _with_sites(result, ax)
 
 

@@ -40,6 +40,8 @@ def axes_for(ax: Axes | None, size: tuple[float, float] = SIZE) -> Axes:
     """The given axes, or those of a new figure, in the house style."""
     if ax is None:
         ax = NotebookFigure(figsize=size, layout="constrained").add_subplot()
+        # Ticks such as 0.000125 would run into each other.
+        ax.ticklabel_format(scilimits=(-4, 6))
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(GREY)
     ax.tick_params(which="both", color=GREY, labelcolor=INK, labelsize=9)
