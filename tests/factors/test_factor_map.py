@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter
@@ -226,3 +229,17 @@ def test_a_networks_map_is_that_of_its_states_beside_a_twin():
     assert found.value("offsets") == given.value("offsets")
     assert found.value("r2") == pytest.approx(given.value("r2"), abs=1e-5)
     assert 0 < found.value("mean_r2_untrained") != found.value("mean_r2")
+
+
+def test_the_activations_are_let_go_without_the_cycle_collector(ids):
+    """Else a network's states are still in memory when its twin's are recorded."""
+    units = np.random.default_rng(0).standard_normal((2_000, 2))
+    factor_map(units.copy(), ids[:2_000], offsets="0-3", order=3)  # Compiling leaves cycles.
+    held = weakref.ref(units)
+    gc.disable()
+    try:
+        factor_map(units, ids[:2_000], offsets="0-3", order=3)
+        del units
+        assert held() is None
+    finally:
+        gc.enable()

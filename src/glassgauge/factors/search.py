@@ -101,19 +101,6 @@ def search(
     """A choice for each order from 1 up."""
     choices: list[Choice] = []
     singles: dict[OffsetSet, TableScore] = {}
-
-    def whole(wanted: Mapping[OffsetSet, Array], size: int) -> Iterator[TableScore]:
-        """Held out, `score` gives what the farthest offset adds, so its parent's score is added."""
-        if in_sample or size == 1:
-            grid = _SINGLE_SHRINKAGES[:0] if in_sample else _SINGLE_SHRINKAGES
-            yield from score(sample, wanted, grid, work, _STAGES[size - 1])
-            return
-        parents = singles
-        if size > 2:
-            parents = _joined(whole(_parents(wanted), size - 1))
-        for found in score(sample, wanted, _JOINT_SHRINKAGES, work, _STAGES[size - 1]):
-            yield found.after(parents[found.offsets[:-1]])
-
     for size in range(1, order + 1):
         earlier = choices[-1] if size > 2 else None
         if earlier is None:
@@ -121,7 +108,7 @@ def search(
         else:
             wanted = _grown(units_by_set(earlier.offsets, sample.live), offsets)
         choices.append(Choice(sample, offsets, size))
-        tables = whole(wanted if sample.live.size else {}, size)
+        tables = _whole(sample, wanted if sample.live.size else {}, size, singles, in_sample, work)
         if size == 1:
             singles |= _joined(tables)
             tables = iter(singles.values())
@@ -132,6 +119,26 @@ def search(
         if size > 1 and singles and not in_sample:
             choices[-1].sum_best_singles(list(singles.values()))
     return choices
+
+
+def _whole(
+    sample: Sample,
+    wanted: Mapping[OffsetSet, Array],
+    size: int,
+    singles: Mapping[OffsetSet, TableScore],
+    in_sample: bool,
+    work: Workers,
+) -> Iterator[TableScore]:
+    """Held out, `score` gives what the farthest offset adds, so its parent's score is added."""
+    if in_sample or size == 1:
+        grid = _SINGLE_SHRINKAGES[:0] if in_sample else _SINGLE_SHRINKAGES
+        yield from score(sample, wanted, grid, work, _STAGES[size - 1])
+        return
+    parents = singles
+    if size > 2:
+        parents = _joined(_whole(sample, _parents(wanted), size - 1, singles, in_sample, work))
+    for found in score(sample, wanted, _JOINT_SHRINKAGES, work, _STAGES[size - 1]):
+        yield found.after(parents[found.offsets[:-1]])
 
 
 def table_shares(
