@@ -12,6 +12,8 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SHARED_BY_KERNELS = ("jit.py", "simd.py", "exponential.py", "packed_product.py")
+
 
 def helper(function: Function) -> Function:
     """Let kernels call `function`. It stays plain Python elsewhere."""
@@ -43,5 +45,5 @@ def _folder_of(function: Callable[..., Any]) -> Path:
 
 @cache
 def _folder_digest(folder: Path) -> bytes:
-    sources = [Path(__file__), Path(__file__).with_name("simd.py"), *sorted(folder.rglob("*.py"))]
+    sources = [*map(Path(__file__).with_name, _SHARED_BY_KERNELS), *sorted(folder.rglob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 from numpy.typing import DTypeLike
 
@@ -28,6 +29,12 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
 
 def register(kind: type[LlvmType]) -> None:
     register_model(kind)(_Model)
+
+
+def has_wide_vectors() -> bool:
+    """Whether numba compiles for AVX-512, with its 32 registers of 16 floats."""
+    features = config.CPU_FEATURES
+    return "+avx512f" in (get_host_cpu_features() if features is None else features)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.influence.readings import Reading
 from glassgauge.influence.stretches import Ground, like, spans
 from glassgauge.sources.base import Source
+from glassgauge.sources.dynamics import Dynamics
 from glassgauge.sources.stepping import SteppedSource
 from glassgauge.sources.units import UnitSelection
 
@@ -45,6 +47,10 @@ class Restarts(Reruns):
     #: The units that are read, of a site that has more than its reading.
     units: Array
 
+    @cached_property
+    def _dynamics(self) -> Dynamics:
+        return self.source.reaching(self.sites).for_recording(self.ground.data)
+
     def run(
         self, part: slice, changes: Changes, readings: Sequence[Reading], steps: int
     ) -> list[Floats]:
@@ -53,7 +59,7 @@ class Restarts(Reruns):
         taken = ahead[:, :-1].copy()
         for step, donors in changes.items():
             taken[:, step] = donors
-        states = self.source.reaching(self.sites).scan(self.states[part], data, taken.T)
+        states = self._dynamics.scan(self.states[part], data, taken.T)
         states = states.swapaxes(0, 1).reshape(taken.size, -1)
         following, found = ahead[:, 1:].ravel(), []
         for reading in readings:

@@ -41,6 +41,10 @@ _COMPLEX_STEP = 1e-100
 
 
 def _with_slope(name: str, z: Array) -> tuple[Array, Array]:
+    if name in ("tanh", "sigmoid"):  # A complex tanh takes ten times as long as a real one.
+        rate = 2.0 if name == "tanh" else 1.0
+        decay = np.exp(-rate * np.abs(z))
+        return FUNCTIONS[name](z), decay * (rate / (1 + decay)) ** 2
     moved = FUNCTIONS[name](z + 1j * _COMPLEX_STEP)
     return moved.real, moved.imag / _COMPLEX_STEP
 

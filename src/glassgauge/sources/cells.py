@@ -12,7 +12,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.cells import CELLS
-from glassgauge.models.weights import redrawn
+from glassgauge.models.weights import narrowed, redrawn
 from glassgauge.sources.base import OUTPUT, Intake, Source
 from glassgauge.sources.dynamics import Dynamics
 from glassgauge.sources.stepping import SteppedSource
@@ -20,6 +20,10 @@ from glassgauge.sources.stepping import SteppedSource
 #: The methods through which a subclass could make a network compute something else.
 _FORWARD_PASS = ("advance", "scan", "step", "embed", "observe", "read")
 _WHOLE_RUN = ("whole_states", "states", "outputs")
+#: Steps times units. Fewer are done in float64 before a kernel has loaded.
+_WORTH_A_KERNEL = 2**21
+#: What an input must move a gate by, beside the gate's whole range, to keep four digits in float32.
+_FAINTEST, _LARGEST_DRIVE = 1e-3, 1e6
 
 
 def source_of(model: Rnn | RecurrentStack | Source) -> Source:
@@ -66,6 +70,11 @@ class StackDynamics(Dynamics):
             return mean
         return np.asarray(mean[: len(table)] @ table[: len(mean)])
 
+    def for_recording(self, data: Sequences) -> Dynamics:
+        if not (self.differentiates and _suits_float32(self.stack, data)):
+            return self
+        return _Float32Dynamics(self.stack)
+
     def scan(self, state: Floats, data: Sequences, places: Array) -> Floats:
         """A layer at a time, so that what feeds each is one large product."""
         if not self.differentiates:
@@ -79,6 +88,48 @@ class StackDynamics(Dynamics):
             below = parts[-1].reshape(places.size, -1)[:, : layer.hidden_size]
             start += layer.state_size
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
+class _Float32Dynamics(StackDynamics):
+    rounding = float(np.finfo(np.float32).eps)
+
+    def __init__(self, stack: RecurrentStack) -> None:
+        from glassgauge.sources.gated import Float32Layer  # Here, since numba is slow to load.
+
+        super().__init__(stack)
+        self._layers = [Float32Layer(layer) for layer in stack.layers]
+
+    def scan(self, state: Floats, data: Sequences, places: Array) -> Floats:
+        below, start, embedding = data.values[places.ravel()], 0, self.stack.embedding
+        parts: list[Array] = []
+        for layer in self._layers:
+            rows, size = np.arange(places.size), layer.cell.state_size
+            if below.ndim == 1:
+                below, rows = np.unique(below, return_inverse=True)
+                below = below if embedding is None else embedding[below]
+            table = layer.W_x.T[below] if below.ndim == 1 else below.astype("f4") @ layer.W_x.T
+            own = state[:, start : start + size]
+            parts.append(layer.scan(own, table, rows.reshape(places.shape)))
+            below = parts[-1].reshape(places.size, -1)[:, : layer.cell.hidden_size]
+            start += size
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
+def _suits_float32(stack: RecurrentStack, data: Sequences) -> bool:
+    """Whether it is gated and was trained in float32, with enough data and no input too faint."""
+    if len(data) * sum(layer.hidden_size for layer in stack.layers) < _WORTH_A_KERNEL:
+        return False
+    for layer in stack.layers:
+        functions = (getattr(layer, name, None) for name in ("activation", "gate_activation"))
+        usual = tuple(functions) == ("tanh", "sigmoid") and getattr(layer, "reset_after", True)
+        if not (usual and narrowed(layer.W_h).dtype == np.float32):
+            return False
+    if data.is_tokens:
+        return True
+    gains = np.abs(stack.layers[0].W_x).max(axis=0)
+    with np.errstate(all="ignore"):
+        moves, largest = gains * data.values.std(axis=0), gains @ np.abs(data.values).max(axis=0)
+    return bool(largest < _LARGEST_DRIVE and np.all(moves[moves > 0] > _FAINTEST * (1 + largest)))
 
 
 def token_drive(stack: RecurrentStack, ids: Array) -> Floats:

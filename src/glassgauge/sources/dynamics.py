@@ -55,6 +55,10 @@ class Dynamics(ABC):
         counts = np.bincount(data.values.astype(np.intp), minlength=self.input_size)
         return np.asarray(counts / len(data))
 
+    def for_recording(self, data: Sequences) -> "Dynamics":
+        """The same network, perhaps with a quicker `scan` for this data, at its own `rounding`."""
+        return self
+
     def scan(self, state: Floats, data: Sequences, places: Array) -> Floats:
         """The states (time, sequences, state) that follow, at places (time, sequences)."""
         states = np.empty((len(places), *state.shape))

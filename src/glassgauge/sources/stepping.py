@@ -38,7 +38,7 @@ class SteppedSource(Source):
     def batches(
         self, data: Sequences, sites: Sequence[str], noise: Noise | None
     ) -> Iterator[Batch]:
-        stepper = _Stepper(self.reaching(sites), data, noise)
+        stepper = _Stepper(self.reaching(sites).for_recording(data), data, noise)
         # A head over a large vocabulary is far wider than the state.
         most = max(4 * _NUMBERS_IN_A_STEP // max(self.sites[site] for site in sites), 1)
         for places, states in stepper.everywhere(whole=bool(noise) or not self.deterministic):
@@ -55,7 +55,7 @@ class SteppedSource(Source):
 
         Unless `patient`, None where most of a long sequence would have to be run step by step.
         """
-        dynamics = self.reaching(sites)
+        dynamics = self.reaching(sites).for_recording(data)
         stepper = _Stepper(dynamics, data, None, patient)
         wanted, back = np.unique(places - 1, return_inverse=True)
         saved = np.empty((len(wanted), dynamics.state_size))
