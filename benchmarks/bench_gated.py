@@ -16,7 +16,7 @@ from glassgauge.sources.cells import CellSource
 from harness import best_times, machine, print_table, product_rate, verdict
 
 INPUTS, SEQUENCES = 8, 64
-STEPS = {50: 2_048, 256: 1_024, 1_024: 256}
+STEPS = {50: 2_048, 256: 1_024, 1_024: 768}
 
 
 def compare(kind, units):

@@ -1,4 +1,4 @@
-"""The float32 kernel against `Cell.advance` in float64, and when it is chosen."""
+"""The gated layers' kernel against `Cell.advance`, and when it may run in float32."""
 
 import numpy as np
 import pytest
@@ -8,13 +8,14 @@ from glassgauge.data.series import Series
 from glassgauge.data.tokens import Tokens
 from glassgauge.models import RecurrentStack
 from glassgauge.models.cells import ElmanCell, GruCell, LstmCell
-from glassgauge.sources import cells
+from glassgauge.sources import precision
 from glassgauge.sources.cells import CellSource
+from glassgauge.sources.recording import Recorder
 
 
 @pytest.fixture(autouse=True)
 def any_amount_of_data(monkeypatch):
-    monkeypatch.setattr(cells, "_WORTH_A_KERNEL", 0)
+    monkeypatch.setattr(precision, "_WORTH_A_KERNEL", 0)
 
 
 def layer(kind, inputs, units, rng, dtype=np.float32, scale=1.0, **settings):
@@ -29,8 +30,11 @@ def layer(kind, inputs, units, rng, dtype=np.float32, scale=1.0, **settings):
 
 
 def recorded(stack, data):
+    """At whatever precision the source prefers, since a summary asks for none."""
     source = CellSource(stack)
-    return source.record(data, [source.site])[source.site].states
+    recorder = Recorder(data, source.site, summary=lambda places, values: values)
+    source.run(data, [recorder])
+    return recorder.finish().states
 
 
 def in_float32(states):
@@ -39,13 +43,15 @@ def in_float32(states):
 
 @pytest.mark.parametrize("kinds", [(LstmCell,), (GruCell,), (GruCell, LstmCell)])
 @pytest.mark.parametrize(("sequences", "units"), [(1, 1), (5, 17), (6, 16), (20, 50)])
-def test_the_kernel_follows_the_layers_own_step(kinds, sequences, units):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_kernel_follows_the_layers_own_step(kinds, sequences, units, dtype):
     rng = np.random.default_rng(units)
-    layers = tuple(layer(kind, units if n else 3, units, rng) for n, kind in enumerate(kinds))
+    layers = tuple(layer(k, units if n else 3, units, rng, dtype) for n, k in enumerate(kinds))
     stack, inputs = RecurrentStack(layers), rng.standard_normal((sequences, 30, 3))
     states = recorded(stack, Series.of(inputs))
-    assert in_float32(states)
-    np.testing.assert_allclose(states, stack.states(inputs).reshape(-1, units), atol=2e-6)
+    assert in_float32(states) == (dtype is np.float32)
+    gap = np.abs(states - stack.states(inputs).reshape(-1, units)).max()
+    assert gap < 20 * np.finfo(dtype).eps
 
 
 @pytest.mark.parametrize("embedded", [False, True])
@@ -89,10 +95,14 @@ def test_what_float32_would_blur_stays_in_float64(kind, settings, offset, scales
     np.testing.assert_allclose(states, stack.states(inputs).reshape(-1, 6), atol=1e-11)
 
 
-def test_capacity_is_that_of_float64_well_within_its_error(monkeypatch):
+@pytest.mark.parametrize(("size", "rounded"), [(0.3, True), (0.02, False)])
+def test_capacity_is_that_of_float64_well_within_its_error(monkeypatch, size, rounded):
+    """Small inputs leave it nearly linear, with the older ones below float32's rounding."""
     rng = np.random.default_rng(3)
-    stack, series = RecurrentStack((layer(LstmCell, 1, 32, rng),)), rng.standard_normal(8_000)
-    single = memory.memory_on_data(stack, series).measures["capacity_total"]
-    monkeypatch.setattr(cells, "_WORTH_A_KERNEL", np.inf)
-    double = memory.memory_on_data(stack, series).measures["capacity_total"]
-    assert 0 < abs(single.value - double.value) < 0.1 * double.error
+    stack = RecurrentStack((layer(LstmCell, 1, 48, rng, scale=0.5),))
+    series = Series.of(size * rng.standard_normal((10_000, 1)))
+    assert in_float32(CellSource(stack).record(series, ["layer0"])["layer0"].states) == rounded
+    found = memory.memory_on_data(stack, series).measures["capacity_total"]
+    monkeypatch.setattr(precision, "_WORTH_A_KERNEL", np.inf)
+    plain = memory.memory_on_data(stack, series).measures["capacity_total"]
+    assert abs(found.value - plain.value) < 0.01 * plain.error

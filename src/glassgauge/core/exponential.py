@@ -1,47 +1,68 @@
-"""exp and tanh in float32, as plain arithmetic. Calls to the C library would not be vectorised."""
+"""exp and tanh for kernels, as plain arithmetic. Calls to the C library would not be vectorised.
+
+Each takes a float32 or a float64, and works to that precision.
+"""
 
 import math
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
+from llvmlite import ir
+from numba.extending import intrinsic, overload
 
 from glassgauge.core.jit import helper
 
-_F = np.float32
-_LOG2_E = _F(1 / math.log(2))
-# ln 2 in two parts. The first is short, so that its products with small integers are exact.
-_LN2_HIGH, _LN2_LOW = _F(355 / 512), _F(math.log(2) - 355 / 512)
-# Adding this rounds to an integer n, and leaves float32's exponent for 2ⁿ in the lowest bits.
-_ROUNDER = _F(1.5 * 2**23 + 127)
-_TAYLOR = tuple(_F(1 / math.factorial(power)) for power in range(7, 1, -1))
+# Beside a float64 a float32 becomes one, so these serve both.
+_ONE, _TWO = np.float32(1), np.float32(2)
 # e⁻⁶⁰ adds nothing to a sum that holds 1, and its products stay clear of the slow denormals.
-_REACH = _F(60)
+_REACH = np.float32(60)
+# ln 2 in two parts. The first is short, so that its products with small integers are exact.
+_LN2_HIGH, _LN2_LOW = 355 / 512, -2.1219444005469057e-4
+_TAYLOR_DEGREE = {32: 7, 64: 13}
 
 
 def _as_exponent(typing: Any, rounded: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(values[0], context.get_value_type(types.int32))
-        return builder.bitcast(builder.shl(bits, bits.type(23)), values[0].type)
+        bits = builder.bitcast(values[0], ir.IntType(rounded.bitwidth))
+        shifted = builder.shl(bits, bits.type(np.finfo(rounded.name).nmant))
+        return builder.bitcast(shifted, values[0].type)
 
-    return types.float32(types.float32), emit
+    return rounded(rounded), emit
 
 
 _power_of_two: Any = intrinsic(_as_exponent)
 
 
-@helper
 def _split(x: Any) -> tuple[Any, Any]:
     """(p, q) with eˣ = p·(1 + q), where p is a power of two. A NaN stays one."""
-    x = -_REACH if x < -_REACH else x
-    x = _REACH if x > _REACH else x
-    rounded = x * _LOG2_E + _ROUNDER
-    twos = rounded - _ROUNDER
-    rest = x - twos * _LN2_HIGH - twos * _LN2_LOW
-    a, b, c, d, e, f = _TAYLOR
-    series = ((((a * rest + b) * rest + c) * rest + d) * rest + e) * rest + f
-    return _power_of_two(rounded), series * rest * rest + rest
+    raise NotImplementedError("This runs only inside a kernel.")
+
+
+def _split_for(x: Any) -> Any:
+    real, layout = np.dtype(x.name).type, np.finfo(x.name)
+    log2_e, high, low = real(1 / math.log(2)), real(_LN2_HIGH), real(_LN2_LOW)
+    # Adding this rounds to an integer n, and leaves the exponent for 2ⁿ in the lowest bits.
+    rounder = real(1.5 * 2**layout.nmant + layout.maxexp - 1)
+    powers = range(_TAYLOR_DEGREE[x.bitwidth], 1, -1)
+    first, *others = (real(1 / math.factorial(power)) for power in powers)
+    terms = np.array(others)
+
+    def split(x: Any) -> tuple[Any, Any]:
+        x = -_REACH if x < -_REACH else x
+        x = _REACH if x > _REACH else x
+        rounded = x * log2_e + rounder
+        twos = rounded - rounder
+        rest, series = x - twos * high - twos * low, first
+        for term in range(len(terms)):
+            series = series * rest + terms[term]
+        return _power_of_two(rounded), series * rest * rest + rest
+
+    return split
+
+
+overload(_split, jit_options={"error_model": "numpy", "forceinline": True}, strict=False)(
+    _split_for
+)
 
 
 @helper
@@ -54,5 +75,10 @@ def exp(x: Any) -> Any:
 def tanh(x: Any) -> Any:
     """Through e²ˣ − 1, which keeps the digits of a small x."""
     power, excess = _split(x + x)
-    less_one = power * excess + (power - _F(1))
-    return less_one / (less_one + _F(2))
+    less_one = power * excess + (power - _ONE)
+    return less_one / (less_one + _TWO)
+
+
+@helper
+def sigmoid(x: Any) -> Any:
+    return _ONE / (_ONE + exp(-x))

@@ -1,4 +1,4 @@
-"""Many products with one float32 matrix, inside a kernel.
+"""Many products with one matrix, of float32 or float64, inside a kernel.
 
 BLAS copies the matrix into panels at every call, which for a few dozen rows takes a third of the
 time. A recurrent layer uses the same matrix at every step, so here it is packed once.
@@ -11,23 +11,23 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike
 
 from glassgauge.core import simd
 from glassgauge.core.jit import helper
 from glassgauge.core.typing import Array
 
 #: A tile of the result stays in registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
-LANES = 16 if simd.has_wide_vectors() else 8
-ROWS, _VECTORS = 6, LANES // 4
-COLUMNS = _VECTORS * LANES
+VECTOR_BYTES, _VECTORS = (64, 4) if simd.has_wide_vectors() else (32, 2)
+_ROWS = 6
 
 
-def packed(matrix: Array) -> Array:
-    """(panel, inner, COLUMNS) for a matrix (inner, columns), with zeros past its last column."""
-    inner, columns = matrix.shape
-    panels = simd.aligned_zeros((-(-columns // COLUMNS), inner, COLUMNS), np.float32)
-    for panel, start in zip(panels, range(0, columns, COLUMNS), strict=True):
-        panel[:, : columns - start] = matrix[:, start : start + COLUMNS]
+def packed(matrix: Array, dtype: DTypeLike) -> Array:
+    """(panel, inner, column) for a matrix (inner, columns), with zeros past its last column."""
+    (inner, columns), width = matrix.shape, _VECTORS * VECTOR_BYTES // np.dtype(dtype).itemsize
+    panels = simd.aligned_zeros((-(-columns // width), inner, width), dtype)
+    for panel, start in zip(panels, range(0, columns, width), strict=True):
+        panel[:, : columns - start] = matrix[:, start : start + width]
     return panels
 
 
@@ -44,9 +44,12 @@ def _tile_of(rows: int) -> Any:
             for kind, value in zip(signature.args[:3], values[:3], strict=True)
         )
         row, column, ahead = values[3:]
-        index, flag, vector = row.type, ir.IntType(32), ir.VectorType(ir.FloatType(), LANES)
+        real, index, flag = signature.args[0].dtype, row.type, ir.IntType(32)
+        lanes, in_a_line = (8 * size // real.bitwidth for size in (VECTOR_BYTES, simd.CACHE_LINE))
+        vector = ir.VectorType(context.get_value_type(real), lanes)
+        name = f"llvm.fmuladd.v{lanes}f{real.bitwidth}"
         fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), f"llvm.fmuladd.v{LANES}f32"
+            builder.module, ir.FunctionType(vector, [vector] * 3), name
         )
         hint = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         prefetch = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], hint)
@@ -66,7 +69,7 @@ def _tile_of(rows: int) -> Any:
         with cgutils.for_range(builder, builder.extract_value(panel.shape, 0)) as loop:
             start = at(panel, loop.index, index(0))
             weights = [builder.load(vector_at(start, n), align=4) for n in range(_VECTORS)]
-            line_ahead = builder.add(ahead, builder.mul(loop.index, index(simd.CACHE_LINE // 4)))
+            line_ahead = builder.add(ahead, builder.mul(loop.index, index(in_a_line)))
             coming = builder.bitcast(builder.gep(panel.data, [line_ahead]), cgutils.voidptr_t)
             builder.call(prefetch, [coming, flag(0), flag(2), flag(1)])
             for line, own in zip(lines, sums, strict=True):
@@ -84,17 +87,18 @@ def _tile_of(rows: int) -> Any:
     return intrinsic(tile)
 
 
-_whole_tile, _one_row = _tile_of(ROWS), _tile_of(1)
+_whole_tile, _one_row = _tile_of(_ROWS), _tile_of(1)
 
 
 @helper
 def multiply(left: Array, panels: Array, out: Array) -> None:
     """out = left[:, :inner]·matrix. Both are C-ordered, and `out` is as wide as all the panels."""
-    whole, lines = len(left) // ROWS * ROWS, panels.shape[1] * simd.CACHE_LINE // 4
+    whole = len(left) // _ROWS * _ROWS
+    lines = panels.shape[1] * simd.CACHE_LINE // panels.itemsize
     for number in range(len(panels)):
-        panel, column = panels[number], number * COLUMNS
-        for row in range(0, whole, ROWS):
-            ahead = panel.size + min(row // ROWS * lines, panel.size - lines)
+        panel, column = panels[number], number * panels.shape[2]
+        for row in range(0, whole, _ROWS):
+            ahead = panel.size + min(row // _ROWS * lines, panel.size - lines)
             _whole_tile(left, panel, out, row, column, ahead)
         for row in range(whole, len(left)):
             _one_row(left, panel, out, row, column, 0)

@@ -140,6 +140,10 @@ class Source(ABC):
         """A network of the same shape and weight scale that has learnt nothing."""
         return None
 
+    def resolving(self, data: Sequences, sites: Sequence[str]) -> "Source":
+        """The same network, run so that rounding of our own hides no direction of those sites."""
+        return self
+
     def to_inputs(self) -> dict[str, Any]:
         """What a result records of the source."""
         return {"source": self.kind, "site": self.site, "sees_future": self.sees_future}
@@ -174,7 +178,9 @@ class Source(ABC):
                 "reached. Leave it out, or give the step to glassgauge.from_step."
             )
         sites, done = list(dict.fromkeys(recorder.site for recorder in recorders)), 0
-        for places, values in self.batches(data, sites, noise):
+        whole = [recorder.site for recorder in recorders if recorder.keeps_every_digit]
+        source = self.resolving(data, whole) if whole else self
+        for places, values in source.batches(data, sites, noise):
             for recorder in recorders:
                 recorder.take(places, values[recorder.site])
             done = min(done + len(places), len(data))

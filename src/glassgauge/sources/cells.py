@@ -1,29 +1,28 @@
 """Our own networks as a source."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.cells import CELLS
-from glassgauge.models.weights import narrowed, redrawn
+from glassgauge.models.weights import redrawn
+from glassgauge.sources import precision
 from glassgauge.sources.base import OUTPUT, Intake, Source
-from glassgauge.sources.dynamics import Dynamics
+from glassgauge.sources.dynamics import DOUBLE, Dynamics
 from glassgauge.sources.stepping import SteppedSource
 
 #: The methods through which a subclass could make a network compute something else.
 _FORWARD_PASS = ("advance", "scan", "step", "embed", "observe", "read")
 _WHOLE_RUN = ("whole_states", "states", "outputs")
-#: Steps times units. Fewer are done in float64 before a kernel has loaded.
-_WORTH_A_KERNEL = 2**21
-#: What an input must move a gate by, beside the gate's whole range, to keep four digits in float32.
-_FAINTEST, _LARGEST_DRIVE = 1e-3, 1e6
 
 
 def source_of(model: Rnn | RecurrentStack | Source) -> Source:
@@ -49,8 +48,8 @@ def is_subclassed(model: Rnn | RecurrentStack) -> bool:
 class StackDynamics(Dynamics):
     """A layer that a user wrote is stepped by its own code, and differentiated by differences."""
 
-    def __init__(self, stack: RecurrentStack) -> None:
-        self.stack, self.initial_state = stack, stack.initial_state
+    def __init__(self, stack: RecurrentStack, *, may_round: bool = True) -> None:
+        self.stack, self.initial_state, self._may_round = stack, stack.initial_state, may_round
         self.input_size = stack.input_size
         self.differentiates = not any(map(overridden_methods, stack.layers))
 
@@ -71,9 +70,10 @@ class StackDynamics(Dynamics):
         return np.asarray(mean[: len(table)] @ table[: len(mean)])
 
     def for_recording(self, data: Sequences) -> Dynamics:
-        if not (self.differentiates and _suits_float32(self.stack, data)):
+        if not (self.differentiates and precision.suits_kernel(self.stack, data)):
             return self
-        return _Float32Dynamics(self.stack)
+        single = self._may_round and precision.suits_float32(self.stack, data)
+        return _CompiledDynamics(self.stack, np.float32 if single else np.float64)
 
     def scan(self, state: Floats, data: Sequences, places: Array) -> Floats:
         """A layer at a time, so that what feeds each is one large product."""
@@ -90,46 +90,28 @@ class StackDynamics(Dynamics):
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 
-class _Float32Dynamics(StackDynamics):
-    rounding = float(np.finfo(np.float32).eps)
-
-    def __init__(self, stack: RecurrentStack) -> None:
-        from glassgauge.sources.gated import Float32Layer  # Here, since numba is slow to load.
+class _CompiledDynamics(StackDynamics):
+    def __init__(self, stack: RecurrentStack, dtype: DTypeLike) -> None:
+        from glassgauge.sources.gated import CompiledLayer  # Here, since numba is slow to load.
 
         super().__init__(stack)
-        self._layers = [Float32Layer(layer) for layer in stack.layers]
+        self.rounding = float(np.finfo(np.dtype(dtype).name).eps)
+        self._layers = [CompiledLayer(layer, dtype) for layer in stack.layers]
 
     def scan(self, state: Floats, data: Sequences, places: Array) -> Floats:
         below, start, embedding = data.values[places.ravel()], 0, self.stack.embedding
         parts: list[Array] = []
         for layer in self._layers:
-            rows, size = np.arange(places.size), layer.cell.state_size
+            rows, size, W_x = np.arange(places.size), layer.cell.state_size, layer.W_x
             if below.ndim == 1:
                 below, rows = np.unique(below, return_inverse=True)
                 below = below if embedding is None else embedding[below]
-            table = layer.W_x.T[below] if below.ndim == 1 else below.astype("f4") @ layer.W_x.T
+            table = W_x.T[below] if below.ndim == 1 else np.dot(below.astype(W_x.dtype), W_x.T)
             own = state[:, start : start + size]
             parts.append(layer.scan(own, table, rows.reshape(places.shape)))
             below = parts[-1].reshape(places.size, -1)[:, : layer.cell.hidden_size]
             start += size
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
-
-
-def _suits_float32(stack: RecurrentStack, data: Sequences) -> bool:
-    """Whether it is gated and was trained in float32, with enough data and no input too faint."""
-    if len(data) * sum(layer.hidden_size for layer in stack.layers) < _WORTH_A_KERNEL:
-        return False
-    for layer in stack.layers:
-        functions = (getattr(layer, name, None) for name in ("activation", "gate_activation"))
-        usual = tuple(functions) == ("tanh", "sigmoid") and getattr(layer, "reset_after", True)
-        if not (usual and narrowed(layer.W_h).dtype == np.float32):
-            return False
-    if data.is_tokens:
-        return True
-    gains = np.abs(stack.layers[0].W_x).max(axis=0)
-    with np.errstate(all="ignore"):
-        moves, largest = gains * data.values.std(axis=0), gains @ np.abs(data.values).max(axis=0)
-    return bool(largest < _LARGEST_DRIVE and np.all(moves[moves > 0] > _FAINTEST * (1 + largest)))
 
 
 def token_drive(stack: RecurrentStack, ids: Array) -> Floats:
@@ -142,6 +124,7 @@ def token_drive(stack: RecurrentStack, ids: Array) -> Floats:
 
 class CellSource(SteppedSource):
     kind = "network"
+    _may_round = True
 
     def __init__(self, model: Rnn | RecurrentStack) -> None:
         if changed := overridden_methods(model):
@@ -178,9 +161,20 @@ class CellSource(SteppedSource):
 
     def reaching(self, sites: Sequence[str]) -> Dynamics:
         if OUTPUT in sites:
-            return StackDynamics(self.stack)
+            return StackDynamics(self.stack, may_round=self._may_round)
         top = max(self._parts[site][0] for site in sites)
-        return StackDynamics(replace(self.stack, studied=top, state="h").up_to_studied())
+        needed = replace(self.stack, studied=top, state="h").up_to_studied()
+        return StackDynamics(needed, may_round=self._may_round)
+
+    def resolving(self, data: Sequences, sites: Sequence[str]) -> Source:
+        dynamics = self.reaching(sites).for_recording(data)
+        seen = [partial(self.observe, site) for site in sites if site != OUTPUT]
+        units = max(self.sites[site] for site in self._parts)
+        if dynamics.rounding == DOUBLE or precision.resolves(dynamics, data, seen, units):
+            return self
+        precise = copy(self)
+        precise._may_round = False
+        return precise
 
     def observe(self, site: str, states: Floats) -> Array:
         if site == OUTPUT:

@@ -46,6 +46,7 @@ class Recorder:
         self.data, self.site, self._among = data, site, among
         self._dtype, self._skip, self._summary = dtype, skip, summary
         self._states: Array | None = None
+        self.keeps_every_digit = np.dtype(dtype) == np.float64 and summary is None
 
     @np.errstate(all="ignore")  # An unstable network is for the instrument to report.
     def take(self, places: Array, values: Array) -> None:

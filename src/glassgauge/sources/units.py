@@ -51,6 +51,9 @@ class UnitSelection(Source):
         for places, values in self.whole.batches(data, sites, noise):
             yield places, {s: values[s][:, self._columns.get(s, slice(None))] for s in sites}
 
+    def resolving(self, data: Sequences, sites: Sequence[str]) -> "UnitSelection":
+        return UnitSelection(self.whole.resolving(data, sites), self.numbers, list(self._columns))
+
     def received(self, data: Sequences) -> Floats | None:
         return self.whole.received(data)
 

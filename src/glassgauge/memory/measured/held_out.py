@@ -1,6 +1,7 @@
 """How well a linear read-out recovers past inputs, on folds that it was not fitted to."""
 
 import numpy as np
+from scipy.linalg.lapack import dgeqrt
 
 from glassgauge.core.typing import Floats
 from glassgauge.data.folds import shares_by_fold, widened
@@ -12,6 +13,7 @@ POSITIONS_PER_DIRECTION = 10
 # It costs 1e-6 of R², and stops a unit that fires in only one fold from wrecking that fold's score.
 _RIDGE = 1e-3
 _FAINTEST = 1e-11  # Directions any fainter than this, beside the strongest, are rounding.
+_QR_BLOCK = 32
 
 
 def whitened(lagged: LaggedStates, source: Columns) -> Columns:
@@ -23,13 +25,18 @@ def whitened(lagged: LaggedStates, source: Columns) -> Columns:
     triangle = np.zeros((0, origin.size + 1))
     for _, places in lagged.blocks():
         block = np.hstack([np.ones((len(places), 1)), varying(places) - origin])
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
+        triangle = _triangle_of(np.vstack([triangle, block]))
     mean = origin + triangle[0, 1:] / triangle[0, 0]
     _, spreads, axes = np.linalg.svd(triangle[1:, 1:], full_matrices=False)
     real = np.flatnonzero(spreads > _FAINTEST * spreads[0])
     real = real[: lagged.free_positions // POSITIONS_PER_DIRECTION]
     whiten = axes[real].T * (np.sqrt(lagged.positions) / spreads[real])
     return lambda at: (varying(at) - mean) @ whiten
+
+
+def _triangle_of(rows: Floats) -> Floats:
+    """R of a QR factorisation, by LAPACK's recursive route, which suits a tall matrix."""
+    return np.triu(dgeqrt(min(_QR_BLOCK, *rows.shape), rows)[0][: rows.shape[1]])
 
 
 def lag_scores(lagged: LaggedStates, white: Columns) -> Floats:
