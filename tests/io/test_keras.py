@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from glassgauge import InputError
+from glassgauge.core.notices import level_of
 from glassgauge.io import frameworks
 from glassgauge.io.checkpoint import read_checkpoint
 from support import reference_file
@@ -123,6 +124,38 @@ def test_hard_sigmoid_has_the_slope_of_the_keras_that_wrote_the_file(tmp_path, n
         return keras.ops.clip(0.2 * z + 0.5, 0, 1)
 
     assert_same(read(path).model.states(X), chain(every_step("LSTM", recurrent_activation=keras_2)))
+
+
+@pytest.mark.parametrize(
+    ("version", "gates", "level"),
+    [
+        ("2.1.6-tf", "hard-sigmoid-5", "assumption"),
+        ("2.2.4", "hard-sigmoid-5", "assumption"),
+        ("2.2.4-tf", "sigmoid", "caution"),
+        ("2.3.0-tf", "sigmoid", "assumption"),
+    ],
+)
+def test_weights_alone_get_the_gates_of_the_release_that_wrote_them(
+    tmp_path, version, gates, level
+):
+    function = keras.ops.sigmoid if gates == "sigmoid" else lambda z: (0.2 * z + 0.5).clip(0, 1)
+    with h5py.File(path := saved(chain(every_step("LSTM")), tmp_path, "m.hdf5"), "a") as file:
+        file.attrs["keras_version"] = version
+    reading = read(path)
+    assert_same(reading.model.states(X), chain(every_step("LSTM", recurrent_activation=function)))
+    assert [level_of(w) for w in reading.warnings if "gates' activation" in w] == [level]
+
+
+def test_one_shard_of_weights_is_not_taken_for_the_network(tmp_path):
+    if tuple(map(int, keras.__version__.split(".")[:2])) < (3, 10):
+        pytest.skip("needs a Keras that saves shards")
+    model = chain(every_step("GRU"), every_step("GRU"))
+    model.save_weights(tmp_path / "m.weights.json", max_shard_size=5e-7)
+    files = list(tmp_path.iterdir())
+    assert len(files) > 2
+    for path in files:
+        with pytest.raises(InputError, match="saved in shards"):
+            read(path)
 
 
 def test_the_wiring_is_read_as_keras_2_wrote_it(tmp_path):

@@ -42,7 +42,6 @@ def ones(shapes):
         ({"J": (5, 5), "b": 5, "h0": 5}, None),
         ({"linear1.weight": (5, 2), "linear2.weight": (5, 5), "linear2.bias": 5}, None),
         ({"resnet.fc1.weight": (5, 5), "resnet.lin.weight": (5, 2)}, None),
-        ({"r.parametrizations.weight_hh_l0.original": (5, 5), "r.weight_ih_l0": (5, 2)}, None),
     ],
 )
 def test_a_map_needs_names_as_well_as_shapes(shapes, expected):

@@ -234,3 +234,13 @@ def test_a_damaged_file_loads_or_gives_our_own_error(tmp_path):
         except InputError:
             refused += 1
     assert 150 < refused < 300
+
+
+def test_a_recurrent_node_inside_a_branch_is_given_as_the_cause(tmp_path):
+    result = onnx.helper.make_tensor_value_info("z", 1, None)
+    branch = onnx.helper.make_graph([layer("LSTM", y="z")], "branch", [], [result])
+    choice = node("If", ["flag"], ["y"], then_branch=branch, else_branch=branch)
+    path = written(tmp_path, "LSTM", [choice], flag=True)
+    assert run(path, x=X).any()
+    with pytest.raises(InputError, match="Its LSTM node lies inside its If node"):
+        read(path)

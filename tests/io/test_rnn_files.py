@@ -179,13 +179,6 @@ def test_bad_weights_are_explained(tmp_path, weights, cause):
     assert str(path) in message
 
 
-def test_a_pickled_module_is_refused_with_how_to_export_it(tmp_path):
-    torch.save(torch.nn.RNN(1, 2), tmp_path / "whole.pt")
-    message = cli_error("memory", tmp_path / "whole.pt")
-    assert "pickled whole module" in message
-    assert "model.state_dict()" in message
-
-
 @pytest.mark.parametrize("way", ["torch", "pickle", "npz"])
 def test_loading_never_runs_a_files_code(tmp_path, way):
     marker, path = tmp_path / "ran", tmp_path / "model.npz"

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from torch.nn.utils import prune
 
 from glassgauge import InputError, explain_memory, load_model, memory
 from glassgauge.io.data.series import read_series
@@ -36,12 +35,6 @@ def test_parts_of_a_live_module_that_were_not_run_are_named():
     with pytest.warns(UserWarning, match="not run") as caught:
         load_model(nn.ModuleDict(parts | {"drop": nn.Dropout()}))
     assert any("not run: emb (Embedding), act (ReLU)." in str(one.message) for one in caught)
-
-
-def test_a_pruned_layer_is_refused_and_not_dropped():
-    layers = prune.l1_unstructured(nn.LSTM(2, 3, num_layers=2), "weight_hh_l1", 0.3)
-    with pytest.raises(InputError, match="pruned or parametrised"):
-        load_model(layers)
 
 
 def test_a_loose_activation_entry_is_an_assumption():

@@ -1,7 +1,7 @@
 """Whatever a user hands over as a model, as flat named tensors."""
 
+import hashlib
 import os
-import re
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,15 +12,14 @@ import numpy as np
 
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.limits import MAX_FILE_BYTES, require_within
+from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array
 from glassgauge.io.files import readable_file, sha256_of
 from glassgauge.io.formats import keras, npz, reservoirpy, torch
 from glassgauge.io.formats.described import Described
-from glassgauge.io.formats.detection import read_file
+from glassgauge.io.formats.shards import read_whole
 from glassgauge.io.formats.sizes import DEEPEST_NESTING, Budget, filled_in
-
-#: The setting that lists the parts of a live module which act without weights.
-UNSEEN = "modules without weights"
+from glassgauge.io.formats.stand_ins import settings_of
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,10 @@ class Checkpoint:
     sha256: str | None = None
     #: How the tensors are wired together, where the source says: a Keras model, an ONNX graph.
     structure: object = None
-    #: The entries of a .npz that were left unread.
+    #: The entries that were left unread.
     pickled: list[str] = field(default_factory=list)
+    #: Warnings about how the tensors were come by.
+    notes: list[str] = field(default_factory=list)
 
     def prefixes(self, first: str, *others: str) -> list[str]:
         """Each prefix under which all the named entries lie."""
@@ -46,6 +47,14 @@ class Checkpoint:
     def setting(self, prefix: str, name: str) -> Any:
         """The setting of the network at `prefix`, or else that of the whole file."""
         return self.settings.get(prefix + name, self.settings.get(name))
+
+    def dotted(self) -> "Checkpoint":
+        """With dots for the slashes with which JAX's libraries join a path."""
+        tensors, settings = (
+            {name.replace("/", "."): entry for name, entry in entries.items()}
+            for entries in (self.tensors, self.settings)
+        )
+        return replace(self, tensors=tensors, settings=settings)
 
     def require_unpickled(self, needed: Iterable[str]) -> None:
         if lost := [name for name in needed if name in self.pickled]:
@@ -69,7 +78,8 @@ def _pickled(names: list[str]) -> str:
     what = what if len(names) == 1 else "entries {} are pickled Python objects"
     return (
         f"Its {what.format(listing(map(repr, names)))}, and opening one can run code. Save plain "
-        "arrays only: np.savez(path, **arrays), with no dict, None or ragged list among them."
+        "arrays or tensors, as with np.savez(path, **arrays), with no dict, None or ragged list "
+        "among them."
     )
 
 
@@ -85,7 +95,10 @@ def read_checkpoint(source: object) -> Checkpoint:
     if isinstance(source, str | os.PathLike):
         path = readable_file(source)
         require_within("The file's size in bytes", path.stat().st_size, MAX_FILE_BYTES)
-        return replace(_flattened(read_file(path)), path=path, sha256=sha256_of(path))
+        tree, files = read_whole(path)
+        digests = "".join(map(sha256_of, files))
+        digest = digests if len(files) == 1 else hashlib.sha256(digests.encode()).hexdigest()
+        return replace(_flattened(tree), path=path, sha256=digest)
     # Keras comes first, since on its torch back end a model is also a torch module.
     if _is_a(source, "keras.Model"):
         return _flattened(keras.describe(source))
@@ -100,26 +113,16 @@ def _from_module(module: Any) -> Checkpoint:
     """A module's state, and the activations and leaks that a state dict would leave out."""
     checkpoint = _flattened(module.state_dict())
     for name, part in module.named_modules():
-        if _is_a(part, "torch.nn.RNN") or _is_a(part, "torch.nn.RNNCell"):
-            checkpoint.settings[f"{name}.nonlinearity".lstrip(".")] = part.nonlinearity
-        for key in ("leak", "alpha", "dt", "tau"):
-            # The alpha of one of torch's own activations is no leak.
-            if isinstance(value := vars(part).get(key), int | float) and part.state_dict():
-                checkpoint.settings[f"{name}.{key}".lstrip(".")] = value
-        if _leaves_no_trace(part):
-            checkpoint.settings.setdefault(UNSEEN, []).append(f"{name} ({type(part).__name__})")
+        bare = not part.state_dict() and not list(part.children())
+        for key, value in settings_of(type(part).__name__, vars(part), bare=bare).items():
+            checkpoint.settings[f"{name}.{key}".lstrip(".")] = value
     return checkpoint
-
-
-def _leaves_no_trace(part: Any) -> bool:
-    """Whether a module changes values in a way that its state dict does not show."""
-    bare = not part.state_dict() and not list(part.children())
-    harmless = re.search("Dropout|Identity|Flatten|Softmax|Loss", type(part).__name__)
-    return bool(bare and not harmless) or getattr(part, "max_norm", None) is not None
 
 
 def _flattened(source: object) -> Checkpoint:
     tree, structure = source if isinstance(source, Described) else (source, None)
+    if tree is npz.PICKLED:
+        raise torch.refusal("It is a pickled Python object, in which no weights were found.")
     if not isinstance(tree, Mapping):
         raise InputError(
             f"Expected named weights, but found a {type(tree).__name__}. Give a path, a "
@@ -160,6 +163,8 @@ def _store(name: str, entry: Any, into: Checkpoint) -> None:
     is_numpy = isinstance(entry, np.ndarray | np.generic)
     if entry is npz.PICKLED:
         into.pickled.append(name)
+    elif isinstance(entry, Assumption):
+        into.notes.append(entry)
     elif _is_a(entry, "torch.Tensor"):
         into.tensors[name] = torch.to_array(entry)
     elif _is_sparse(entry):

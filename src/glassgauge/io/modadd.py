@@ -15,13 +15,14 @@ from glassgauge.io.layouts.modadd import mlp as modadd_mlp
 from glassgauge.io.layouts.modadd import tables as modadd_tables
 from glassgauge.io.layouts.modadd import transformer as modadd_transformer
 from glassgauge.io.layouts.modadd.config import (
+    ACTIVATION_KEYS,
     Facts,
     config_beside,
     config_warnings,
     facts_in,
     read_config,
 )
-from glassgauge.io.layouts.reading import Reading, overridden
+from glassgauge.io.layouts.reading import OPTIONS, Reading, overridden
 from glassgauge.io.metadata import read_record, write_record
 from glassgauge.models import ModaddMlp, ModaddNetwork, ModaddTables, ModaddTransformer
 from glassgauge.models.layers import NONLINEARITIES
@@ -42,7 +43,7 @@ EXPECTED = (
 
 
 def matches(checkpoint: Checkpoint) -> bool:
-    return any(layout.matches(checkpoint) for layout in _LAYOUTS)
+    return any(layout.matches(checkpoint.dotted()) for layout in _LAYOUTS)
 
 
 def build(
@@ -55,6 +56,7 @@ def build(
 ) -> Reading[ModaddNetwork]:
     """The network. Options come before a config, and a config before what the file records."""
     given = checked_options(modulus=modulus, attention=attention, activation=activation)
+    checkpoint = checkpoint.dotted()
     layout = next((layout for layout in _LAYOUTS if layout.matches(checkpoint)), None)
     if layout is None:
         raise InputError(checkpoint.unknown_layout(EXPECTED))
@@ -101,11 +103,15 @@ def _recorded(checkpoint: Checkpoint, config: Config | None) -> Facts:
     if record := read_record(checkpoint):
         facts = Facts(record | {"ours": True})
     else:
-        saved = {
-            name.partition(".")[2]: value
-            for name, value in checkpoint.settings.items()
-            if name.startswith(("config.", "cfg."))
-        }
+        saved = {}
+        for name, value in checkpoint.settings.items():
+            *path, key = name.split(".")
+            # Among a run's other options, p may be a dropout rate.
+            is_activation = key in ACTIVATION_KEYS and OPTIONS.fullmatch(name.removesuffix(key))
+            if is_activation or path[-1:] in (["config"], ["cfg"]):
+                saved[key] = value
+        if "use_local_attn" in saved:  # A file's settings leave out what is None.
+            saved.setdefault("normalization_type", None)
         with blaming("the config inside it"):
             facts = Facts(facts_in(saved))
     if config is None:

@@ -20,6 +20,7 @@ from glassgauge.io.formats import safetensors
 from glassgauge.io.layouts import likely_map
 from glassgauge.io.layouts.native import plain_rnn, saved_stack, toy
 from glassgauge.io.layouts.reading import Reading
+from glassgauge.io.layouts.torch.rewritten import made_plain, require_plain
 from glassgauge.io.layouts.unsupported import offering_code
 from glassgauge.models import ModaddNetwork, RecurrentStack, Rnn, ToyModel
 from glassgauge.sources.cells import is_subclassed
@@ -59,7 +60,7 @@ def as_checkpoint(source: object) -> Checkpoint:
     for family in FAMILIES:
         if isinstance(source, family.model_class):
             return Checkpoint(*family.export(source))
-    checkpoint = read_checkpoint(source)
+    checkpoint = made_plain(read_checkpoint(source))
     # A live TransformerLens model knows what its state dict leaves out.
     if is_dataclass(config := getattr(source, "cfg", None)):
         checkpoint.settings.update({f"cfg.{name}": item for name, item in vars(config).items()})
@@ -75,6 +76,7 @@ def family_of(checkpoint: Checkpoint, *, mapped: bool = False) -> Family:
             return family
     expected = "; or ".join(family.expected for family in FAMILIES)
     with offering_code():
+        require_plain(checkpoint)
         raise InputError(checkpoint.unknown_layout(expected) + likely_map.advice(checkpoint))
 
 

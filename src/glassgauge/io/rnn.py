@@ -16,6 +16,7 @@ from glassgauge.io.layouts.leak import checked_leak, unused_leak, with_leak
 from glassgauge.io.layouts.native import diagonal, plain_rnn, rate, saved_stack
 from glassgauge.io.layouts.reading import Asked, Reading, overridden
 from glassgauge.io.layouts.torch import rnn as torch_rnn
+from glassgauge.io.layouts.torch.rewritten import require_plain
 from glassgauge.io.layouts.unsupported import offering_code
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.stack import HEAD_READS
@@ -30,7 +31,7 @@ EXPECTED = (
 
 
 def matches(checkpoint: Checkpoint) -> bool:
-    return any(layout.matches(checkpoint) for layout in _LAYOUTS)
+    return any(layout.matches(c) for c in (checkpoint, checkpoint.dotted()) for layout in _LAYOUTS)
 
 
 def build(
@@ -87,6 +88,9 @@ def _read(checkpoint: Checkpoint, asked: Asked, key_map: KeyMap) -> Reading[Rnn 
         return _adjusted(reading, asked, checkpoint.settings.get("head_reads"), whole=False)
     if rate.matches(checkpoint):
         return rate.build(checkpoint, asked, key_map)
+    if matches(checkpoint):
+        return _read(checkpoint.dotted(), asked, key_map)
+    require_plain(checkpoint)
     unmapped = " --map must name the recurrent weights, W_h." if key_map else ""
     raise InputError(checkpoint.unknown_layout(EXPECTED) + unmapped + likely_map.advice(checkpoint))
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from glassgauge.core.errors import InputError
-from glassgauge.io.formats import hdf5, keras, matlab, npz, onnx, safetensors, torch
+from glassgauge.core.errors import InputError, listing
+from glassgauge.io.formats import hdf5, json, keras, matlab, npz, onnx, safetensors, torch
 from glassgauge.io.formats.isolation import isolated
 from glassgauge.io.formats.sizes import require_modest_zip
 
@@ -42,6 +42,8 @@ def _format_of(path: Path) -> tuple[str, Callable[[Path], Any]]:
         return "MATLAB", isolated(matlab.read)
     if onnx.MAGIC.match(start):
         return "ONNX", onnx.read
+    if json.MAGIC.match(start):
+        return "JSON", json.read
     if start.startswith(b"\x93NUMPY"):
         raise InputError(
             "It is a .npy file, which holds one unnamed array. "
@@ -50,8 +52,8 @@ def _format_of(path: Path) -> tuple[str, Callable[[Path], Any]]:
     if start.startswith(b"version https://git-lfs"):
         raise InputError("It is a Git LFS pointer, not the weights. Run: git lfs pull")
     raise InputError(
-        "It is not a .npz, .safetensors, PyTorch, Keras, HDF5, ONNX or MATLAB (version 5 or later) "
-        "file, or its start is cut off or damaged. Save the weights in one of those formats."
+        "It is not a .npz, .safetensors, PyTorch, Keras, HDF5, ONNX, JSON or MATLAB (version 5 or "
+        "later) file, or its start is cut off or damaged. Save the weights in one of those formats."
     )
 
 
@@ -59,6 +61,18 @@ def _read_zip(path: Path) -> Any:
     with zipfile.ZipFile(path) as archive:
         require_modest_zip(archive)
         names = archive.namelist()
-    if any(name.endswith("data.pkl") for name in names):
+    members = {name.rpartition("/")[2] for name in names}
+    if "constants.pkl" in members:
+        raise torch.refusal("It is a TorchScript program.", "torch.jit.load(path).state_dict()")
+    if members & {"archive_format", "serialized_exported_program.json"}:
+        raise torch.refusal("It is a torch.export program.", "torch.export.load(path).state_dict")
+    if "data.pkl" in members:
         return torch.read(path)
-    return isolated(keras.read_archive)(path) if keras.CONFIG in names else npz.read(path)
+    if keras.CONFIG in names and "metadata.json" in names:
+        return isolated(keras.read_archive)(path)
+    if names and not any(name.endswith(".npy") for name in names):
+        raise InputError(
+            f"It is a zip archive of other files ({listing(names, 4)}). Unpack it, and give the "
+            "one with the weights."
+        )
+    return npz.read(path)

@@ -32,12 +32,15 @@ class Graph:
     #: Shapes. An axis of any length is named, perhaps by an empty string.
     inputs: dict[str, list[int | str]]
     outputs: list[str]
+    #: For each operator inside a branch, a loop or a function, the outermost node that holds it.
+    nested: dict[str, str]
 
 
 def read(path: Path) -> Described:
     onnx = require("onnx", extra="onnx", purpose="Reading an ONNX file")
     # From bytes, since `onnx.load` would go and fetch external data.
-    graph = onnx.load_model_from_string(path.read_bytes()).graph
+    model = onnx.load_model_from_string(path.read_bytes())
+    graph = model.graph
     if not graph.node or not graph.output:
         raise ValueError("it has no graph")
     reader = _Reader(onnx, path.resolve().parent)
@@ -50,7 +53,14 @@ def read(path: Path) -> Described:
         if item.name not in tensors
     }
     nodes = [reader.node(node) for node in graph.node]
-    return Described(tensors, Graph(nodes, inputs, [item.name for item in graph.output]))
+    nested = {node.op_type: function.name for function in model.functions for node in function.node}
+    nested |= {op: node.op_type for node in graph.node for op in _inside(node)}
+    return Described(tensors, Graph(nodes, inputs, [item.name for item in graph.output], nested))
+
+
+def _inside(node: Any) -> list[str]:
+    parts = (part for item in node.attribute for part in item.g.node)
+    return [op for part in parts for op in (part.op_type, *_inside(part))]
 
 
 class _Reader:

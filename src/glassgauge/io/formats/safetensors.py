@@ -9,6 +9,7 @@ import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
 
+from glassgauge.core.extras import require
 from glassgauge.core.typing import Array
 
 
@@ -16,7 +17,18 @@ def read(path: Path) -> dict[str, Any]:
     """The file's tensors, beside the strings of its metadata."""
     with safe_open(path, framework="numpy") as file:
         names = file.keys()
-        return {**(file.metadata() or {}), **{name: file.get_tensor(name) for name in names}}
+        is_float8 = any(file.get_slice(name).get_dtype().startswith("F8") for name in names)
+    if is_float8:  # The library has no NumPy form for these.
+        require("torch", extra="torch", purpose="Reading float8 weights")
+    with safe_open(path, framework="pt" if is_float8 else "numpy") as file:
+        return with_twins((file.metadata() or {}) | {name: file.get_tensor(name) for name in names})
+
+
+def with_twins(entries: dict[str, Any]) -> dict[str, Any]:
+    """By name. Of tied weights one is saved, and the metadata maps the others' names to it."""
+    tensors = {name: entry for name, entry in entries.items() if hasattr(entry, "shape")}
+    twins = {n: tensors[v] for n, v in entries.items() if isinstance(v, str) and v in tensors}
+    return dict(sorted((entries | twins).items(), key=lambda item: str(item[0])))
 
 
 def to_bytes(tensors: Mapping[str, Array], metadata: dict[str, str]) -> bytes:

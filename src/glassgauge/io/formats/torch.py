@@ -4,23 +4,37 @@ import pickle
 import re
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from glassgauge.core.errors import InputError
+from glassgauge.core.errors import InputError, listing
 from glassgauge.core.extras import require
+from glassgauge.core.limits import require_within
 from glassgauge.core.typing import Array
+from glassgauge.io.formats.stand_ins import as_tree, stand_in
 
 # Earlier releases can run a file's code even with weights_only=True (CVE-2026-24747).
 _FIRST_SAFE_RELEASE = (2, 10)
-_OWN_CODE = "Or, if you trust it, load it in a function of your own: explain --code FILE.py:NAME."
-_HOW_TO_EXPORT = (
-    "Where you trust the file, load it yourself and export the weights alone: "
-    'torch.save(model.state_dict(), "weights.pt")'
-)
+_OLD_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")
+_MOST_CLASSES = 1000
+# What torch's safe reader says, and the cause.
+_CAUSES = {
+    r"GLOBAL (\S+) whose module": "It is a pickle that names {}, and so could run code.",
+    r"operand (149)": "It was saved with pickle_protocol 4 or 5, and only 2 can be read safely.",
+    r"storage is allowed": "It is a pickled whole module in the format before torch 1.6.",
+    r"Can only (\w+)": "It pickles an object, such as a subclass of list, that needs its code.",
+}
+
+
+def refusal(cause: str, weights: str = "model.state_dict()") -> InputError:
+    return InputError(
+        f"{cause} If you trust it, load it yourself and save the weights alone, as with "
+        f'torch.save({weights}, "weights.pt"), or run it in a function of your own, with '
+        "--code FILE.py:NAME."
+    )
 
 
 def read(path: Path) -> Any:
-    """What the checkpoint holds, if that is only tensors and plain values."""
+    """The checkpoint's tensors and plain values, from inside any objects that hold them."""
     torch = require("torch", extra="torch", purpose="Reading a PyTorch checkpoint")
     release = tuple(int(part) for part in re.findall(r"\d+", torch.__version__)[:2])
     if release < _FIRST_SAFE_RELEASE:
@@ -28,6 +42,7 @@ def read(path: Path) -> Any:
             f"torch {torch.__version__} can run code from a checkpoint while loading it. "
             'Upgrade it: pip install "torch>=2.10"'
         )
+    names: list[str] = []
     try:
         # An open file, since torch would choose a reader by a path's extension.
         with (
@@ -36,22 +51,41 @@ def read(path: Path) -> Any:
             # Filling in a sparse tensor would write wherever its indices point.
             torch.sparse.check_sparse_tensor_invariants(),
         ):
-            return torch.load(file, map_location="cpu", weights_only=True)
+            names = _classes_named(torch, file)
+            require_within("The number of classes that it names", len(names), _MOST_CLASSES)
+            file.seek(0)
+            with torch.serialization.safe_globals([(stand_in(name), name) for name in names]):
+                loaded = torch.load(file, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:
-        culprit = re.search(r"GLOBAL (\S+)", str(error))
-        if culprit is None:
-            raise InputError(
-                "It is a pickle that is damaged, cut off or not from torch.save, and it can't be "
-                f"opened safely. {_HOW_TO_EXPORT}"
-            ) from error
-        raise InputError(
-            f"It holds a pickled whole module or other Python object ({culprit[1]}), and opening "
-            f"one can run code. {_HOW_TO_EXPORT} {_OWN_CODE}"
+        for words, cause in _CAUSES.items():
+            if found := re.search(words, str(error)):
+                raise refusal(cause.format(*found.groups())) from error
+        raise refusal(
+            "It is a pickle that is cut off or damaged, or has parts that torch can't read safely."
         ) from error
-    except RuntimeError as error:
-        if "TorchScript" not in str(error):
+    except (TypeError, AttributeError, RuntimeError, UnicodeError) as error:
+        if not names:
             raise
-        raise InputError(f"It is a TorchScript program. {_HOW_TO_EXPORT} {_OWN_CODE}") from error
+        raise refusal(
+            f"It is damaged, or needs the code of what it pickles ({listing(sorted(names), 6)})."
+        ) from error
+    return as_tree(dict(enumerate(loaded)) if type(loaded) in (list, tuple) else loaded, {})
+
+
+def _classes_named(torch: Any, file: BinaryIO) -> list[str]:
+    start = file.read(32)
+    file.seek(0)
+    if start.startswith(b"PK"):
+        return list(torch.serialization.get_unsafe_globals_in_checkpoint(file))
+    if _OLD_MAGIC not in start:
+        raise refusal(
+            "It is a pickle that is not from torch.save, or is cut off, and opening one can run "
+            "code.",
+            "pickle.load(open(path, 'rb'))",
+        )
+    # The format before torch 1.6 opens with four pickles, and has no public way to list them.
+    named = torch._weights_only_unpickler.get_globals_in_pkl
+    return [name for _ in range(4) for name in named(file)]
 
 
 def to_array(tensor: Any) -> Array:

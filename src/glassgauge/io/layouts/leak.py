@@ -12,11 +12,11 @@ from glassgauge.core.notices import Assumption, Remark
 from glassgauge.core.typing import Floats
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.formats.torch import to_array
-from glassgauge.io.layouts.reading import Reading, assumed
+from glassgauge.io.layouts.activation import among_options
+from glassgauge.io.layouts.reading import OPTIONS, Reading, assumed
 from glassgauge.models import ElmanCell, RecurrentStack
 from glassgauge.models.weights import frozen_weights
 
-_OF_OPTIONS = re.compile(r"(hyper_parameters|hparams|hp|config|cfg|params|args)\.")
 _OF_TRAINING = re.compile("optim[a-z]*|opt|lr|learning_rate|momentum")
 
 
@@ -109,9 +109,7 @@ def recorded_activation(checkpoint: Checkpoint, prefix: str) -> object:
     """That of the network at `prefix`, or else the one among the options that may hold its α."""
     if (own := checkpoint.setting(prefix, "activation")) is not None:
         return own
-    named = re.compile(_OF_OPTIONS.pattern + "(activation|nonlinearity)")
-    found = (v for n, v in checkpoint.settings.items() if named.fullmatch(n) and isinstance(v, str))
-    return next(map(str.lower, found), None)
+    return next(iter(among_options(checkpoint, prefix).values()), None)
 
 
 def unused_leak(checkpoint: Checkpoint, prefix: str, stack: RecurrentStack) -> list[str]:
@@ -132,7 +130,7 @@ def leaks_in(checkpoint: Checkpoint, prefix: str) -> dict[str, Floats]:
     for name, entry in (checkpoint.settings | checkpoint.tensors).items():
         place = "".join(name.rpartition(".")[:2])
         key, near = name.removeprefix(place), prefix.startswith(place)
-        if key in ("leak", "alpha", "dt", "tau") and (near or _OF_OPTIONS.fullmatch(place)):
+        if key in ("leak", "alpha", "dt", "tau") and (near or OPTIONS.fullmatch(place)):
             try:
                 # Safetensors keeps its metadata as text.
                 value = frozen_weights(name, float(entry) if isinstance(entry, str) else entry)

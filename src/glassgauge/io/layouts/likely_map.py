@@ -12,7 +12,6 @@ from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts import first_state
 from glassgauge.io.layouts.key_map import shared_length
 from glassgauge.io.layouts.reading import BOOKKEEPING
-from glassgauge.io.layouts.torch.rnn import REWRITTEN
 
 _START, _END = "(?:^|[^a-z])", "(?:[^a-z]|$)"
 _HINTS = {
@@ -38,8 +37,6 @@ _GATES = (1, 3, 4)
 
 def advice(checkpoint: Checkpoint) -> str:
     """Sentences that offer a likely map, or nothing where no weights look like an RNN's."""
-    if any(map(REWRITTEN.search, checkpoint.tensors)):  # They are not the weights that it runs.
-        return ""
     shapes = {
         name: tensor.shape
         for name, tensor in checkpoint.tensors.items()

@@ -18,6 +18,10 @@ BOOKKEEPING = re.compile(
     r"|loss(es)?|acc|accs|accuracy|beta\d_power|exp_avg|num_batches_tracked)([._/]|$)",
     re.I,
 )
+_NETWORK = "(model|net|network|rnn|cell)"
+_OPTIONS = r"(hyper_?parameters|hparams|hps?|conf|config|cfg|params|(kw)?args|opts?|options)\."
+#: Where a run keeps its options, and those of its network among them.
+OPTIONS = re.compile(rf"({_NETWORK}[._])?{_OPTIONS}(({_NETWORK}_)?{_OPTIONS}|{_NETWORK}\.)*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +52,15 @@ def unused_weights(
     """
 
     def is_harmless(name: str) -> bool:
-        return bool(BOOKKEEPING.search(name)) or placed(name) or name in used
+        is_option = name in checkpoint.pickled and OPTIONS.match(name)
+        return bool(BOOKKEEPING.search(name) or is_option) or placed(name) or name in used
 
     unused = [name for name in checkpoint.tensors if name not in used]
     lists = {
         "These weights were left unused": unused,
         "These entries are pickled, and were left unread as they can run code": checkpoint.pickled,
     }
-    return [
+    return list(dict.fromkeys(checkpoint.notes)) + [
         (Remark if all(map(is_harmless, names)) else str)(
             f"{words}: {listing(sorted(names, key=is_harmless))}."
         )

@@ -27,6 +27,7 @@ class CellReader:
     ) -> None:
         self._tensors, self._version, self._activation = tensors, str(version or ""), activation
         self._release = tuple(int(part) for part in re.findall(r"\d+", self._version)[:2])
+        self._is_tf = "tf" in self._version
         self.warnings: list[str] = []
 
     def function(self, name: object) -> str | None:
@@ -102,18 +103,22 @@ class CellReader:
         if "recurrent_activation" in config:
             return self._required(layer, config["recurrent_activation"])
         default = "hard_sigmoid" if self._has_old_defaults else "sigmoid"
+        note = (
+            f"The file does not record its gates' activation; assumed {default}, the default of "
+            f"Keras {self._version or 3}."
+        )
         self.warnings.append(
-            Assumption(
-                f"The file does not record its gates' activation; assumed {default}, the default "
-                f"of Keras {self._version or 3}."
-            )
+            f"{note} That holds for TensorFlow 2. TensorFlow 1.13 to 1.15 wrote the same version, "
+            "and used hard_sigmoid. Confirm it with --check, or save the whole model."
+            if self._version == "2.2.4-tf"
+            else Assumption(note)
         )
         return self._required(layer, default)
 
     def _reset_after(self, layer: Layer, config: dict[str, Any]) -> bool:
         if layer.config:
             return bool(config.get("reset_after", False))  # Releases before the option had none.
-        usual = not (self._release and self._release < (2, 4) and "tf" not in self._version)
+        usual = not (self._release and self._release < ((2, 2) if self._is_tf else (2, 4)))
         self.warnings.append(
             Assumption(f"{layer} has no bias to show its variant; assumed reset_after={usual}.")
         )
@@ -121,7 +126,7 @@ class CellReader:
 
     @property
     def _has_old_defaults(self) -> bool:
-        return bool(self._release) and self._release < (2, 3) and "tf" not in self._version
+        return bool(self._release) and self._release < ((2, 2) if self._is_tf else (2, 3))
 
     def _required(self, layer: Layer, name: object) -> str:
         function = self.function(name)

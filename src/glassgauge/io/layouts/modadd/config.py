@@ -3,7 +3,6 @@
 A config is only ever data. The Python source that some hold in `funcs` is never evaluated.
 """
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +11,12 @@ from typing import Any
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.typing import PathLike
 from glassgauge.io.files import readable_file
+from glassgauge.io.formats import json
 from glassgauge.io.layouts.reading import assumed
 from glassgauge.models.modadd import MAX_MODULUS
 
 MAX_CONFIG_BYTES = 2**20
+ACTIVATION_KEYS = ("act_fn", "act_type", "activation")
 _ACTIVATIONS = {
     "relu": "relu",
     "gelu": "gelu",
@@ -72,27 +73,10 @@ def read_config(given: PathLike) -> dict[str, Any]:
     path = readable_file(given)
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise InputError("It is too large to be a config. Give --config the run's JSON file.")
-    try:
-        # From bytes, json finds the encoding and skips a byte-order mark.
-        config = json.loads(path.read_bytes(), object_pairs_hook=_without_conflicts)
-    except InputError:
-        raise
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"It is not valid JSON ({error}). Correct it, or save the config with json.dump."
-        ) from error
+    config = json.parsed(path)
     if not isinstance(config, dict):
         raise InputError('It should hold one JSON object, such as {"C": 59, "act_fn": "ReLU"}.')
     return config
-
-
-def _without_conflicts(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in items:
-        if key in found and found[key] != value:
-            raise InputError(f"It gives {key!r} twice, with different values. Keep one.")
-        found[key] = value
-    return found
 
 
 def facts_in(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -122,8 +106,9 @@ def facts_in(config: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"{key} must be {wanted}, not {config[key]!r:.60}.") from None
         if facts.setdefault(name, value) != value:
             raise InputError(f"It gives the {name} as both {facts[name]} and {value}. Keep one.")
-    if "normalization_type" in config:
+    if "use_local_attn" in config:  # A whole config, and not a few keys written by hand.
         facts["lens"] = True
+    if "normalization_type" in config:
         facts.setdefault("normalisation", "none")
     return facts
 
@@ -158,7 +143,7 @@ _ACTIVATION = f"one of {listing(_ACTIVATIONS)}", _word(_ACTIVATIONS)
 # Each key, with our name for it, what it must be, and how to read it.
 _KEYS: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
     **dict.fromkeys(("C", "p", "modulus"), ("modulus", *_MODULUS)),
-    **dict.fromkeys(("act_fn", "act_type", "activation"), ("activation", *_ACTIVATION)),
+    **dict.fromkeys(ACTIVATION_KEYS, ("activation", *_ACTIVATION)),
     "attn_coeff": ("attention", "a number from 0 to 1", _number(0, 1)),
     "diff_vocab": ("second_vocabulary", *_SWITCH),
     "eqn_sign": ("equals", *_SWITCH),

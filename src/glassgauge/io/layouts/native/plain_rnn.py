@@ -1,6 +1,8 @@
 """The plain layout of an RNN: W_h and W_x, and optionally a read-out, biases, a leak and more."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import count, takewhile
 from typing import Any
 
@@ -11,6 +13,7 @@ from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array, Floats
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts import first_state
+from glassgauge.io.layouts.activation import settled_activation
 from glassgauge.io.layouts.gated import kind_of, layer_from
 from glassgauge.io.layouts.head_reads import with_head_reads
 from glassgauge.io.layouts.key_map import NONE, KeyMap, Picked, only_prefix, pick, require_roles
@@ -19,7 +22,7 @@ from glassgauge.io.layouts.native import diagonal
 from glassgauge.io.layouts.reading import Asked, Reading, settled, unused_weights
 from glassgauge.io.metadata import read_record, write_record
 from glassgauge.models import DelayTask, ElmanCell, GruCell, RecurrentStack, Rnn
-from glassgauge.models.cells import Cell
+from glassgauge.models.cells import ELMAN_ACTIVATIONS, Cell
 from glassgauge.models.weights import frozen_weights
 
 _OF_RNN = ("W_h", "W_x", "W_y", "b_h", "b_y")
@@ -73,7 +76,11 @@ def build(checkpoint: Checkpoint, asked: Asked, key_map: KeyMap) -> Reading[Rnn 
         raise InputError("The skip term D is read only with a diagonal W_h. Take it out of --map.")
     used = [name for role, name in picked.names.items() if role != "D"]
     arrays = {role: _standard(role, value) for role, value in weights.items() if role != "D"}
-    layers = [_layer(arrays, end, asked.activation, recorded["activation"]) for end in suffixes]
+    unrecorded = partial(settled_activation, checkpoint, prefix, possible=ELMAN_ACTIVATIONS)
+    layers = [
+        _layer(arrays, end, asked.activation, recorded["activation"], unrecorded)
+        for end in suffixes
+    ]
     starts = pick(checkpoint, of_start, prefix, key_map)
     started = _started([layer.model for layer in layers], starts, suffixes, key_map)
     stack = RecurrentStack(
@@ -157,10 +164,18 @@ def _standard(role: str, value: Any) -> Floats:
     return weights.reshape(-1) if is_vector else weights
 
 
-def _layer(arrays: dict[str, Floats], end: str, given: str | None, recorded: Any) -> Reading[Cell]:
+def _layer(
+    arrays: dict[str, Floats],
+    end: str,
+    given: str | None,
+    recorded: Any,
+    unrecorded: Callable[[str | None, str], tuple[str, list[str]]],
+) -> Reading[Cell]:
     names = [role + end for role in _OF_LAYER[:4]]
     kind = kind_of(names[0], arrays[names[0]].shape)
-    if kind is ElmanCell:
+    if kind is ElmanCell and recorded is None:
+        activation, warnings = unrecorded(given, "linear")
+    elif kind is ElmanCell:
         activation, warnings = settled("activation", given, recorded, "linear")
     else:
         activation, warnings = settled("activation", given, recorded or given or "tanh", "tanh")

@@ -21,6 +21,11 @@ def build(checkpoint: Checkpoint, graph: Graph, activation: str | None) -> Readi
     trace = Trace(graph, checkpoint.tensors)
     recurrent = [stage for stage in trace.stages if stage.kind in RECURRENT]
     if not recurrent:
+        if op := next((op for op in graph.nested if op in RECURRENT), None):
+            raise InputError(
+                f"Its {op} node lies inside its {graph.nested[op]} node, and branches, loops and "
+                "functions are not followed. Export it by tracing one path, or give its state dict."
+            )
         raise InputError(
             "This ONNX graph has no RNN, GRU or LSTM node, only "
             f"{listing(dict.fromkeys(node.op for node in graph.nodes))}. An exporter may unroll a "

@@ -8,11 +8,14 @@ from itertools import pairwise, permutations
 from glassgauge.core.errors import InputError, listing, suggestion
 from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Floats
-from glassgauge.io.checkpoint import UNSEEN, Checkpoint
+from glassgauge.io.checkpoint import Checkpoint
+from glassgauge.io.formats.stand_ins import UNSEEN
 from glassgauge.io.layouts import first_state
+from glassgauge.io.layouts.activation import settled_activation
 from glassgauge.io.layouts.gated import kind_of, layer_from
 from glassgauge.io.layouts.key_map import KeyMap, require_roles
-from glassgauge.io.layouts.reading import Reading, settled, unused_weights
+from glassgauge.io.layouts.reading import OPTIONS, Reading, settled, unused_weights
+from glassgauge.io.layouts.torch.rewritten import require_plain
 from glassgauge.io.layouts.torch.wiring import Core, wiring_of
 from glassgauge.models import ElmanCell, RecurrentStack
 from glassgauge.models.cells import Cell
@@ -21,7 +24,6 @@ from glassgauge.models.weights import frozen_weights, require_shapes
 _RECURRENT_WEIGHT = re.compile(r"(?P<prefix>(.*\.)?)weight_hh(?P<suffix>(_l\d+)?(_reverse)?)")
 _OPTIMISER_STATE = re.compile(r"(^|\.)state\.\d+\.\w+$")
 _SIDE_BY_SIDE = re.compile(r"enc|dec|fwd|bwd|forw|backw|rev|(^|[._])[fb]w?([._]|$)", re.I)
-REWRITTEN = re.compile(r"weight\w*_(orig|raw|g|v)$|(^|\.)parametrizations\.")
 _OF_MODULE = re.compile(r"(^|\.)(weight|bias)(_[ih]h\w*)?$")
 _PARTS = ("weight_hh", "weight_ih", "bias_hh", "bias_ih")
 _MOST_TO_ORDER = 6
@@ -44,11 +46,7 @@ def build(
     checkpoint.require_unpickled(filter(_OF_MODULE.search, checkpoint.pickled))
     tensors = {n: t for n, t in checkpoint.tensors.items() if not _OPTIMISER_STATE.search(n)}
     checkpoint = replace(checkpoint, tensors=tensors)
-    if rewritten := [name for name in tensors if REWRITTEN.search(name)]:
-        raise InputError(
-            f"It has pruned or parametrised weights ({listing(rewritten, 4)}). Make them plain "
-            "first, with torch's prune.remove or parametrize.remove_parametrizations."
-        )
+    require_plain(checkpoint)
     suffixes: dict[str, list[str]] = {}
     for name in tensors:
         if found := _RECURRENT_WEIGHT.fullmatch(name):
@@ -85,12 +83,19 @@ def build(
     around = [prefix for prefix in (wiring.embedding, wiring.input, wiring.head) if prefix]
     used = [prefix + part + end for prefix in chosen for end in suffixes[prefix] for part in _PARTS]
     used += [prefix + part for prefix in around for part in ("weight", "bias")]
+    if loose := [name for name in used if name in checkpoint.settings]:
+        raise InputError(f"Its {listing(loose)} must be saved as an array of numbers.")
     unused = unused_weights(checkpoint, used + started.used, partial(_is_placed, checkpoint))
     warnings += wiring.warnings + unused + of_readout * bool(wiring.head)
-    if isinstance(unseen := checkpoint.settings.get(UNSEEN), list):
+    unseen = [
+        f"{name.removesuffix(UNSEEN)[:-1]} ({kind})"
+        for name, kind in checkpoint.settings.items()
+        if name.endswith(UNSEEN) and not OPTIONS.match(name)
+    ]
+    if unseen:
         warnings.append(
             f"These modules change values in ways that weights don't show, and were not run: "
-            f"{listing(map(str, unseen))}. Confirm the reading with --check."
+            f"{listing(unseen)}. Confirm the reading with --check."
         )
     return Reading(RecurrentStack(tuple(layers), embedding, W_y, b_y, readout), warnings)
 
@@ -140,16 +145,12 @@ def _module(
         if names[1] not in checkpoint.tensors:
             raise InputError(f"It has no input weights {names[1]}. Found: {checkpoint.contents()}.")
         if kind_of(names[0], checkpoint.tensors[names[0]].shape) is ElmanCell:
-            settings = checkpoint.settings
-            recorded = settings.get(f"{prefix}nonlinearity", settings.get("activation"))
-            function, warnings = settled("activation", activation, recorded, "tanh")
-            if activation is None and recorded and f"{prefix}nonlinearity" not in settings:
-                warnings = [
-                    Assumption(
-                        f"Assumed that the entry 'activation', {recorded}, describes the "
-                        "recurrent layer. Set --activation to change it."
-                    )
-                ]
+            own = checkpoint.settings.get(f"{prefix}nonlinearity")
+            function, warnings = (
+                settled("activation", activation, own, "tanh")
+                if own
+                else settled_activation(checkpoint, prefix, activation, "tanh", ("tanh", "relu"))
+            )
         present = [name for name in names if name in checkpoint.tensors]
         weights = {name: frozen_weights(name, checkpoint.tensors[name]) for name in present}
         layers.append(layer_from(weights, names, function))
