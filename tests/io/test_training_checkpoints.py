@@ -131,7 +131,7 @@ def test_options_that_are_not_of_the_layer_are_not_taken_for_it():
     both = {"model": state, "args": {"nonlinearity": "tanh"}, "cfg": {"nonlinearity": "relu"}}
     with pytest.raises(InputError, match="no single activation"):
         read(both)
-    with pytest.raises(InputError, match="softplus"):
+    with pytest.raises(InputError, match=r"'args\.nonlinearity' gives the activation 'softplus'"):
         read({"model": state, "args": {"nonlinearity": "softplus"}})
     with pytest.raises(InputError, match="does not record α"):
         read({"model": Leaky().state_dict(), "loss_args": {"alpha": 0.5}})

@@ -6,6 +6,7 @@ from glassgauge.core.errors import InputError, listing
 from glassgauge.core.notices import Assumption
 from glassgauge.io.checkpoint import Checkpoint
 from glassgauge.io.layouts.reading import OPTIONS, settled
+from glassgauge.models.cells import ELMAN_ACTIVATIONS
 
 _TORCH_MODES = ("rnn_tanh", "rnn_relu")
 
@@ -39,6 +40,11 @@ def settled_activation(
     if len(set(found.values())) > 1:
         shown = listing(f"{name} = {word}" for name, word in found.items())
         raise InputError(f"It gives no single activation ({shown}). Set --activation.")
+    if word not in ELMAN_ACTIVATIONS:
+        raise InputError(
+            f"Its entry {name!r} gives the activation {word!r:.60}, which is not supported. If "
+            "that is not the recurrent layer's, set --activation."
+        )
     level = str if name.endswith(".activation") and word != usual else Assumption
     return word, [
         level(

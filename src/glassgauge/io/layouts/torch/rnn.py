@@ -147,7 +147,7 @@ def _module(
         if kind_of(names[0], checkpoint.tensors[names[0]].shape) is ElmanCell:
             own = checkpoint.settings.get(f"{prefix}nonlinearity")
             function, warnings = (
-                settled("activation", activation, own, "tanh")
+                settled("activation", activation, str(own).lower(), "tanh")
                 if own
                 else settled_activation(checkpoint, prefix, activation, "tanh", ("tanh", "relu"))
             )
