@@ -123,12 +123,10 @@ class Lab:
             reason = "There is no --data, and this Python lacks the help topics that stand in."
             raise NotRunError(reason, options="--data enwik9") from error
 
-    def require_torch(self, *, options: str = "") -> None:
+    def require_torch(self) -> None:
         if find_spec("torch") is None:
             raise NotRunError(
-                "It trains with torch, which is not installed.",
-                options=options,
-                prepare='pip install "torch>=2.10"',
+                "It trains with torch, which is not installed.", prepare='pip install "torch>=2.10"'
             )
 
     def require_full_run(self) -> None:

@@ -20,7 +20,8 @@ def command(
     ] = None,
     hidden: Annotated[int | None, training.hidden(show_default="128")] = None,
     init: Annotated[
-        str | None, training.network(help="gaussian, xavier or uniform.", show_default="gaussian")
+        str | None,
+        training.network(help="gaussian, xavier, uniform or small.", show_default="gaussian"),
     ] = None,
     recurrent_std: Annotated[
         float | None, training.network(help="W_h's starting std, in place of that of --init.")
@@ -41,11 +42,18 @@ def command(
     schedule: Annotated[
         str | None, training.option(help="The rate: constant or cosine.", show_default="constant")
     ] = None,
+    min_lr: Annotated[
+        float | None, training.option(help="Where the cosine stops falling.", show_default="0")
+    ] = None,
     clip: Annotated[
         float | None, training.option(help="Largest gradient norm.", show_default="5")
     ] = None,
     weight_decay: Annotated[
         float | None, training.weight_decay(show_default="0, or 0.01 for adamw")
+    ] = None,
+    keep: Annotated[
+        str | None,
+        training.option(help="The last epoch, or the best in training loss.", show_default="last"),
     ] = None,
     track: Annotated[
         int,
@@ -58,7 +66,7 @@ def command(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train a tanh RNN to predict the next byte. Needs the torch extra.
+    """Train a tanh RNN to predict the next byte. Only a --device other than cpu needs torch.
 
     The defaults shown are the adam preset's. A batch is stretches of text read side by side.
     With --out, the same command resumes a run that was interrupted.

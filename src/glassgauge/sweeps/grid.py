@@ -15,7 +15,7 @@ from glassgauge.core.typing import Array
 #: For each kind of run, the options that its trainer gained after the first release, each with the
 #: value that does what was done before it existed. A key leaves an option out at that value, so
 #: stored cells keep their keys and seeds.
-ADDED_OPTIONS: dict[str, dict[str, Any]] = {}
+ADDED_OPTIONS: dict[str, dict[str, Any]] = {"bytes": {"min_lr": 0, "keep": "last"}}
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ SHORTEST_TEXT = 100_000
 HELD_OUT = 2**15
 MOST_CHECKPOINTS = 99
 #: For rough costs only: what one core of a recent x86 machine trains on.
-_BYTES_A_MINUTE = 3_000_000
+_BYTES_A_MINUTE = 15_000_000
 SETTINGS = (
     "The note names only the optimiser and the start, so the rest is ours: a rate of 0.002, 16 "
     "streams and windows of 50 bytes."
@@ -53,7 +53,7 @@ def tracked(run: Result, name: str, index: Any = -1) -> Measure:
 
 @experiment
 def memoriser(lab: Lab) -> Result:
-    require_enwik9(lab, PASSAGE, training="Training takes about 4 minutes.")
+    require_enwik9(lab, PASSAGE, training="Training takes about a minute.")
     # A batch of one gains nothing from a second thread.
     text = enwik9(lab, PASSAGE)
     return _trained(lab, data=text, preset="memoriser", epochs=MEMORISER_EPOCHS, threads=1)
@@ -68,13 +68,7 @@ def memoriser_map(lab: Lab) -> Result:
 
 
 def training_text(lab: Lab, length: int) -> bytes:
-    try:
-        text = any_text(lab, length, least=SHORTEST_TEXT)
-    except NotRunError:
-        lab.require_torch(options=ENWIK9)
-        raise
-    lab.require_torch()
-    return text
+    return any_text(lab, length, least=SHORTEST_TEXT)
 
 
 def require_short_run(lab: Lab) -> None:
@@ -131,7 +125,7 @@ def side_by_side(name: str, runs: dict[str, Experiment]) -> Experiment:
     """
 
     def run(lab: Lab) -> Result:
-        require_enwik9(lab, SHORT_RUN // 2, training="Each run takes about a minute.")
+        require_enwik9(lab, SHORT_RUN // 2, training="Each run takes some seconds.")
         lab.shortcut(f"The runs end at {SHORT_RUN:,} bytes, where the note's go on to 400 million.")
         results, dims = [lab.result(each) for each in runs.values()], ("condition", "checkpoint")
 
@@ -150,7 +144,7 @@ def side_by_side(name: str, runs: dict[str, Experiment]) -> Experiment:
 
 @experiment
 def xavier_2m(lab: Lab) -> Result:
-    require_enwik9(lab, SHORT_RUN // 2, training="Training takes about a minute.")
+    require_enwik9(lab, SHORT_RUN // 2, training="Training takes some seconds.")
     return replace(lab.result(short_xavier), model=None)
 
 

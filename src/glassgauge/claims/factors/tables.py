@@ -230,7 +230,7 @@ CLAIMS = (
         id="factors-table-1-memoriser",
         where="Tables 1 and 2, 1024B sat-rnn",
         says="A network that has memorised enwik9's first 1,024 bytes has a mean R² of 0.837.",
-        test="The authors' recipe (SGD, 4,000 epochs) from Xavier's start, which is our choice, "
+        test="The authors' trainer (SGD from small uniform weights, and the best of 4,000 epochs), "
         f"scored by {PROTOCOL}.",
         remark=f"{_UNJUDGED} factors-memoriser-controls asks what the figure means.",
         needs=[runs.memoriser_map],

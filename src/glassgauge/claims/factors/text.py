@@ -56,8 +56,6 @@ def require_enwik9(lab: Lab, length: int, *, training: str = "") -> None:
     else:
         size = lab.data.stat().st_size
         fault = f"The file has {size:,}." if size < length else ""
-    if training:
-        lab.require_torch(options=ENWIK9 if fault else "")
     if fault:
         need = f"It needs enwik9, whose first {length:,} bytes suffice."
         raise NotRunError(f"{need} {fault} {training}".strip(), options=ENWIK9)

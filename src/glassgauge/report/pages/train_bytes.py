@@ -15,6 +15,7 @@ MEANINGS = {
     "units_above_80_percent_original": "Units for which that figure is at least 0.8.",
     **{name: TANH[name] for name in ("margin", "saturated_share", "recurrent_weight_std")},
     "bytes_seen": "Bytes that training read, counting each epoch.",
+    "best_epoch": "The epoch whose network was kept, for its least loss on the training text.",
 }
 _HEADLINE = ("bits_per_token", "bits_per_training_token", "mean_r2", "margin")
 
@@ -27,6 +28,9 @@ def page(result: Result) -> Page:
         + ("." if held_out is None else f" and {held_out:.3g} on text that it has not seen.")
     )
     text = "For its factor map and the controls, run glassgauge factors on model.safetensors."
+    if "best_epoch" in result.measures:
+        kept = result.value("best_epoch")
+        finding += f" It is as it stood after epoch {kept:,} of {inputs['epochs']:,}, its best."
     if "tracked_bytes_seen" not in result.arrays:
         text += " For figures of the training, add --track 10."
     return Page(

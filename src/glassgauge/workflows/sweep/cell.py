@@ -25,7 +25,7 @@ def compute(cell: Cell, data: bytes | None = None) -> Outcome:
     """The cell's outcome. `data` is the content of its data file, so no disk need be shared."""
     started, run = time.perf_counter(), RUNS[cell.settings["run"]]
     options = trainer_options(cell, data)
-    with _ONE_THREAD.held(with_torch="device" in options):
+    with _ONE_THREAD.held(with_torch=run.uses_torch(options.get("device", "cpu"))):
         trained = run.train(**options)
         own = {_RENAMED.get(n, n): m for n, m in trained.measures.items()}
         measures, warnings = own | _kept_arrays(trained), list(trained.warnings)

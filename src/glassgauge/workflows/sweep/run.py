@@ -59,6 +59,7 @@ def sweep(
         folder = None if out is None else Path(out).expanduser()
         if folder is not None:
             _check_folder(folder, job.force)
+            plan = plan.as_begun(Store(folder).has_record)
         if executor is None and scheduler is None:
             _check_devices(plan)
         job, inputs = replace(job, seed=plan.fixed.get("seed", job.seed)), _inputs(spec, plan)
@@ -157,7 +158,7 @@ def _inputs(source: object, spec: Spec) -> dict[str, Any]:
 
 def _check_devices(spec: Spec) -> None:
     """Only for local workers: a cluster may have torch and devices that this machine lacks."""
-    for device in spec.values_of("device"):
+    for device in filter(RUNS[spec.run].uses_torch, spec.values_of("device")):
         try:
             with torch_device(device, 1):
                 pass

@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from glassgauge.io.data.decoding import decoded
 from glassgauge.io.data.text import read_bytes
 from glassgauge.io.files import blaming, readable_file
 from glassgauge.sweeps.grid import Cell, Grid, label, normalised
+from glassgauge.training.byte_recipe import EARLIER_PRESET, with_first_preset
 from glassgauge.workflows.sweep.trainers import NOT_SETTINGS, RUNS, Options
 
 MAX_CELLS = 100_000
@@ -39,6 +40,17 @@ class Spec:
     contents: dict[str, bytes] = field(default_factory=dict)
     #: The key of the cell at each point of the grid. Two points may mean the same cell.
     keys: list[str] = field(default_factory=list)
+    #: Whether a preset means what it meant in the first release.
+    first_presets: bool = False
+
+    def as_begun(self, is_stored: Callable[[str], bool]) -> "Spec":
+        """This spec, or the same by the first release's presets if only such cells are stored."""
+        if "memoriser" not in self.values_of("preset"):
+            return self
+        old = replace(self, first_presets=True, warnings=[*self.warnings, EARLIER_PRESET])
+        old.keys = [old.cell(point).key for point in range(self.grid.size)]
+        only_old, only_new = {*old.keys} - {*self.keys}, {*self.keys} - {*old.keys}
+        return old if any(map(is_stored, only_old)) and not any(map(is_stored, only_new)) else self
 
     def values_of(self, name: str) -> list[Any]:
         """Every value that a setting takes, and none if the trainer has no such setting."""
@@ -53,6 +65,8 @@ class Spec:
             raise InputError(f'device must be text, as "cpu", not {options["device"]!r}.')
         if "data" not in options:
             return Cell({"run": self.run} | run.settle(options))
+        if self.first_presets:
+            options = with_first_preset(options["preset"], options)
         digest = self.digests[options["data"]]
         settled = run.settle(options | {"data": self.contents[digest]})
         return Cell({"run": self.run} | settled | {"data": digest})

@@ -42,6 +42,11 @@ class Run:
     shortened: Callable[[Options, int], Options]
     #: Given the model and the trainer's options. None where the trainer explains its own model.
     explain: Callable[[Any, Options], Result] | None = None
+    #: Whether it trains with torch even on the CPU.
+    needs_torch: bool = False
+
+    def uses_torch(self, device: str) -> bool:
+        return self.needs_torch or device != "cpu"
 
     @cached_property
     def defaults(self) -> Options:
@@ -92,8 +97,7 @@ def _settle_bytes(options: Options) -> Options:
     whole_number("track", options["track"], 0, MAX_TRACK)
     divide_text(read_bytes(options["data"]), recipe.bytes)
     # With all of its values spelt out, the preset's name no longer matters.
-    spelt_out = asdict(recipe) | {"lr": recipe.rate, "weight_decay": recipe.decay}
-    return {name: value for name, value in options.items() if name != "preset"} | spelt_out
+    return {name: value for name, value in options.items() if name != "preset"} | recipe.spelt_out()
 
 
 def _bytes_an_epoch(options: Options) -> int:
@@ -128,6 +132,7 @@ RUNS = {
         train_modadd,
         _settle_modadd,
         explain=lambda model, options: explain_modadd(model, **_common(options)),
+        needs_torch=True,
         **_counted_in("epochs"),
     ),
     "bytes": Run(

@@ -1,5 +1,7 @@
 """Scoring a byte model with the quantities in the note's tables."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +12,18 @@ from glassgauge.core.typing import Array
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.gaussian_model import sampled_mean
 from glassgauge.factors.mapping import Mapper, mean_measure
-from glassgauge.factors.sample import make_sample
-from glassgauge.factors.scores import record_and_score, record_states
+from glassgauge.factors.sample import BLOCKS, make_sample
+from glassgauge.factors.scores import bounded
 from glassgauge.factors.search import FINAL
 from glassgauge.factors.settings import ORIGINAL_LENGTH, MapSettings
+from glassgauge.factors.shares import Shares
 from glassgauge.factors.tables import Workers
+from glassgauge.factors.tanh_layer import SATURATED
 from glassgauge.models import Rnn
 from glassgauge.sources.cells import CellSource
+from glassgauge.sources.recording import Recorder
+from glassgauge.training.byte_steps.cpu import read_text
+from glassgauge.training.byte_trainer import MOST_SCORED, weights_of
 
 SHORTEST_TEXT = 100
 TRACKED: dict[str, Kind] = {
@@ -28,7 +35,6 @@ TRACKED: dict[str, Kind] = {
     "margin": "estimate",
     "recurrent_weight_std": "exact",
 }
-_MOST_SCORED = 2**16
 _ENOUGH_HELD_OUT = 2**12
 
 
@@ -37,12 +43,13 @@ class ByteScorer:
     trained: Array
     held_out: Array
     threads: int
+    #: Called often.
+    alive: Callable[[], None] = lambda: None
 
     def final(self, model: Rnn, *, with_r2: bool) -> dict[str, Measure]:
-        source, seen = CellSource(model), Tokens(self.trained[:_MOST_SCORED], kind="bytes")
-        on_seen = record_and_score(source, seen)[1]
-        fresh = Tokens(self.held_out, kind="bytes")
-        on_fresh = record_and_score(source, fresh)[1] if len(fresh) > 1 else {}
+        seen, fresh = self.trained[:MOST_SCORED], self.held_out
+        on_seen = self._means(model, seen)
+        on_fresh = self._means(model, fresh) if len(fresh) > 1 else {}
         mapped, on_mapped = (fresh, on_fresh) if len(fresh) >= _ENOUGH_HELD_OUT else (seen, on_seen)
         measures = {
             "bits_per_token": on_fresh.get("bits_per_token", Measure(None, "estimate")),
@@ -52,9 +59,9 @@ class ByteScorer:
             "recurrent_weight_std": Measure(model.W_h.std(), "exact"),
         }
         if with_r2:
-            original = quick_map(model, seen.first(ORIGINAL_LENGTH), "original", self.threads)
+            original = self._map(model, seen[:ORIGINAL_LENGTH], "original")
             measures |= {
-                "mean_r2": quick_map(model, mapped, "heldout", self.threads)["mean_r2"],
+                "mean_r2": self._map(model, mapped, "heldout")["mean_r2"],
                 "mean_r2_original": original["mean_r2"],
                 "units_above_80_percent_original": original["units_above_80_percent"],
             }
@@ -65,16 +72,46 @@ class ByteScorer:
         found = self.final(model, with_r2=True)
         return np.array([[found[name].value, found[name].error] for name in TRACKED], np.float64)
 
+    def _means(self, model: Rnn, text: Array) -> dict[str, Measure]:
+        """As `factors` defines them, but by the trainer's kernels, which are far quicker."""
+        bits, margins, saturated = [], [], []
+        for piece in read_text(weights_of(model), text):
+            bits.append(piece.nats / math.log(2))
+            margins.append(np.abs(piece.drives).mean(axis=1))
+            saturated.append((np.abs(piece.states) >= SATURATED).mean(axis=1, dtype=np.float32))
+            self.alive()
+        found = {"bits_per_token": bits, "margin": margins, "saturated_share": saturated}
+        return {name: _text_mean(np.concatenate(found[name]), len(text)) for name in found}
+
+    def _map(self, model: Rnn, text: Array, protocol: str) -> dict[str, Measure]:
+        tokens = Tokens(text, kind="bytes")
+        return quick_map(model, tokens, protocol, self.threads, alive=self.alive)
+
+
+def _text_mean(values: Array, length: int) -> Measure:
+    """Neighbours are correlated, so its error comes from blocks of them."""
+    blocks = np.arange(len(values)) * BLOCKS // length
+    sums, counts = (np.bincount(blocks, each, BLOCKS)[:, None] for each in (values, None))
+    return Shares.ratio(sums, counts).measure()
+
 
 def quick_map(
-    model: Rnn, tokens: Tokens, protocol: str, threads: int, *, future: bool = False
+    model: Rnn,
+    tokens: Tokens,
+    protocol: str,
+    threads: int,
+    *,
+    future: bool = False,
+    alive: Callable[[], None] = lambda: None,
 ) -> dict[str, Measure]:
     """The headline of a default factor map, without its ladder."""
     chosen = MapSettings.of(protocol, 2, None, None)
     offsets, washout, _ = chosen.fitted(tokens)
-    mapper = Mapper(offsets, chosen.order, chosen.in_sample, Workers(threads))
-    states = record_states(CellSource(model), tokens).states
-    sample = make_sample(states, tokens, washout, None)
+    mapper = Mapper(offsets, chosen.order, chosen.in_sample, Workers(threads, lambda *_: alive()))
+    source = CellSource(model)
+    states = Recorder(tokens, source.site, np.float32)
+    source.run(tokens, [states], report=lambda *_: alive())
+    sample = make_sample(bounded(states).states, tokens, washout, None)
     choices, live = mapper.choices(sample), sample.live
     shares, nearest = mapper.tables(sample, choices)[-1], choices[-1].offsets[0, FINAL, live]
     measures = {

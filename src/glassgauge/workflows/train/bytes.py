@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -14,7 +14,14 @@ from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.text import read_bytes
 from glassgauge.io.files import blaming
 from glassgauge.models import Rnn
-from glassgauge.training.byte_recipe import BYTE_VALUES, recipe_from
+from glassgauge.training.byte_recipe import (
+    AS_FIRST_RELEASE,
+    BYTE_VALUES,
+    EARLIER_PRESET,
+    ByteRecipe,
+    recipe_from,
+    with_first_preset,
+)
 from glassgauge.training.byte_trainer import ByteTrainer
 from glassgauge.training.torch_support import torch_device
 from glassgauge.workflows.command_result import CommandResult
@@ -25,6 +32,8 @@ from glassgauge.workflows.train.resume import ResumeStore
 MOST_HELD_OUT = 2**16
 MAX_TRACK = 10_000
 SECONDS_BETWEEN_SAVES = 15.0
+LONGEST_SILENCE = 1.0  # Seconds.
+_HASHED_AT_ONCE = 2**24
 
 
 def train_bytes(
@@ -42,8 +51,10 @@ def train_bytes(
     window: int | None = None,
     lr: float | None = None,
     schedule: str | None = None,
+    min_lr: float | None = None,
     clip: float | None = None,
     weight_decay: float | None = None,
+    keep: str | None = None,
     track: int = 0,
     device: str = "cpu",
     seed: int = 0,
@@ -54,11 +65,40 @@ def train_bytes(
 ) -> CommandResult:
     """Train a tanh Elman RNN to predict the next byte of `data`, a path or bytes.
 
-    An option left at None comes from the `preset`: `adam`, `xavier` or `memoriser`. Training reads
-    the first `bytes` of the text `epochs` times, and the end of the text is held out. `track`
-    scores the model that many times along the way, and once before it. With `out`, the same call
-    resumes a run that was interrupted. `init` names a way to draw the starting weights, or is a
-    network to start from.
+    An option left at None comes from the preset. The same call with `out` resumes a run that was
+    interrupted.
+
+    Args:
+        data: The text. Its end is held out.
+        bytes: Train on so many of its first bytes.
+        hidden: The number of units.
+        init: `gaussian`, `xavier`, `uniform` or `small`, or a network to start from.
+        recurrent_std: The starting std of W_h, in place of that of `init`.
+        input_std: The same for W_x.
+        preset: `adam`, `xavier` or `memoriser`.
+        optimizer: `sgd`, `adam` or `adamw`.
+        epochs: Passes over the training text.
+        batch: Stretches of the text that are read side by side.
+        window: Steps to backpropagate through.
+        lr: The learning rate.
+        schedule: `constant` or `cosine`.
+        min_lr: The rate at which the cosine stops falling.
+        clip: The largest norm of the gradient.
+        weight_decay: As the torch optimiser of that name defines it.
+        keep: The `last` epoch's network, or the `best` by its loss on the training text.
+        track: Score the network so many times along the way, and once before it.
+        device: `cpu` needs no torch. Any other name is that of a torch device.
+        seed: Draws the starting weights.
+        threads: The most threads to use.
+        out: A folder for the result, the model and the report.
+        force: Replace an earlier result there.
+        progress: Called with a stage's name, the steps done and their total.
+
+    Returns:
+        The scores, with the network as `model`.
+
+    >>> train_bytes(data=b"to be or not to be, " * 20, hidden=8).model
+    <Rnn: 256 in, 8 tanh units, 256 linear out>
     """
     with running(
         "train bytes", seed=seed, threads=threads, out=out, force=force, writes_model=True
@@ -67,53 +107,88 @@ def train_bytes(
         if isinstance(init, Rnn):
             _require_byte_model(init, hidden, rescaled=(recurrent_std, input_std) != (None, None))
             hidden, given = init.hidden_size, {"init": "given", "init_sha256": _digest(init)}
-        recipe = recipe_from(
-            preset,
-            hidden=hidden,
-            optimizer=optimizer,
-            init=None if given else init,
-            recurrent_std=recurrent_std,
-            input_std=input_std,
-            bytes=bytes,
-            epochs=epochs,
-            batch=batch,
-            window=window,
-            lr=lr,
-            schedule=schedule,
-            clip=clip,
-            weight_decay=weight_decay,
-        )
+        options = {
+            "hidden": hidden,
+            "optimizer": optimizer,
+            "init": None if given else init,
+            "recurrent_std": recurrent_std,
+            "input_std": input_std,
+            "bytes": bytes,
+            "epochs": epochs,
+            "batch": batch,
+            "window": window,
+            "lr": lr,
+            "schedule": schedule,
+            "min_lr": min_lr,
+            "clip": clip,
+            "weight_decay": weight_decay,
+            "keep": keep,
+        }
+        recipe, pulse = recipe_from(preset, **options), _Pulse(progress)
         track = whole_number("track", track, 0, MAX_TRACK)
         with blaming(source_name(data)):
             text = read_bytes(data)
             trained, held_out, warnings = divide_text(text, recipe.bytes)
-        settings = asdict(recipe) | {
-            "lr": recipe.rate,
-            "weight_decay": recipe.decay,
+        of_the_run = {
             "bytes": len(trained),
             "held_out_bytes": len(held_out),
             "track": track,
-            "tokens_sha256": hashlib.sha256(text.data).hexdigest(),
+            "tokens_sha256": _text_digest(text, pulse),
             **given,
         }
+
+        def store_of(recipe: ByteRecipe) -> ResumeStore:
+            return ResumeStore(job, recipe.spelt_out() | of_the_run, AS_FIRST_RELEASE)
+
+        earlier = recipe_from(preset, **with_first_preset(preset, options))
+        if earlier != recipe and store_of(earlier).can_resume():
+            recipe = earlier
+            warnings.append(EARLIER_PRESET)
         start = init if isinstance(init, Rnn) else recipe.initial_model(job.seed)
-        store, scorer = ResumeStore(job, settings), ByteScorer(trained, held_out, job.threads)
-        with torch_device(device, job.threads) as chosen:
-            trainer = ByteTrainer(trained, recipe, start, chosen)
-            history, first_step = _train(trainer, store, track, scorer.tracked, progress)
-        model = trainer.model()
+        store, scorer = store_of(recipe), ByteScorer(trained, held_out, job.threads, pulse.alive)
+        with nullcontext() if device == "cpu" else torch_device(device, job.threads) as chosen:
+            trainer = ByteTrainer(trained, recipe, start, chosen, pulse.alive)
+            history, first_step = _train(trainer, store, track, scorer.tracked, pulse)
+        model = trainer.kept_model()
+        counts = {"bytes_seen": Measure(trainer.bytes_seen, "exact")}
+        if trainer.best is not None:
+            counts["best_epoch"] = Measure(trainer.best.number, "exact")
         result = Result(
             "train bytes",
-            scorer.final(model, with_r2=track > 0)
-            | {"bytes_seen": Measure(trainer.bytes_seen, "exact")},
+            scorer.final(model, with_r2=track > 0) | counts,
             arrays=_history_arrays(history) if track else {},
             warnings=warnings,
             run={"resumed_from_step": first_step} if first_step else {},
         )
-        inputs = {"data": source_name(data), "preset": preset, **settings, "device": device}
+        inputs = {"data": source_name(data), "preset": preset, **recipe.spelt_out()}
+        inputs |= {**of_the_run, "device": device}
         finished = job.finish(result, inputs=inputs, model=model)
         store.clear()
         return finished
+
+
+class _Pulse:
+    """Passes on each report, and repeats the last during long work that has no count of its own."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self._progress, self._last, self._when = progress, ("training", 0, 1), time.monotonic()
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        self._last, self._when = (stage, done, total), time.monotonic()
+        if self._progress:
+            self._progress(stage, done, total)
+
+    def alive(self) -> None:
+        if time.monotonic() - self._when >= LONGEST_SILENCE:
+            self.report(*self._last)
+
+
+def _text_digest(text: Array, pulse: _Pulse) -> str:
+    digest = hashlib.sha256()
+    for first in range(0, len(text), _HASHED_AT_ONCE):
+        digest.update(text[first : first + _HASHED_AT_ONCE].data)
+        pulse.alive()
+    return digest.hexdigest()
 
 
 def _require_byte_model(start: Rnn, hidden: int | None, *, rescaled: bool) -> None:
@@ -159,7 +234,7 @@ def _train(
     store: ResumeStore,
     track: int,
     score: Callable[[Rnn], Array],
-    progress: Progress | None,
+    pulse: _Pulse,
 ) -> tuple[list[Array], int]:
     """The scores along the way, and the step that this call started from."""
     history: list[Array] = []
@@ -177,8 +252,7 @@ def _train(
             so_far = np.array(history).reshape(-1, len(TRACKED) + 1, 2)
             store.save(trainer.capture() | {"history": so_far})
             last_save = time.monotonic()
-        if progress:
-            progress("training", trainer.step, trainer.steps)
+        pulse.report("training", trainer.step, trainer.steps)
         if finished:
             return history, first_step
         trainer.advance()

@@ -22,11 +22,14 @@ class ResumeStore:
     """Lets the same command pick up where it was interrupted. Without --out it keeps nothing.
 
     `settings` are all that the run's numbers depend on. State from other settings is never used.
+    `added` are those that an earlier release did not store, each at the value that it ran with.
     """
 
-    def __init__(self, job: Job, settings: Mapping[str, Any]) -> None:
+    def __init__(
+        self, job: Job, settings: Mapping[str, Any], added: Mapping[str, Any] | None = None
+    ) -> None:
         self._path: Path | None = None if job.out is None else job.out / RESUME_FILE
-        self._force = job.force
+        self._force, self._added = job.force, dict(added or {})
         own = {"command": job.command, "seed": job.seed, **settings}
         self._settings = json.loads(json.dumps(plain(own)))
 
@@ -36,7 +39,7 @@ class ResumeStore:
             return None
         try:
             checkpoint = read_checkpoint(self._path)
-            stored = read_record(checkpoint).get("settings", {})
+            stored = self._added | read_record(checkpoint).get("settings", {})
             differing = [
                 f"{name} was {stored.get(name)}"
                 for name, value in self._settings.items()
@@ -49,6 +52,12 @@ class ResumeStore:
                 return None
             raise InputError(f"{self._path}: {error} Add --force to start afresh.") from error
         return checkpoint.tensors
+
+    def can_resume(self) -> bool:
+        try:
+            return self.load() is not None
+        except InputError:
+            return False
 
     def save(self, state: Mapping[str, Array]) -> None:
         if self._path is not None:
