@@ -5,9 +5,11 @@ import platform
 import time
 from pathlib import Path
 
+import numpy as np
 
-def best_times(jobs, rounds=5):
-    """The least wall time of each named job, after one call to warm it up.
+
+def best_times(jobs, rounds=5, clock=time.perf_counter):
+    """The least time of each named job, after one call to warm it up.
 
     Jobs take turns, so that a busy spell on the machine slows them all alike.
     """
@@ -16,10 +18,17 @@ def best_times(jobs, rounds=5):
     times = dict.fromkeys(jobs, float("inf"))
     for _ in range(rounds):
         for name, job in jobs.items():
-            started = time.perf_counter()
+            started = clock()
             job()
-            times[name] = min(times[name], time.perf_counter() - started)
+            times[name] = min(times[name], clock() - started)
     return times
+
+
+def product_rate(dtype):
+    """Multiply-adds in a CPU second of a large matrix product: about the core's limit."""
+    size = 1_024
+    square = np.ones((size, size), dtype)
+    return size**3 / best_times({"": lambda: square @ square.copy()}, clock=time.process_time)[""]
 
 
 def use_cores(count):

@@ -1,4 +1,4 @@
-"""Train the byte model that the demo explains. It takes about a minute, and needs torch.
+"""Train the byte model that the demo explains. It takes some seconds.
 
 python examples/factors_shipped_model.py src/glassgauge/workflows/shipped/pydoc_bytes.safetensors
 """

@@ -219,7 +219,7 @@ def test_an_unusable_file_gets_a_reason(bench_on, prose_is_enwik9, content, name
 def test_a_run_that_cannot_start_names_its_cost_and_a_command_that_works(
     bench, bench_on, prose_is_enwik9, monkeypatch
 ):
-    monkeypatch.setattr(lab, "find_spec", lambda name: name)
+    monkeypatch.setattr(lab, "find_spec", lambda name: None)
     long = judged(BY_ID["table-1-adam-110m"], bench_on(PROSE))
     assert "110,000,000 bytes suffice. The file has 4,000. Training takes roughly" in long.reason
     assert long.command == "glassgauge reproduce factors-table-1-adam-110m --data enwik9"
@@ -227,17 +227,13 @@ def test_a_run_that_cannot_start_names_its_cost_and_a_command_that_works(
     assert quick.command == "glassgauge reproduce factors-table-1-memoriser --data 'my text'"
     assert judged(BY_ID["hebbian"], bench).command.endswith("factors-hebbian")
     assert judged(BY_ID["table-1-band"], bench).command.endswith("table-1-band --data enwik9")
-    monkeypatch.setattr(lab, "find_spec", lambda name: None)
-    assert judged(BY_ID["cliff"], bench).command == (
-        'pip install "torch>=2.10" && glassgauge reproduce factors-cliff --data enwik9'
-    )
 
 
 def test_the_streaming_runs_train_resume_and_are_judged(bench_on, prose_is_enwik9, monkeypatch):
-    pytest.importorskip("torch")
     for name, size in (("MILLION", 4), ("HIDDEN", 4), ("MOST_CHECKPOINTS", 3)):
         monkeypatch.setattr(runs, name, size)
     monkeypatch.setattr(train_bytes, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(train_bytes, "LONGEST_SILENCE", np.inf)
     steps = []
 
     def interrupt_once(stage, done, total):

@@ -69,7 +69,6 @@ def test_order_statistics_agree_with_simulation():
 
 
 def test_training_runs_start_where_they_are_told_to():
-    pytest.importorskip("torch")
     options = {"hidden": 32, "track": 1, "bytes": 600, "threads": 1}
     starts = drawn(conjunction.r2_from_extreme_starts(TEXT, **options))
     stds = starts.measures["recurrent_weight_std"].array[:, 0]

@@ -78,7 +78,6 @@ def test_dask_gives_the_same_numbers_and_models_as_a_local_run(cluster, local, t
 
 
 def test_workers_need_no_sight_of_the_data_file(cluster, tmp_path, monkeypatch):
-    pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)  # From the workers' own folder, this path leads nowhere.
     (tmp_path / "text").write_bytes(TEXT)
     spec = bytes_spec("text", seed=[0])

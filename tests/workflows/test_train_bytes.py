@@ -1,14 +1,21 @@
+import shutil
+import sys
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from factor_support import words
-from glassgauge import InputError, explain_factors, load_model, load_result, train_bytes
+from glassgauge import InputError, explain_factors, load_model, load_result, sweep, train_bytes
+from glassgauge.data.tokens import Tokens
+from glassgauge.factors.scores import record_and_score
 from glassgauge.models import Rnn
+from glassgauge.sources.cells import CellSource
 from support import cli_error, cli_json
+from sweep_support import TEXT, Inline, bytes_spec, canned, counts, sweep_inline
 
-pytest.importorskip("torch")
+UNFINISHED = Path(__file__).parents[1] / "fixtures" / "format_1_unfinished"
 SMALL = {"data": words(0, 3000), "hidden": 8, "batch": 4, "window": 20, "lr": 0.03, "threads": 1}
 
 
@@ -78,4 +85,83 @@ def test_the_command_reads_only_the_bytes_asked_for_and_saves_a_model(tmp_path):
     assert repr(load_model(tmp_path / "out/model.safetensors")).startswith("<Rnn: 256 in, 4 tanh")
     assert "too short" in cli_error(*command, "--bytes", 20)
     assert "--optimizer must be one of" in cli_error(*command, "--optimizer", "lion")
-    assert "--device" in cli_error(*command, "--device", "abacus")
+    assert "--keep must be one of" in cli_error(*command, "--keep", "all")
+    assert "--min-lr" in cli_error(*command, "--min-lr", -1)
+    assert found["measures"]["best_epoch"]["value"] == 1
+
+
+def test_any_device_but_cpu_goes_to_torch():
+    pytest.importorskip("torch")
+    ours, theirs = (train_bytes(**SMALL, device=name) for name in ("cpu", "cpu:0"))
+    np.testing.assert_allclose(ours.model.W_h, theirs.model.W_h, atol=1e-4)
+    with pytest.raises(InputError, match="--device abacus"):
+        train_bytes(**SMALL, device="abacus")
+
+
+def test_the_cpu_needs_no_torch(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert counts(sweep_inline(bytes_spec(TEXT, seed=[0]))) == [1, 1, 0, 0]
+    with pytest.raises(InputError, match="torch"):
+        train_bytes(**SMALL, device="cuda")
+
+
+def test_the_scores_are_those_of_factors():
+    run = train_bytes(**SMALL, bytes=1025, input_std=2)
+    assert 0 < run.value("saturated_share") < 1
+    seen, fresh = (
+        record_and_score(CellSource(run.model), Tokens(np.frombuffer(part, np.uint8), kind="bytes"))
+        for part in (SMALL["data"][:1025], SMALL["data"][1025:])
+    )
+    expected = {name: seen[1][name] for name in ("margin", "saturated_share")}
+    expected["bits_per_training_token"] = seen[1]["bits_per_token"]
+    expected["bits_per_token"] = fresh[1]["bits_per_token"]
+    for name, wanted in expected.items():
+        found = run.measures[name]
+        assert (found.value, found.error) == pytest.approx((wanted.value, wanted.error), rel=1e-5)
+
+
+def test_progress_is_heard_within_a_step_and_while_scoring(monkeypatch):
+    monkeypatch.setattr(import_module(train_bytes.__module__), "LONGEST_SILENCE", 0)
+    heard = []
+    train_bytes(**SMALL | {"window": 1000}, progress=lambda *report: heard.append(report))
+    # Between the four passes of the only step, and after each piece of the scored texts.
+    assert heard.count(("training", 0, 1)) > 4
+    assert heard.count(("training", 1, 1)) > 3000 // 512
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("adam", {"bytes": 800, "batch": 4, "window": 20, "lr": 0.03}),
+        ("memoriser", {"preset": "memoriser"}),
+    ],
+)
+def test_a_run_of_the_first_release_ends_as_it_would_have(name, options, tmp_path, monkeypatch):
+    monkeypatch.setattr(import_module(train_bytes.__module__), "SECONDS_BETWEEN_SAVES", 0)
+    shutil.copytree(UNFINISHED / name, tmp_path, dirs_exist_ok=True)
+    options = options | {"data": TEXT, "hidden": 2, "epochs": 2, "out": tmp_path}
+
+    def interrupt_again(stage, done, total):
+        if stage == "training" and done == 15:
+            raise KeyboardInterrupt
+
+    with pytest.raises(InputError, match="other settings"):
+        train_bytes(**options, min_lr=1e-3)
+    with pytest.raises(KeyboardInterrupt):
+        train_bytes(**options, progress=interrupt_again)
+    run, wanted = train_bytes(**options), load_model(UNFINISHED / f"{name}_finished.safetensors")
+    assert (run.run["resumed_from_step"], run.inputs["keep"]) == (15, "last")
+    assert ("earlier memoriser preset" in " ".join(run.warnings)) == (name == "memoriser")
+    for weight in ("W_h", "W_x", "W_y", "b_h", "b_y"):
+        np.testing.assert_allclose(getattr(run.model, weight), getattr(wanted, weight), atol=2e-5)
+
+
+def test_a_sweep_that_began_with_the_first_memoriser_keeps_its_cells(tmp_path):
+    spec = bytes_spec(TEXT, preset=["memoriser"], epochs=[1])
+    first = spec | {"fixed": spec["fixed"] | {"init": "xavier", "min_lr": 0, "keep": "last"}}
+    sweep_inline(first, canned, out=tmp_path / "old")
+    resumed = sweep_inline(spec, out=tmp_path / "old", dry_run=True)
+    assert counts(resumed) == [1, 0, 1, 0]
+    assert "earlier memoriser preset" in " ".join(resumed.warnings)
+    sweep(spec, executor=(fresh := Inline(canned)), out=tmp_path / "new")
+    assert [cell.settings["keep"] for cell in fresh.cells] == ["best"]

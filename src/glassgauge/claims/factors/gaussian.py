@@ -89,7 +89,9 @@ def xavier_start(lab: Lab) -> Result:
         }
 
     found = tabulated((BYTE_VALUES**-0.5, 0.25, 1.0, 4.0), seeds(lab), score).measures
-    with suppress(NotRunError):  # It is only context, so the claim runs on a text too short to train on.
+    with suppress(
+        NotRunError
+    ):  # It is only context, so the claim runs on a text too short to train on.
         found["trained"] = runs.tracked(lab.result(runs.short_xavier), "mean_r2_original", [0, -1])
     return Result("", found)
 

@@ -90,7 +90,9 @@ class CpuLearner:
         if self._recipe.optimizer == "sgd":
             kernels.sgd(*flat, scale, decay, rate)
             return
-        added, shrink = (decay, 1.0) if self._recipe.optimizer == "adam" else (0.0, 1 - rate * decay)
+        added, shrink = (
+            (decay, 1.0) if self._recipe.optimizer == "adam" else (0.0, 1 - rate * decay)
+        )
         means, squares = (moment.flat for moment in self._moments.values())
         kernels.adam(*flat, means, squares, scale, added, shrink, rate, self._steps)
 

@@ -35,7 +35,7 @@ _power_of_two: Any = intrinsic(_as_exponent)
 def _split(x: Any) -> tuple[Any, Any]:
     """(p, q) with eˣ = p·(1 + q), where p is a power of two. A NaN stays one."""
     x = -_REACH if x < -_REACH else x
-    x = _REACH if x > _REACH else x  # noqa: FURB136
+    x = _REACH if x > _REACH else x
     rounded = x * _LOG2_E + _ROUNDER
     twos = rounded - _ROUNDER
     rest = x - twos * _LN2_HIGH - twos * _LN2_LOW

@@ -91,8 +91,8 @@ class ByteScorer:
 def _text_mean(values: Array, length: int) -> Measure:
     """Neighbours are correlated, so its error comes from blocks of them."""
     blocks = np.arange(len(values)) * BLOCKS // length
-    sums, counts = (np.bincount(blocks, each, BLOCKS)[:, None] for each in (values, None))
-    return Shares.ratio(sums, counts).measure()
+    sums, counts = np.array([np.bincount(blocks, each, BLOCKS) for each in (values, None)], float)
+    return Shares.ratio(sums[:, None], counts[:, None]).measure()
 
 
 def quick_map(
