@@ -10,7 +10,6 @@ from glassgauge.core.limits import MAX_FILE_BYTES, require_within
 from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array
 from glassgauge.io.data.arrays import is_array, read_data
-from glassgauge.io.data.table import read_table
 from glassgauge.io.files import readable_file
 from glassgauge.models.modadd_task import marked_pairs
 
@@ -41,12 +40,14 @@ def _from_text(source: str | os.PathLike[str], modulus: int) -> tuple[Array, lis
             return np.array(json.loads(content)), []
         except (ValueError, RecursionError) as error:
             raise InputError(f"It is not a JSON list of [x, y] pairs ({error}).") from error
+    from glassgauge.io.data.table import read_table  # It loads pandas.
+
     table = read_table(content, most_rows=len(content), columns_wanted=2)
     names = {table.names[column].lower(): column for column in table.numeric}
     named = next((pair for pair in _HEADERS if set(pair) <= set(names)), None)
     columns = [names[name] for name in named] if named else table.numeric
     try:
-        rows = np.column_stack([table.numbers(column) for column in columns])
+        rows = np.column_stack([table.numbers(column)[0] for column in columns])
     except InputError as error:  # The table's advice names an option that only --data has.
         raise InputError(
             str(error).replace(", remove the row, or choose other --columns", "")

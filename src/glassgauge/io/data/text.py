@@ -15,7 +15,7 @@ from glassgauge.core.typing import Array
 from glassgauge.data.tokens import Tokens
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.arrays import is_array, read_data
-from glassgauge.io.data.decoding import decoded, unescaped
+from glassgauge.io.data.decoding import decoded, start_of, unescaped
 from glassgauge.io.data.tokenizer import Tokenizer
 from glassgauge.io.files import blaming, readable_file
 
@@ -102,13 +102,12 @@ def _tokenized(
     wanted = len(content) if limit is None else limit + _TOKENS_NEAR_A_CUT
     size = _BYTES_IN_A_TOKEN * wanted
     while True:
-        is_whole = size >= len(content)
-        text = decoded(content[:size].tobytes(), whole=is_whole)
+        text = decoded(start_of(content.data, size))
         pieces = [
             ids for ids in tokenizer.ids_of(text.split(pattern) if pattern else [text]) if ids
         ]
         edges = np.cumsum([0, *map(len, pieces)])
-        if is_whole or edges[-1] >= wanted:
+        if size >= len(content) or edges[-1] >= wanted:
             break
         size *= 2
     ids = np.fromiter(chain.from_iterable(pieces), np.int64, edges[-1])
@@ -124,8 +123,8 @@ def _characters(
     separator: Separator | None,
     limit: int | None,
 ) -> Corpus:
-    start = content if limit is None else content[: _BYTES_IN_A_CHARACTER * (limit + 1)]
-    text = decoded(start.tobytes(), whole=len(start) == len(content))
+    size = len(content) if limit is None else _BYTES_IN_A_CHARACTER * (limit + 1)
+    text = decoded(start_of(content.data, size))
     warnings: list[str] = []
     pattern = _pattern(separator)
     if isinstance(pattern, bytes):
@@ -136,6 +135,11 @@ def _characters(
             Remark("The vocabulary has no carriage return, so line ends were read as \\n.")
         )
     text = text[:limit]
+    if {"Ġ", "Ċ"} <= vocabulary.keys() and " " not in vocabulary and not text.isascii():
+        raise InputError(
+            "The vocabulary spells bytes, as GPT-2's does, and not characters. Give the model's "
+            "tokenizer.json as --vocab."
+        )
     codes = np.frombuffer(text.encode("utf-32-le"), np.uint32)
     corpus = _split(Tokens(codes, kind="characters", names=names), _spans(pattern, text), separator)
     table = np.full(0x110000, -1, np.int32)

@@ -16,7 +16,6 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.data.variables import Variable
 from glassgauge.io.checkpoint import read_checkpoint, source_name
 from glassgauge.io.data.arrays import is_npy, is_npz, read_array
-from glassgauge.io.data.trial_table import read_trial_table
 from glassgauge.io.files import blaming, readable_file
 
 MOST_VARIABLES = 64
@@ -76,6 +75,8 @@ def _entries(source: Any) -> tuple[list[tuple[str, Any]], list[str]]:
             require_within("The table's size in bytes", path.stat().st_size, MAX_FILE_BYTES)
             if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
                 raise InputError("It is a spreadsheet. Save the sheet as CSV.")
+            from glassgauge.io.data.trial_table import read_trial_table  # It loads pandas.
+
             return read_trial_table(path.read_bytes())
         source, name = read_array(path), path.stem
     if getattr(source, "ndim", None) == 1 and hasattr(source, "iloc"):  # A pandas Series

@@ -10,6 +10,7 @@ from typing import Any
 from glassgauge.core.errors import InputError
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.decoding import decoded, unescaped
+from glassgauge.io.data.tokenizer import Tokenizer, tokenizer_from_json
 from glassgauge.io.files import blaming, readable_file
 
 _LARGEST_FILE = 2**28
@@ -20,11 +21,14 @@ _FORMS = (
 )
 
 
-def read_vocabulary(source: object) -> dict[str, int]:
-    """Each token's id, from a file, a dict, or a list of tokens in order."""
+def read_vocabulary(source: object) -> dict[str, int] | Tokenizer:
+    """Each token's id, from a file, a dict, or a list of tokens in order.
+
+    A tokenizer.json that does more than look up characters is given back as a tokenizer.
+    """
     with blaming(source_name(source)):
         if not isinstance(source, str | os.PathLike):
-            return _from_collection(source)
+            return _from_json(source, source_name(source))
         path = readable_file(source)
         if path.stat().st_size > _LARGEST_FILE:
             raise InputError(f"It is too large to be a vocabulary. {_FORMS}")
@@ -32,9 +36,10 @@ def read_vocabulary(source: object) -> dict[str, int]:
         # A list of tokens may open with a bracket too: "[", or "[PAD]".
         if path.suffix.lower() == ".json" or re.match(r'\s*[{\[]\s*"[^\r\n]', text):
             try:
-                return _from_collection(json.loads(text, object_pairs_hook=_without_repeats))
+                found = json.loads(text, object_pairs_hook=_without_repeats)
             except (json.JSONDecodeError, RecursionError) as error:
                 raise InputError(f"It is not valid JSON ({error}). {_FORMS}") from error
+            return _from_json(found, source_name(source))
         return _from_collection(_lines(text))
 
 
@@ -65,20 +70,29 @@ def _lines(text: str) -> list[str] | str:
     return [unescaped(line) if len(line) == 2 else line for line in lines]
 
 
-def _of_tokenizer(record: Mapping[str, Any]) -> Any:
-    """The vocabulary in a tokenizer.json, which lists its special tokens apart."""
+def _from_json(found: Any, name: str) -> dict[str, int] | Tokenizer:
+    if not (isinstance(found, Mapping) and isinstance(found.get("model"), Mapping)):
+        return _from_collection(found)
     try:
-        tokens = record["model"]["vocab"]
+        tokens = found["model"]["vocab"]
         if isinstance(tokens, list):  # A unigram model, with a score for each token.
             tokens = {entry[0]: index for index, entry in enumerate(tokens)}
-        return tokens | {entry["content"]: entry["id"] for entry in record.get("added_tokens", ())}
+        special = {entry["content"]: entry["id"] for entry in found.get("added_tokens", ())}
+        vocabulary = _from_collection(tokens | special)
     except (LookupError, TypeError):
-        return None
+        return _from_collection(None)
+    if "pre_tokenizer" not in found:  # Not the library's file, but only its list of tokens.
+        return vocabulary
+    tokenizer = tokenizer_from_json(json.dumps(found), name)
+    letters = [token for token in tokens if not (token in special or token == tokenizer.unknown())]
+    splitter, text = tokenizer.own.pre_tokenizer, "".join(letters)
+    if len(text) > len(letters) or tokenizer.own.normalizer:
+        return tokenizer
+    pieces = [piece for piece, _ in splitter.pre_tokenize_str(text)] if splitter else letters
+    return vocabulary if "".join(pieces) == text else tokenizer
 
 
 def _from_collection(found: Any) -> dict[str, int]:
-    if isinstance(found, Mapping) and isinstance(found.get("model"), Mapping):
-        found = _of_tokenizer(found)
     if isinstance(found, Sequence) and all(isinstance(token, str) for token in found):
         _require_distinct(found)
         found = {token: index for index, token in enumerate(found)}

@@ -43,7 +43,7 @@ def _read(activations: object, time_first: bool) -> tuple[Array, list[str]]:
             values, warnings = read_data(activations, _ARRAY_NAMES)
             swapped = time_first and values.ndim == 3 and not is_ragged(activations)
             return values.swapaxes(0, 1) if swapped else values, warnings
-    table, warnings = read_series(activations, inputs=None, limit=MAX_POSITIONS)
+    table, warnings = read_series(activations, inputs=None, limit=MAX_POSITIONS, paired=True)
     return table.values, warnings
 
 
@@ -114,7 +114,7 @@ def beside_data(
     trials = values.shape[1::-1] if data.time_first else values.shape[:2]
     if given is not None and values.ndim == 3 and given.shape == trials:  # One input a step.
         data.take_as(LoadedArray(given[..., None], [], data.name))
-    series, warnings = data.series(None, MAX_POSITIONS)
+    series, warnings = data.series(None, MAX_POSITIONS, paired=True)
     with blaming(name):
         _require_same_order(values, series, data)
         source = ArraySource(values)

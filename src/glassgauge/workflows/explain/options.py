@@ -39,7 +39,7 @@ class DataOptions(Options):
         "Each token's id: JSON, or one token a line.", metavar="FILE", otherwise="bytes"
     )
     tokenizer: object = option(
-        "A Hugging Face tokenizer for the text: hf:NAME, or a folder.",
+        "A Hugging Face tokenizer for the text: hf:NAME, a folder or a tokenizer.json.",
         metavar="NAME",
         otherwise="a language model's own",
     )

@@ -21,7 +21,7 @@ from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.arrays import LoadedArray, is_array, read_data
 from glassgauge.io.data.series import holds_numbers, read_series
 from glassgauge.io.data.text import Corpus, read_corpus
-from glassgauge.io.data.tokenizer import read_tokenizer
+from glassgauge.io.data.tokenizer import Tokenizer, read_tokenizer
 from glassgauge.io.data.vocabulary import read_vocabulary
 from glassgauge.io.files import blaming
 from glassgauge.sources.base import Intake
@@ -78,6 +78,12 @@ class GivenData:
         if len(options.given("vocab", "tokenizer")) > 1:
             raise InputError("--vocab and --tokenizer both say how to read the text. Drop one.")
         self.tokenizer = None if options.tokenizer is None else read_tokenizer(options.tokenizer)
+        self._vocabulary = None
+        found = None if options.vocab is None else read_vocabulary(options.vocab)
+        if isinstance(found, Tokenizer):
+            self.tokenizer = found
+        else:
+            self._vocabulary = found
         #: How many tokens to read where a caller asks for all, if the network is costly to run.
         self.usual_limit: int | None = None
 
@@ -169,7 +175,9 @@ class GivenData:
         series, warnings = self.series(intake.input_size, asked)
         return self.of_series(series, count, warnings)
 
-    def series(self, inputs: int | None, most: int) -> tuple[Series, list[str]]:
+    def series(
+        self, inputs: int | None, most: int, *, paired: bool = False
+    ) -> tuple[Series, list[str]]:
         options = self.options
         # The scaling was fitted to all the data, and not to the part that there is time for.
         series, warnings = read_series(
@@ -177,6 +185,7 @@ class GivenData:
             inputs=inputs,
             limit=most if options.scale == "none" else MAX_POSITIONS,
             columns=options.columns,
+            paired=paired,
         )
         return series.scaled(options.scale).first(most), warnings
 
@@ -184,11 +193,10 @@ class GivenData:
         options = self.options
         if options.given("scale"):
             raise InputError(f"{self.name}: It was read as tokens, and --scale is for numbers.")
-        vocabulary = None if options.vocab is None else read_vocabulary(options.vocab)
         usual = self.usual_limit if most is None else None
         corpus = read_corpus(
             self._trials_first(2),
-            vocabulary=vocabulary,
+            vocabulary=self._vocabulary,
             tokenizer=self.tokenizer,
             separator=options.separator,
             limit=usual + 1 if usual else most,
