@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from glassgauge import InputError, explain_memory
 from glassgauge.core import scratch
+from glassgauge.io.data.decoding import decoded, start_of
 from glassgauge.io.data.text import read_corpus
 from glassgauge.io.data.vocabulary import read_vocabulary
 from support import random_rnn
@@ -155,3 +156,17 @@ def test_large_scratch_arrays_live_in_a_file(monkeypatch):
     monkeypatch.setattr(scratch, "LARGEST_IN_MEMORY", 100)
     assert scratch.scratch_array((5, 5), np.float32).base is None
     assert isinstance(scratch.scratch_array((6, 5), np.float32).base, np.memmap)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@given(st.text("aé€😀\u0800", min_size=1, max_size=12), st.integers(3, 40))
+def test_the_start_of_a_text_never_stops_inside_a_character(encoding, text, size):
+    content = ("\ufeff" * encoding.endswith("be") + "a" + text).encode(encoding)
+    start = start_of(memoryview(content), size)
+    assert f"a{text}".startswith(decoded(start))
+    assert len(start) >= min(size, len(content))
+
+
+def test_cut_off_utf_16_is_not_taken_for_utf_8():
+    with pytest.raises(InputError, match="not UTF-8"):
+        decoded("abc".encode("utf-16")[:-1])

@@ -1,17 +1,23 @@
-"""A Python process that runs one call at a time, and can die without taking the caller with it."""
+"""A Python process that runs one call at a time, and can die without taking the caller with it.
+
+Pebble and loky are built on `multiprocessing`. Their workers can't start inside another pool's,
+outlive a caller that is killed, and import from the working folder, where a download may lie.
+Pebble also runs a script again unless it has a main guard, and one death fails all of loky's calls.
+"""
 
 import os
 import pickle
-import queue
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
 _READY = b"ready\n"
 _SECONDS_TO_EXIT = 5.0
+_SECONDS_BETWEEN_LOOKS = 0.2
 
 
 class WorkerDiedError(RuntimeError):
@@ -82,23 +88,25 @@ class WorkerProcess:
 
 def serve() -> None:
     """A worker's life: calls come in on stdin, and answers go out on stdout."""
-    answers = os.fdopen(os.dup(1), "wb")
+    calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a call prints must not land among the answers.
-    calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-
-    def listen() -> None:
-        try:
-            with os.fdopen(os.dup(0), "rb") as caller:
-                while True:
-                    calls.put(pickle.load(caller))
-        finally:
-            os._exit(0)  # The caller is gone, perhaps killed, and nobody would take the answer.
-
-    threading.Thread(target=listen, daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(os.getppid(),), daemon=True).start()
     answers.write(b"\n" + _READY)  # Whatever was printed as Python started comes before this.
-    while True:
-        answers.flush()
-        pickle.dump(_answer(calls.get()), answers, protocol=5)
+    with suppress(EOFError, OSError, pickle.UnpicklingError):  # The caller is gone.
+        while True:
+            answers.flush()
+            pickle.dump(_answer(pickle.load(calls)), answers, protocol=5)
+    os._exit(0)
+
+
+def _end_with_parent(parent: int) -> None:
+    """Nobody would take the answer. Windows gives an orphan no new parent, so its call ends first.
+
+    It does not wait on stdin: on Windows, that can hang another thread that loads a library.
+    """
+    while os.getppid() == parent:
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    os._exit(0)
 
 
 def _answer(request: bytes) -> tuple[bool, Any]:

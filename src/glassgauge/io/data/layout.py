@@ -10,9 +10,10 @@ from glassgauge.core.notices import Assumption
 from glassgauge.io.data.numbers import NUMBER
 
 SAMPLE = 200  # Rows from which the layout is worked out.
-QUOTED = re.compile(r'"[^"]*"')
+QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
 _DIGITS = re.compile(rf"[-+]?\d[\d.,]*|{NUMBER.pattern}")  # A number, perhaps mistyped.
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
+_LEADING_DATE = re.compile(r"^\d+[-/]\w+[-/]\d+([ T][\d:]+:[\d.]+)? ")
 _UNIT = re.compile(r"-|[(\[].*")
 _MISSING = {"", "nan", "na", "n/a", "null", "none", "inf", "-inf", "?"}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
@@ -49,18 +50,22 @@ def delimiter_of(every_line: list[str], columns_wanted: int) -> str:
                 f"A row such as {body[0]!r:.40} may be two columns, or one number with a decimal "
                 "comma. Add a header that names each column."
             )
-    spaced = (len(x.split()) > 1 and all(map(_DIGITS.fullmatch, x.split())) for x in body)
+    # A header with a comma shows that 2020-01-05 10,5 is an hour and a value.
+    named = [line for line in top if not (line[0].isdigit() or line.startswith("#"))]
+    undated = body if "," in "".join(named[-1:]) else [_LEADING_DATE.sub("0 ", x) for x in body]
+    spaced = (len(x.split()) > 1 and all(map(_DIGITS.fullmatch, x.split())) for x in undated)
     if 2 * sum(spaced) > len(body) and ", " not in "".join(body):
         return " "
-    are_quoted = any("," in line for line in bottom) and not any("," in line for line in body)
-    return found or ("," if are_quoted else ";")
+    # A lone column. Quotation marks around commas show that commas would divide it.
+    has_commas = any("," in line for line in (lines if "." in "".join(body) else bottom))
+    return found or ("," if has_commas and "," not in "".join(body) else ";")
 
 
 def layout_of(sample: list[list[str]], rows: list[int], *, words: bool) -> Layout:
     """From the first rows that hold anything. With `words`, no column need hold numbers."""
     body = sample[len(sample) // 2 :]
     width = Counter(map(len, body)).most_common(1)[0][0] if body else 0
-    numeric = [column for column in range(width) if _is_numeric(body, column)]
+    numeric = [column for column in range(width) if _holds(NUMBER, body, column)]
     if not numeric and words:
         return _of_words(sample, rows, width)
     if not numeric:
@@ -68,12 +73,16 @@ def layout_of(sample: list[list[str]], rows: list[int], *, words: bool) -> Layou
             "It has no column of plain numbers. Give a table with a row for each step and no "
             "units or other text in its cells, or a .npy file."
         )
-    first, notes = _first_data_row(sample, numeric), []
+    digits = [column for column in range(width) if _holds(_DIGITS, body, column)]
+    first, notes = _first_data_row(sample, digits), []
     if _is_numbered_header(sample[first:], width):
         notes.append(f"Row {rows[first]} counts up from 0, and was taken for a header.")
         first += 1
     elif width == 1 and first == 0 and sample[0] == ["0"] and "." in sample[-1][0]:
         notes.append("The first row, 0, was read as data. If it is pandas's header, name it.")
+    elif len(numeric) == 1 and first > 1:
+        slips = [cell for cell in sample[first - 1][numeric[0] :][:1] if re.search(r"\b\d", cell)]
+        notes += [f"Row {rows[first - 1]}, {cell!r:.40}, was taken for a header." for cell in slips]
     headers = [cells for cells in sample[:first] if len(cells) > numeric[-1]]
     headers = [cells for cells in headers if not any(map(_UNIT.fullmatch, cells))] or headers
     header = max(reversed(headers), key=lambda cells: sum(map(bool, cells[:width])), default=[])
@@ -100,10 +109,10 @@ def _of_words(sample: list[list[str]], rows: list[int], width: int) -> Layout:
     return Layout(names, [], first + 1, [])
 
 
-def _is_numeric(body: list[list[str]], column: int) -> bool:
+def _holds(pattern: re.Pattern[str], body: list[list[str]], column: int) -> bool:
     cells = [row[column] for row in body if column < len(row)]
     filled = [cell for cell in cells if cell.lower() not in _MISSING]
-    return 2 * sum(NUMBER.fullmatch(cell) is not None for cell in filled) > len(filled)
+    return 2 * sum(pattern.fullmatch(cell) is not None for cell in filled) > len(filled)
 
 
 def _first_data_row(sample: list[list[str]], numeric: list[int]) -> int:

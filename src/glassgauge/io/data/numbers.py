@@ -40,6 +40,6 @@ def values_of(cells: Array, mark: str) -> Floats:
     """NaN for whatever is not a number with this decimal mark."""
     text = pd.Series(cells, dtype=object)
     text = text.where(text.str.fullmatch(_SPELLINGS[mark]), "nan")
-    plain = text.str.replace(f"[{'.' if mark == ',' else ','} '’]", "", regex=True)
-    # Not `to_numeric`, which can be wrong in the last bit.
-    return np.asarray(plain.str.replace(mark, ".").astype(float))
+    if mark == "," or re.search("[, '’]", "".join(text.tolist())):
+        text = text.str.translate(str.maketrans(mark, ".", ".,".replace(mark, "") + " '’"))
+    return np.asarray(text.astype(float))  # `to_numeric` can be wrong in the last bit.

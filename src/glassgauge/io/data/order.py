@@ -26,6 +26,8 @@ _DATE = re.compile(
     r"|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[-./ ]+\d",
     re.I,
 )
+#: Those that pandas does not guess. Excel writes a month as Jan-19.
+_UNGUESSED = ("ISO8601", "%b-%y", "%b-%d")
 _LOOKED_AT = 20
 _MOST_PARSED_SINGLY = 2_000
 _NEARLY_ALL = 0.8  # Clocks are put back, and midnight comes round.
@@ -90,7 +92,9 @@ def _readings(table: Table, column: int) -> list[Floats]:
     with warnings.catch_warnings(action="ignore"):  # Of just what is in question: day or month.
         example, filled = cells.dropna().iloc[0], cells.count()
         formats = {guess_datetime_format(example, dayfirst=first) for first in (False, True)}
-        found = [_times(cells, format=spelling) for spelling in ["ISO8601", *filter(None, formats)]]
+        found = [
+            _times(cells, format=spelling) for spelling in [*_UNGUESSED, *filter(None, formats)]
+        ]
         if whole := [times for times in found if np.isfinite(times).sum() == filled > 1]:
             return whole
         # Each cell for itself is slow. Rows are skipped in runs, so that neighbours still meet.

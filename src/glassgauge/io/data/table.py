@@ -86,8 +86,9 @@ class Table:
         if not own and len(others) == 1 and not is_usual:
             return others.pop(), [f"{where}. Going by the other columns, that marks thousands."]
         # Whoever writes 2.500 for a fraction writes 900.000, and not 900.
-        are_thousands = len(marked) < len(cells) and any(cell[-1] == "0" for cell in marked)
-        if own or others or are_thousands or (mark == "," and not is_usual):
+        are_thousands = any(map(str.isdigit, cells)) and any(cell[-1] == "0" for cell in marked)
+        has_commas = mark == "." and "," in "".join(self.cells[:SAMPLE, self.numeric].flat)
+        if own or others or are_thousands or has_commas or (mark == "," and not is_usual):
             raise InputError(
                 f"{where}, where the {'comma' if mark == ',' else 'dot'} may mark decimals or "
                 "thousands. Save the file with decimal points and no thousands separators."
@@ -117,8 +118,10 @@ def read_table(
     delimiter = delimiter_of(lines, columns_wanted)
     cells, rows = _filled_rows(text, lines, delimiter, most_rows + SAMPLE)
     # pandas pads every row alike, and a title is told by being short.
+    plain = QUOTED.sub("0", "\n".join(lines[: SAMPLE + rows[:SAMPLE].max(initial=0)])).split("\n")
+    lengths = {at: _length(line, delimiter) for at, line in enumerate(plain, 1)}
     sample = [
-        list(row[: max(_length(QUOTED.sub("0", lines[at - 1]), delimiter), _used(row))])
+        list(row[: max(lengths.get(at, 0), _used(row))])
         for row, at in zip(cells[:SAMPLE], rows, strict=False)
     ]
     layout = layout_of(sample, rows[:SAMPLE].tolist(), words=words)

@@ -85,10 +85,10 @@ def _from_json(found: Any, name: str) -> dict[str, int] | Tokenizer:
         return vocabulary
     tokenizer = tokenizer_from_json(json.dumps(found), name)
     letters = [token for token in tokens if not (token in special or token == tokenizer.unknown())]
-    splitter, text = tokenizer.own.pre_tokenizer, "".join(letters)
-    if len(text) > len(letters) or tokenizer.own.normalizer:
+    splitter, text = tokenizer.own.pre_tokenizer, " ".join(letters)
+    if any(len(token) > 1 for token in letters) or tokenizer.own.normalizer:
         return tokenizer
-    pieces = [piece for piece, _ in splitter.pre_tokenize_str(text)] if splitter else letters
+    pieces = [piece for piece, _ in splitter.pre_tokenize_str(text)] if splitter else [text]
     return vocabulary if "".join(pieces) == text else tokenizer
 
 
