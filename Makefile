@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint check-install check-claims claims bench
+.PHONY: demo test lint check-install check-bounds check-claims claims bench
 
 demo: $(VENV)/.installed-base
 	$(BIN)/glassgauge demo --out build/demo --force
@@ -22,6 +22,9 @@ lint: $(VENV)/.installed-dev
 
 check-install: $(VENV)/.installed-dev
 	$(BIN)/python .ci/check_install.py
+
+check-bounds:
+	$(PYTHON) .ci/check_bounds.py
 
 check-claims: $(VENV)/.installed-dev
 	$(BIN)/glassgauge reproduce --quick --out build/claims-quick --force

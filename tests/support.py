@@ -42,8 +42,9 @@ def cli_error(*arguments):
     """The one line that a command prints for bad input, before any lines of code to copy."""
     ran = run_cli(*arguments)
     assert (ran.exit_code, ran.stdout) == (2, "")
-    assert len(ran.stderr.splitlines()) == (4 if "--code load.py" in ran.stderr else 1)
-    return ran.stderr
+    said = ran.stderr.removeprefix("note: Without --out, the trained model will not be kept.\n")
+    assert len(said.splitlines()) == (4 if "--code load.py" in said else 1)
+    return said
 
 
 def opened(model, **options):

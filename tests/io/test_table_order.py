@@ -15,8 +15,19 @@ MINUTES = pd.date_range("2019-12-31 23:40", periods=40, freq="min")
 MONTHS = pd.date_range("2018-01-01", periods=40, freq="MS")
 SPELLINGS = {
     **dict.fromkeys(
-        "%Y-%m-%d|%Y/%m/%d|%d/%m/%Y|%m/%d/%Y|%d.%m.%Y|%d.%m.%y|%m/%d/%y|%d-%b-%y|%b %d, %Y|"
-        "%a %d %B %Y|%Y%m%d".split("|"),
+        [
+            "%Y-%m-%d",
+            "%Y/%m/%d",
+            "%d/%m/%Y",
+            "%m/%d/%Y",
+            "%d.%m.%Y",
+            "%d.%m.%y",
+            "%m/%d/%y",
+            "%d-%b-%y",
+            "%b %d, %Y",
+            "%a %d %B %Y",
+            "%Y%m%d",
+        ],
         DAYS,
     ),
     **dict.fromkeys(

@@ -60,7 +60,7 @@ def test_an_earlier_result_is_replaced_only_with_force(model_file, tmp_path):
 def test_a_bad_destination_is_refused_before_any_training(model_file, tmp_path):
     endless = ("train", "delay", "--steps", 10**9, "--out")
     assert "is not a folder" in cli_error(*endless, model_file / "inside")
-    assert "already holds a result (model.safetensors)" in cli_error(*endless, tmp_path)
+    assert "model.safetensors is not part of an earlier" in cli_error(*endless, tmp_path)
 
 
 def test_a_stored_result_opens_whole_and_draws_the_same_report(tmp_path):

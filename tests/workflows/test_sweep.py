@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -136,9 +138,8 @@ def test_a_second_sweep_on_the_folder_is_turned_away(tmp_path):
     assert "Another sweep is running" in messages[0]
 
 
-@pytest.mark.parametrize("name", ["result.json", "sweep.csv"])
-def test_only_what_is_not_a_sweeps_needs_force(tmp_path, name):
-    (tmp_path / name).write_text('{"command": "memory"}')
+def test_another_commands_result_needs_force(tmp_path):
+    glassgauge.explain({"W_h": [[0.5]], "W_x": [1.0]}, out=tmp_path)
     with pytest.raises(InputError, match="--force"):
         sweep_inline(toy_spec(seed=[0]), canned, out=tmp_path)
     assert counts(sweep_inline(toy_spec(seed=[0]), canned, out=tmp_path, force=True))[1] == 1
@@ -171,3 +172,11 @@ def test_a_third_key_gets_a_section_for_each_value():
     spec = toy_spec(sparsity=[0, 0.5, 0.9], hidden=[1, 2, 3], task=["autoencoder", "absolute"])
     titles = [section.title for section in sweep_inline(spec, canned).page().sections]
     assert titles == ["At task = autoencoder", "At task = absolute"]
+
+
+def test_a_sweep_loads_no_slow_library_that_it_has_no_use_for(tmp_path):
+    script = (
+        f"import glassgauge, sys; glassgauge.sweep({toy_spec(seed=[0])}, out='out'); "
+        "print({'dask', 'ml_dtypes', 'pandas', 'torch', 'xarray'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"set()\n"

@@ -59,11 +59,14 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(tmp_path, attention, stop, r
 
 
 def test_an_earlier_runs_checkpoints_go_only_with_force(tmp_path):
-    (tmp_path / "checkpoints").mkdir()
-    for name in ("epoch_99.safetensors", "notes.txt"):
-        (tmp_path / "checkpoints" / name).write_text("kept")
-    with pytest.raises(InputError, match="checkpoints of an earlier run"):
+    train_modadd(**SMALL, out=tmp_path, checkpoint_every=20)
+    (tmp_path / "checkpoints" / "notes.txt").write_text("kept")
+    with pytest.raises(InputError, match="--force"):
         train_modadd(**SMALL, out=tmp_path)
+    (own := tmp_path / "checkpoints" / "epoch_99.safetensors").write_text("the user's")
+    with pytest.raises(InputError, match=r"epoch_99\.safetensors is not part of an earlier"):
+        train_modadd(**SMALL, out=tmp_path, force=True)
+    own.unlink()
     train_modadd(**SMALL, out=tmp_path, force=True, checkpoint_every=30)
     names = sorted(path.name for path in (tmp_path / "checkpoints").iterdir())
     assert names == ["epoch_30.safetensors", "notes.txt"]

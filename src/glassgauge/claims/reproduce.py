@@ -21,9 +21,10 @@ from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.files import blaming, readable_file, sha256_of
 from glassgauge.report.ledger import EXPERIMENTS, Entry, ledger_result
 from glassgauge.report.text import count
-from glassgauge.workflows.command_result import CommandResult, check_destination
+from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.destination import check_destination
 from glassgauge.workflows.job import Job, running
-from glassgauge.workflows.train.resume import ResumeStore
+from glassgauge.workflows.train.resume import RESUME_FILE, ResumeStore
 
 _UNFINISHED = "unfinished-experiments"
 
@@ -130,6 +131,8 @@ def _lasting_folder(job: Job, settings: dict[str, Any]) -> Iterator[Path]:
     # Experiments depend on neither the choice of claims nor the name of the text's file.
     own = {"claims": None, "data": None, "glassgauge's source": _source_digest()}
     store = ResumeStore(job, settings | own)
+    if any(folder.glob("*")) and not (job.out / RESUME_FILE).exists():
+        raise InputError(f"{folder} is not from an earlier run. Move it, or give another --out.")
     if store.load() is None:
         shutil.rmtree(folder, ignore_errors=True)
         store.save({"begun": np.ones(1)})

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import Field
 from pathlib import Path
@@ -44,6 +45,8 @@ def forward(function: str, given: Mapping[str, Any], closing: str | None = None)
             keywords[name] = value
 
     def work(progress: Progress) -> "CommandResult":
+        if function.startswith("train_") and given["out"] is None:
+            print("note: Without --out, the trained model will not be kept.", file=sys.stderr)
         if keywords.get("importance") is not None:
             keywords["importance"] = _parse_importance(keywords["importance"])
         result: CommandResult = getattr(glassgauge, function)(**keywords, progress=progress)

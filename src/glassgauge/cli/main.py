@@ -1,6 +1,7 @@
 """The `glassgauge` command. Commands import their workflow when run, so `--help` is quick."""
 
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -65,4 +66,13 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has ρ and θ.
-    app(prog_name="glassgauge")
+    try:
+        try:
+            app(prog_name="glassgauge")
+        finally:
+            if sys.stdout is not None:
+                sys.stdout.flush()
+    except OSError as error:  # A command reports its own errors, so this one came from printing.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Or Python would try again as it exits.
+        is_unread = isinstance(error, BrokenPipeError)
+        sys.exit(1 if is_unread else f"error: The output can't be written: {error.strerror}.")

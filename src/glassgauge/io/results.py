@@ -3,9 +3,10 @@
 import io
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.measure import Measure
@@ -31,11 +32,41 @@ def part_folders(names: Iterable[str]) -> list[str]:
 
 def result_files(result: Result) -> dict[str, bytes]:
     """The content of each file, with `result.json` last, since it marks a result as complete."""
-    from glassgauge.core.dataset import array_dataset
-
     arrays = io.BytesIO()
-    array_dataset(result).to_netcdf(arrays, engine="h5netcdf")
+    about = {"schema": SCHEMA, "command": result.command, "inputs": json.dumps(result.inputs)}
+    write_arrays(arrays, result.arrays.items(), about)
     return {ARRAYS_FILE: arrays.getvalue(), RESULT_FILE: f"{result.to_json()}\n".encode()}
+
+
+def write_arrays(
+    file: object,
+    variables: Iterable[tuple[str, LabelledArray]],
+    attributes: Mapping[str, Any],
+    *,
+    compress: bool = False,
+) -> None:
+    """NetCDF, a variable at a time. xarray would hold them all, and takes seconds to load."""
+    import h5netcdf  # type: ignore[import-untyped]
+    import h5py  # type: ignore[import-untyped]
+
+    # Each chunk is written once, so a cache of them would only take up memory.
+    with h5netcdf.File(file, "w", rdcc_nbytes=0) as dataset:
+        dataset.attrs.update(attributes)
+        sizes: dict[str, int] = {}
+        for name, array in variables:
+            values, about = array.values, {"kind": str(array.kind)}
+            for dim, size in zip(array.dims, values.shape, strict=True):
+                if dim not in sizes:
+                    dataset.dimensions[dim] = sizes[dim] = size
+                if sizes[dim] != size:
+                    raise ValueError(f"{name} has {size} along {dim}, and not {sizes[dim]}.")
+            if values.dtype == bool:  # NetCDF has no booleans, and this is xarray's way.
+                values, about = values.astype("i1"), about | {"dtype": "bool"}
+            elif values.dtype.kind in "UO":
+                values = values.astype(h5py.string_dtype())
+            packing = {"compression": "gzip"} if compress and values.size > 10_000 else {}
+            variable = dataset.create_variable(name, array.dims, data=values, **packing)
+            variable.attrs.update(about)
 
 
 def read_result(folder: Path) -> Result:

@@ -6,11 +6,13 @@ import io
 import math
 import re
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from glassgauge.core import LabelledArray
+from glassgauge.io.results import write_arrays
 from glassgauge.sweeps.grid import Grid
 
 # What a spreadsheet would run as a formula, or turn into a number, a date or a boolean.
@@ -22,25 +24,9 @@ _NOT_READ_AS_TEXT = re.compile(
 def write_netcdf(
     file: BinaryIO, variables: Iterable[tuple[str, LabelledArray]], attributes: Mapping[str, Any]
 ) -> None:
-    """Write one variable at a time, where xarray would need them all in memory at once."""
-    import h5netcdf  # type: ignore[import-untyped]
-    import h5py  # type: ignore[import-untyped]
-
     target = _UnfailingFile(file)
-    # Each chunk is written once, so a cache of them would only take up memory.
-    with h5netcdf.File(target, "w", rdcc_nbytes=0) as dataset:
-        dataset.attrs.update(attributes)
-        for name, array in variables:
-            values = array.values
-            for dim, size in zip(array.dims, values.shape, strict=True):
-                if dim not in dataset.dimensions:
-                    dataset.dimensions[dim] = size
-            dtype = h5py.string_dtype() if values.dtype == object else values.dtype
-            packing = {"compression": "gzip"} if values.size > 10_000 else {}
-            variable = dataset.create_variable(name, array.dims, dtype, data=values, **packing)
-            variable.attrs["kind"] = array.kind
-            if target.error:
-                break
+    while_it_works = takewhile(lambda _: not target.error, variables)
+    write_arrays(target, while_it_works, attributes, compress=True)
     if target.error:
         raise target.error
 

@@ -16,7 +16,7 @@ from glassgauge.sweeps.outcome import Outcome
 
 #: Raise it only together with a way to read the folders that earlier releases wrote.
 FORMAT = 1
-_MARKER = "sweep.json"
+MARKER = "sweep.json"
 _CELLS, _MODELS = "cells", "models"
 _OF_OUTCOME = ("measures", "warnings", "seconds", "error", "version")
 
@@ -30,7 +30,7 @@ class Store:
     def exists(self) -> bool:
         """Whether the folder holds a sweep. One in a later format is refused."""
         try:
-            found = json.loads((self.folder / _MARKER).read_bytes())["sweep_format"]
+            found = json.loads((self.folder / MARKER).read_bytes())["sweep_format"]
         except (OSError, ValueError, KeyError, TypeError):
             return False
         self._require_readable(found)
@@ -56,7 +56,7 @@ class Store:
                 remove_leftovers(folder)
             if not self.exists():
                 marker = json.dumps({"sweep_format": FORMAT})
-                write_files({self.folder / _MARKER: marker.encode()})
+                write_files({self.folder / MARKER: marker.encode()})
             yield
 
     def save(self, cell: Cell, outcome: Outcome) -> None:

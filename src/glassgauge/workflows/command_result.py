@@ -1,6 +1,5 @@
 """Results that can show and store themselves."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -10,11 +9,9 @@ from glassgauge.core import InputError, Result
 from glassgauge.core.atomic import write_files
 from glassgauge.core.typing import PathLike
 from glassgauge.io.models import load_model, model_bytes
-from glassgauge.io.results import ARRAYS_FILE, RESULT_FILE, part_folders, read_result, result_files
+from glassgauge.io.results import RESULT_FILE, part_folders, read_result, result_files
 from glassgauge.report.page import Page
-
-REPORT_FILE = "report.html"
-MODEL_FILE = "model.safetensors"
+from glassgauge.workflows.destination import MODEL_FILE, REPORT_FILE, check_destination
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -78,26 +75,6 @@ class CommandResult(Result):
             contents[folder / MODEL_FILE] = model_bytes(self.model)
         contents[folder / REPORT_FILE] = self.to_html().encode()
         return contents | {folder / name: content for name, content in result_files(self).items()}
-
-
-def check_destination(folder: Path, *, force: bool, writes_model: bool) -> None:
-    """Refuse a folder that can't be written, or that holds an earlier result."""
-    try:
-        nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
-        if not nearest.is_dir():
-            raise InputError(f"{nearest} is not a folder. Give --out another path.")
-        if not os.access(nearest, os.W_OK | os.X_OK):
-            raise InputError(f"{nearest} can't be written to. Give --out another path.")
-        for name in (RESULT_FILE, REPORT_FILE, ARRAYS_FILE, *[MODEL_FILE] * writes_model):
-            if (folder / name).is_dir():
-                raise InputError(f"{folder / name} is a folder. Give --out another path.")
-            if (folder / name).exists() and not force:
-                raise InputError(
-                    f"{folder} already holds a result ({name}). "
-                    "Give --out another folder, or add --force to replace it."
-                )
-    except OSError as error:
-        raise InputError(f"{folder} can't be used for --out: {error.strerror}.") from error
 
 
 def load_result(folder: PathLike) -> CommandResult:

@@ -14,7 +14,8 @@ from glassgauge.core.checks import switch, whole_number
 from glassgauge.core.limits import MAX_SEED, raised_limits
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import PathLike
-from glassgauge.workflows.command_result import CommandResult, check_destination
+from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.destination import check_destination, model_digest
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,12 @@ class Job:
     ) -> CommandResult:
         """Stamp the result with the command's settings and timing, and write it if asked to."""
         run = {"seconds": time.perf_counter() - self.started, "threads": self.threads}
-        # These tell `load_result` which of the files beside result.json belong to it.
-        stored = {"made_model": model is not None, "parts": list(parts or {})}
+        # These tell which of the files beside result.json belong to it.
+        stored = {
+            "made_model": model is not None,
+            "model_sha256": None if model is None else model_digest(model),
+            "parts": list(parts or {}),
+        }
         finished = CommandResult.of(
             result,
             command=self.command,

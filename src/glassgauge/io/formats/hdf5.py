@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
-import ml_dtypes
 import numpy as np
 
 from glassgauge.core.errors import InputError
@@ -88,6 +87,8 @@ def _values(dataset: Any, attributes: dict[str, Any]) -> Array:
     if dataset.shape is None:
         return np.empty(0)
     if attributes.get("dtype") == "bfloat16":  # Keras stores it as opaque bytes.
+        import ml_dtypes  # Here, since it is slow to load.
+
         return np.asarray(dataset[()].view(ml_dtypes.bfloat16), np.float32)
     if dataset.dtype.names == ("real", "imag"):  # MATLAB's complex numbers.
         pairs = dataset[()]

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # noqa: F401  (Importing it teaches NumPy bfloat16.)
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save
@@ -14,6 +13,8 @@ from glassgauge.core.typing import Array
 
 def read(path: Path) -> dict[str, Any]:
     """The file's tensors, beside the strings of its metadata."""
+    import ml_dtypes  # noqa: F401  (It teaches NumPy bfloat16, and is slow to load.)
+
     with safe_open(path, framework="numpy") as file:
         names = file.keys()
         return {**(file.metadata() or {}), **{name: file.get_tensor(name) for name in names}}

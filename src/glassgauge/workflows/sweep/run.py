@@ -1,11 +1,12 @@
 """`glassgauge sweep`."""
 
-import json
+import os
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,14 @@ from glassgauge.core.checks import switch
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.checkpoint import source_name
-from glassgauge.io.results import RESULT_FILE
 from glassgauge.sweeps.driver import run_cells
 from glassgauge.sweeps.grid import Cell
 from glassgauge.sweeps.outcome import Outcome
-from glassgauge.sweeps.store import Store
+from glassgauge.sweeps.store import MARKER, Store
 from glassgauge.sweeps.workers import Workers, check_choice, workers_for
 from glassgauge.training.torch_support import torch_device
-from glassgauge.workflows.command_result import CommandResult, check_destination
+from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.destination import check_destination, not_ours, stored_record
 from glassgauge.workflows.job import running
 from glassgauge.workflows.sweep.cell import compute
 from glassgauge.workflows.sweep.estimate import core_seconds
@@ -124,6 +125,8 @@ def _run(
     def report(stored: int, slots: int) -> None:
         if progress:
             progress("cells" if slots else "waiting for a worker", stored, len(work.points))
+        # While the workers start, rather than when they have finished and one core does it all.
+        import_module("glassgauge.report.html")
 
     warnings = run_cells(map(spec.cell, work.points), submit, workers, store, report)
     return Result("sweep", {}, warnings=warnings)
@@ -167,23 +170,14 @@ def _check_devices(spec: Spec) -> None:
 
 def _check_folder(folder: Path, force: bool) -> None:
     """A sweep may always rewrite a sweep's summary, since the cells behind it stay."""
-    replaces = force or (Store(folder).exists() and _command_in(folder) in (None, "sweep"))
+    has_cells, command = Store(folder).exists(), stored_record(folder).get("command")
+    replaces = force or (has_cells and command in (None, "sweep"))
     check_destination(folder, force=replaces, writes_model=False)
+    if not has_cells and os.path.lexists(folder / MARKER):
+        raise not_ours(folder / MARKER)
     for path in (folder / NETCDF_FILE, folder / CSV_FILE):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give --out another path.")
-        if path.exists() and not replaces:
-            raise InputError(
-                f"{folder} already holds {path.name}, but not the cells behind it. "
-                "Give --out another folder, or add --force to replace it."
-            )
-
-
-def _command_in(folder: Path) -> object:
-    try:
-        return json.loads((folder / RESULT_FILE).read_bytes())["command"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+        if path.is_dir() or (os.path.lexists(path) and not (has_cells or command == "sweep")):
+            raise not_ours(path)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from glassgauge.models.modadd_task import OPERATIONS
 from glassgauge.training.modadd_settings import MAX_EPOCHS, ModaddSettings
 from glassgauge.training.torch_support import torch_device
 from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.destination import not_ours, opens_as_ours
 from glassgauge.workflows.job import Job, running
 from glassgauge.workflows.train.resume import ResumeStore
 
@@ -100,7 +101,10 @@ def _clear_checkpoints(job: Job) -> None:
     folder = job.out / CHECKPOINT_FOLDER
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give --out another path.")
-    for path in folder.glob("epoch_*.safetensors"):
+    earlier = sorted(folder.glob("epoch_*.safetensors"))
+    if foreign := [path for path in earlier if not opens_as_ours(path)]:
+        raise not_ours(foreign[0])
+    for path in earlier:
         if not job.force:
             raise InputError(
                 f"{folder} holds the checkpoints of an earlier run. "

@@ -1,6 +1,7 @@
 """The state of an unfinished training run, kept in its output folder."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from glassgauge.core.typing import Array
 from glassgauge.io.checkpoint import read_checkpoint
 from glassgauge.io.formats import safetensors
 from glassgauge.io.metadata import read_record, write_record
+from glassgauge.workflows.destination import not_ours, opens_as_ours
 from glassgauge.workflows.job import Job
 
 RESUME_FILE = "resume.safetensors"
@@ -29,6 +31,8 @@ class ResumeStore:
         self._force = job.force
         own = {"command": job.command, "seed": job.seed, **settings}
         self._settings = json.loads(json.dumps(plain(own)))
+        if self._path and os.path.lexists(self._path) and not opens_as_ours(self._path):
+            raise not_ours(self._path)
 
     def load(self) -> dict[str, Array] | None:
         """The last state saved. --force starts afresh where that state can't be used."""
