@@ -178,7 +178,7 @@ def _filled_rows(text: str, lines: list[str], delimiter: str, most: int) -> tupl
                 filled = (cells != "").any(axis=1) & (cells[:, 0].astype("U3") != "```")
                 parts.append(cells[filled])
                 rows.append(chunk.index.to_numpy()[filled] + 1)
-                if (most := most - np.count_nonzero(~_are_comments(parts[-1]))) <= 0:
+                if (most := most - int(np.sum(~_are_comments(parts[-1])))) <= 0:
                     break
     except pd.errors.ParserError as error:
         start = re.search(r"starting at row (\d+)", str(error))

@@ -32,7 +32,7 @@ def read_trial_table(content: bytes) -> tuple[list[tuple[str, Array]], list[str]
 def _column(table: Table, column: int) -> tuple[Array, list[str]]:
     cells = table.cells[:, column]
     given = np.flatnonzero([cell.lower() not in _GAPS_IN_NUMBERS for cell in cells])
-    words = [at for at in given if not NUMBER.fullmatch(cells[at])]
+    words = [at for at in given.tolist() if not NUMBER.fullmatch(cells[at])]
     if 2 * len(words) >= len(given):
         return np.array(["" if cell.lower() in _GAPS else cell for cell in cells]), []
     if words:

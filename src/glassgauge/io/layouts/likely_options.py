@@ -10,7 +10,6 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from glassgauge.io.layouts.head_reads import has_choice
 from glassgauge.models import ElmanCell, RecurrentStack
@@ -57,6 +56,7 @@ def advice(stack: RecurrentStack, gap: Gap, quick: Sequence[Gap], with_head: boo
 
 def _solved(leaking: Callable[[float], RecurrentStack], gap: Gap, deadline: float) -> list[float]:
     """The leak that closes the gap, if one does, to ever more digits."""
+    from scipy.optimize import minimize_scalar  # Here, since it is slow to load.
 
     def cost(leak: float) -> float:
         in_time = time.monotonic() < deadline

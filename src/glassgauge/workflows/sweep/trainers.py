@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
-from typing import Any
+from importlib import import_module
+from typing import Any, cast
 
 from glassgauge.core import Result
 from glassgauge.core.checks import whole_number
@@ -17,13 +18,6 @@ from glassgauge.training.lanes.population import steps_to_record
 from glassgauge.training.modadd_settings import ModaddSettings
 from glassgauge.training.toy import ToyNetworks
 from glassgauge.workflows.command_result import CommandResult
-from glassgauge.workflows.explain.factors import explain_factors
-from glassgauge.workflows.explain.memory import explain_memory
-from glassgauge.workflows.explain.modadd import explain_modadd
-from glassgauge.workflows.train.bytes import MAX_TRACK, MOST_HELD_OUT, divide_text, train_bytes
-from glassgauge.workflows.train.delay import checked_population, train_delay
-from glassgauge.workflows.train.modadd import train_modadd
-from glassgauge.workflows.train.toy import train_toy
 
 Options = dict[str, Any]
 #: Options of the trainers that say how to run or where to write, which the sweep decides.
@@ -31,9 +25,24 @@ NOT_SETTINGS = ("threads", "out", "force", "progress", "checkpoint_every")
 _SHORTEST_TRIAL = 1_024  # Bytes.
 
 
+def _loaded(command: str) -> Any:
+    """On first use, so that the driver and each worker import one kind of run, and not four."""
+    return getattr(import_module("glassgauge"), command)
+
+
+def _calling(command: str) -> Callable[..., Result]:
+    return lambda model, **options: _loaded(command)(model, **options)
+
+
+explain_memory, explain_modadd, explain_factors = map(
+    _calling, ("explain_memory", "explain_modadd", "explain_factors")
+)
+
+
 @dataclass(frozen=True)
 class Run:
-    train: Callable[..., CommandResult]
+    #: The name of its public function.
+    trainer: str
     #: Puts options through the trainer's own checks, and settles what "auto" and presets mean.
     settle: Callable[[Options], Options]
     #: How long training is, in a unit that its time grows in step with.
@@ -52,6 +61,10 @@ class Run:
             if name not in NOT_SETTINGS
         }
 
+    @cached_property
+    def train(self) -> Callable[..., CommandResult]:
+        return cast(Callable[..., CommandResult], _loaded(self.trainer))
+
 
 def _pick(options: Options, *names: str) -> Options:
     return {name: options[name] for name in names}
@@ -62,6 +75,8 @@ def _fields_of(settings: type, options: Options) -> Options:
 
 
 def _settle_delay(options: Options) -> Options:
+    from glassgauge.workflows.train.delay import checked_population
+
     task = DelayTask.from_options(
         **_pick(options, "delay", "length", "sparsity", "persistence", "importance")
     )
@@ -88,6 +103,8 @@ def _settle_modadd(options: Options) -> Options:
 
 
 def _settle_bytes(options: Options) -> Options:
+    from glassgauge.workflows.train.bytes import MAX_TRACK, divide_text
+
     recipe = recipe_from(options["preset"], **_fields_of(ByteRecipe, options))
     whole_number("track", options["track"], 0, MAX_TRACK)
     divide_text(read_bytes(options["data"]), recipe.bytes)
@@ -97,6 +114,8 @@ def _settle_bytes(options: Options) -> Options:
 
 
 def _bytes_an_epoch(options: Options) -> int:
+    from glassgauge.workflows.train.bytes import divide_text
+
     return len(divide_text(read_bytes(options["data"]), options["bytes"])[0])
 
 
@@ -116,27 +135,32 @@ def _common(options: Options) -> Options:
     return _pick(options, "seed", "threads")
 
 
+def _explain_bytes(model: Any, options: Options) -> Result:
+    from glassgauge.workflows.train.bytes import MOST_HELD_OUT
+
+    held_out = options["data"][-MOST_HELD_OUT:]
+    return explain_factors(model, data=held_out, influence=False, **_common(options))
+
+
 RUNS = {
     "delay": Run(
-        train_delay,
+        "train_delay",
         _settle_delay,
         explain=lambda model, options: explain_memory(model, influence=False, **_common(options)),
         **_counted_in("steps"),
     ),
-    "toy": Run(train_toy, _settle_toy, **_counted_in("steps")),
+    "toy": Run("train_toy", _settle_toy, **_counted_in("steps")),
     "modadd": Run(
-        train_modadd,
+        "train_modadd",
         _settle_modadd,
         explain=lambda model, options: explain_modadd(model, **_common(options)),
         **_counted_in("epochs"),
     ),
     "bytes": Run(
-        train_bytes,
+        "train_bytes",
         _settle_bytes,
         length=lambda options: _bytes_an_epoch(options) * options["epochs"],
         shortened=_shortened_bytes,
-        explain=lambda model, options: explain_factors(
-            model, data=options["data"][-MOST_HELD_OUT:], influence=False, **_common(options)
-        ),
+        explain=_explain_bytes,
     ),
 }
