@@ -36,6 +36,15 @@ def pytest_collection():
         gc.enable()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_reports_by_the_clock():
+    """What a test hears must not depend on how busy the machine is."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("glassgauge.core.progress.LONGEST_SILENCE", float("inf"))
+        patch.setattr("glassgauge.cli.progress.SECONDS_BETWEEN_LOG_LINES", 1e6)
+        yield
+
+
 @pytest.fixture(scope="session")
 def browser():
     program = shutil.which("chromium") or shutil.which("chromium-browser")

@@ -233,7 +233,6 @@ def test_the_streaming_runs_train_resume_and_are_judged(bench_on, prose_is_enwik
     for name, size in (("MILLION", 4), ("HIDDEN", 4), ("MOST_CHECKPOINTS", 3)):
         monkeypatch.setattr(runs, name, size)
     monkeypatch.setattr(train_bytes, "SECONDS_BETWEEN_SAVES", 0)
-    monkeypatch.setattr(train_bytes, "LONGEST_SILENCE", np.inf)
     steps = []
 
     def interrupt_once(stage, done, total):

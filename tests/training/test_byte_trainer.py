@@ -6,9 +6,10 @@ import pytest
 
 from factor_support import words
 from glassgauge import InputError
+from glassgauge.core import exponential
 from glassgauge.models import Rnn
 from glassgauge.training.byte_recipe import PRESETS, WEIGHT_NAMES, ByteRecipe
-from glassgauge.training.byte_steps import exponential, kernels
+from glassgauge.training.byte_steps import kernels
 from glassgauge.training.byte_trainer import ByteTrainer, weights_of
 
 TEXT = np.frombuffer(words(0, 200), np.uint8)

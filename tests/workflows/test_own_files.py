@@ -90,7 +90,8 @@ def test_a_full_disk_on_stdout_gives_one_line(tmp_path, options):
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "glassgauge", *options]
         ran = subprocess.run(command, cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, text=True)
-    assert ran.stderr == f"error: The output can't be written: {os.strerror(28)}.\n"
+    assert ran.stderr.endswith(f"error: The output can't be written: {os.strerror(28)}.\n")
+    assert "Traceback" not in ran.stderr
     assert ran.returncode == 1
 
 

@@ -121,7 +121,7 @@ def test_the_scores_are_those_of_factors():
 
 
 def test_progress_is_heard_within_a_step_and_while_scoring(monkeypatch):
-    monkeypatch.setattr(import_module(train_bytes.__module__), "LONGEST_SILENCE", 0)
+    monkeypatch.setattr("glassgauge.core.progress.LONGEST_SILENCE", 0)
     heard = []
     train_bytes(**SMALL | {"window": 1000}, progress=lambda *report: heard.append(report))
     # Between the four passes of the only step, and after each piece of the scored texts.

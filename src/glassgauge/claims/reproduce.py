@@ -56,7 +56,9 @@ def reproduce(
     names = [claims] if isinstance(claims, str) else [*(claims or ())]
     selection, path = chosen(names), None
     settings: dict[str, Any] = {"claims": sorted(map(str, names)), "quick": switch("quick", quick)}
-    with running("reproduce", seed=seed, threads=threads, out=out, force=force) as job:
+    with running(
+        "reproduce", seed=seed, threads=threads, out=out, force=force, progress=progress
+    ) as job:
         if data is not None:
             with blaming(data):
                 path = readable_file(data)
@@ -66,11 +68,10 @@ def reproduce(
             return job.finish(ledger_result(entries), inputs=settings | {"list": True})
         settings["data_sha256"] = path and sha256_of(path)
         with _lasting_folder(job, settings) as folder:
-            bench = Bench(folder, quick, path, job.seed, job.threads, progress)
+            bench = Bench(folder, quick, path, job.seed, job.threads, job.progress)
             entries, broken = [], []
             for done, claim in enumerate(selection):
-                if progress:
-                    progress("claims", done, len(selection))
+                job.progress("claims", done, len(selection))
                 try:
                     entries.append(judged(claim, bench))
                 except (OSError, MemoryError):

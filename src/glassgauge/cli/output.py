@@ -1,7 +1,6 @@
 """Running a command's work: progress and errors on stderr, and the result on stdout."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -10,11 +9,10 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 from rich import box
 from rich.console import Console
-from rich.progress import Progress as ProgressBars
-from rich.progress import TaskID
 from rich.table import Table as Grid
 from rich.text import Text
 
+from glassgauge.cli.progress import shown_progress
 from glassgauge.core import InputError
 from glassgauge.core.typing import Progress
 from glassgauge.report.page import Cell, Page, Table
@@ -23,7 +21,6 @@ from glassgauge.report.text import measure_text, printable
 if TYPE_CHECKING:
     from glassgauge.workflows.command_result import CommandResult
 
-_SECONDS_BETWEEN_LOG_LINES = 10
 _COLOURS = {
     "exact": "green",
     "bound": "blue",
@@ -48,7 +45,7 @@ def run(
     """
     try:
         # What a user's own code prints must not land in the result.
-        with redirect_stdout(sys.stderr), _progress() as progress:
+        with redirect_stdout(sys.stderr), shown_progress() as progress:
             result = work(progress)
     except InputError as error:
         _fail(error, status=2)
@@ -114,29 +111,3 @@ def _single_numbers(result: "CommandResult", page: Page) -> Table:
         ("measure", "value", "kind"),
         [(Cell(n), Cell(measure_text(m)), Cell(m.kind, m.kind)) for n, m in measures.items()],
     )
-
-
-@contextmanager
-def _progress() -> Iterator[Progress]:
-    """Bars on a terminal, and an occasional line in a log."""
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        last_line = time.monotonic()
-
-        def log(stage: str, done: int, total: int) -> None:
-            nonlocal last_line
-            if time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
-                last_line = time.monotonic()
-                print(f"{stage}: {done / max(total, 1):.0%}", file=sys.stderr)
-
-        yield log
-        return
-    with ProgressBars(console=console, transient=True) as bars:
-        tasks: dict[str, TaskID] = {}
-
-        def show(stage: str, done: int, total: int) -> None:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage)
-            bars.update(tasks[stage], completed=done, total=total)
-
-        yield show

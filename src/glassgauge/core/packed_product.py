@@ -78,7 +78,9 @@ def _tile_of(rows: int) -> Any:
                     builder.store(builder.call(fused, [factor, weight, builder.load(total)]), total)
         for line, own in zip(lines, sums, strict=True):
             for number, total in enumerate(own):
-                builder.store(builder.load(total), vector_at(at(out, line, column), number), align=4)
+                builder.store(
+                    builder.load(total), vector_at(at(out, line, column), number), align=4
+                )
         return context.get_dummy_value()
 
     def tile(_: Any, left: Any, panel: Any, out: Any, row: Any, column: Any, ahead: Any) -> Any:

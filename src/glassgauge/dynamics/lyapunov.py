@@ -4,6 +4,7 @@ import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.notices import Remark
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Floats
 from glassgauge.data.folds import long_range_folds, mean_and_error, persistence, widening
 from glassgauge.data.sequences import Sequences
@@ -38,6 +39,7 @@ def follow_perturbations(
         for t in range(steps):
             if t == steps // 3 and not size_before:
                 size_before = np.linalg.norm(state - dynamics.initial_state)
+            still_working()
             inputs = dynamics.inputs_at(data, begins + t)
             state[resets[t]] = dynamics.initial_state
             unit = nudge / np.linalg.norm(nudge, axis=1, keepdims=True)

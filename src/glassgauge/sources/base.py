@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing, suggestion
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
@@ -183,6 +184,7 @@ class Source(ABC):
         for places, values in source.batches(data, sites, noise):
             for recorder in recorders:
                 recorder.take(places, values[recorder.site])
+            still_working()
             done = min(done + len(places), len(data))
             if report:
                 report(done, len(data))

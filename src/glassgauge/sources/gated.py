@@ -12,6 +12,7 @@ from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array
 from glassgauge.models.cells import Cell, LstmCell
 
+
 @helper
 def _lstm_gates(total: Array, drive: Array, bias: Array, before: Array, after: Array) -> None:
     size = len(after) // 2

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.base import Batch, Noise, Source
@@ -145,6 +146,7 @@ class _Stepper:
                     states = self.dynamics.scan(ends[running], self.data, places)
                 if self.noise:
                     states += self.noise.size * self.noise.rng.standard_normal(states.shape)
+                still_working()
                 ends[running], t = states[-1], until
                 yield places.ravel(), states.reshape(-1, size)
         return ends

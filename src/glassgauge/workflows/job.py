@@ -12,10 +12,25 @@ from threadpoolctl import threadpool_limits
 from glassgauge.core import Result
 from glassgauge.core.checks import switch, whole_number
 from glassgauge.core.limits import MAX_SEED, raised_limits
+from glassgauge.core.progress import pulsing
 from glassgauge.core.threads import thread_count
-from glassgauge.core.typing import PathLike
+from glassgauge.core.typing import PathLike, Progress
 from glassgauge.workflows.command_result import CommandResult
 from glassgauge.workflows.destination import check_destination, model_digest
+
+_LESS_DATA = "Set --limit to read less data, or --units to study fewer units"
+#: What a user is told when a command turns out to be long.
+_SHRINKING = {
+    "compare": "Give fewer models, or choose one --instrument",
+    "dynamics": "Give --hold one input, or set --limit to read less data",
+    "modadd": "Without --exhaustive, a large modulus is sampled",
+    "reproduce": "Name some claims, or add --quick",
+    "sweep": "Make the grid smaller, or give --scheduler a cluster",
+    "train bytes": "Lower --bytes, --epochs or --hidden",
+    "train delay": "Lower --models or --steps",
+    "train modadd": "Lower --epochs or --modulus",
+    "train toy": "Lower --models or --steps",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +41,7 @@ class Job:
     out: Path | None
     force: bool
     started: float
+    progress: Progress = lambda *_: None
 
     def finish(
         self,
@@ -66,21 +82,24 @@ def running(
     threads: int | None,
     out: PathLike | None,
     force: bool,
+    progress: Progress | None = None,
     raise_limits: float = 1.0,
     writes_model: bool = False,
 ) -> Iterator[Job]:
     """Check the common options before any work is spent, and hold BLAS to the thread count."""
-    job = Job(
-        command,
-        whole_number("seed", seed, 0, MAX_SEED),
-        thread_count(threads),
-        None if out is None else Path(out).expanduser(),
-        switch("force", force),
-        time.perf_counter(),
-    )
-    if job.out is not None:
-        check_destination(job.out, force=job.force, writes_model=writes_model)
-    # Unless asked, BLAS keeps its own count: all cores, or what OMP_NUM_THREADS says on a cluster.
-    blas_threads = None if threads is None else min(job.threads, thread_count(None))
-    with raised_limits(raise_limits), threadpool_limits(blas_threads, user_api="blas"):
-        yield job
+    with pulsing(progress, command, _SHRINKING.get(command, _LESS_DATA)) as reports:
+        job = Job(
+            command,
+            whole_number("seed", seed, 0, MAX_SEED),
+            thread_count(threads),
+            None if out is None else Path(out).expanduser(),
+            switch("force", force),
+            time.perf_counter(),
+            reports,
+        )
+        if job.out is not None:
+            check_destination(job.out, force=job.force, writes_model=writes_model)
+        # Unless asked, BLAS keeps its own count: all cores, or what OMP_NUM_THREADS says.
+        blas_threads = None if threads is None else min(job.threads, thread_count(None))
+        with raised_limits(raise_limits), threadpool_limits(blas_threads, user_api="blas"):
+            yield job

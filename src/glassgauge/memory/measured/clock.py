@@ -11,6 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 
@@ -141,6 +142,7 @@ class Clock:
         """Each fold's places at those steps, in the order of the steps."""
         for fold, (places, bounds) in enumerate(self._by_step):
             for first in range(bounds[start], bounds[stop], BLOCK):
+                still_working()
                 yield fold, places[first : min(first + BLOCK, bounds[stop])]
 
     @cached_property

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dgeqrt
 
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Floats
 from glassgauge.data.folds import shares_by_fold, widened
 from glassgauge.memory.measured.clock import Columns
@@ -66,6 +67,7 @@ def _gains(grams: Floats, crosses: Floats, ridge: float) -> Floats:
     ridged = grams[-1] + ridge * np.eye(grams.shape[1])
     gains = np.empty((len(grams) - 1, crosses.shape[2]))
     for fold, (gram, cross) in enumerate(zip(grams[:-1], crosses[:-1], strict=True)):
+        still_working()
         readout = np.linalg.solve(ridged - gram, crosses[-1] - cross)
         gains[fold] = np.sum(readout * (2 * cross - gram @ readout), axis=0)
     return gains

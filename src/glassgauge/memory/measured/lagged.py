@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.folds import long_range_folds, persistence, widening
 from glassgauge.memory.measured.clock import BLOCK, Clock
@@ -108,6 +109,7 @@ class LaggedStates:
         """Each fold's number and places, a few thousand at a time."""
         for fold, places in enumerate(self.folds):
             for start in range(0, len(places), BLOCK):
+                still_working()
                 yield fold, places[start : start + BLOCK]
 
     def thinned(self, positions: float) -> "LaggedStates":

@@ -11,9 +11,9 @@ import numpy as np
 import scipy.linalg  # noqa: F401  Kernels use its BLAS, and a thread limit reaches only what is loaded.
 from numba.extending import register_jitable
 
+from glassgauge.core.exponential import exp, tanh
 from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array
-from glassgauge.training.byte_steps.exponential import exp, tanh
 from glassgauge.training.lanes import vector
 from glassgauge.training.lanes.adamw import BETA_1, BETA_2, EPSILON
 

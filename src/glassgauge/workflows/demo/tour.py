@@ -33,11 +33,13 @@ def demo(
     `sparse_memory` for the explanations. `modadd`, `factors` and `dynamics` explain the
     three shipped models.
     """
-    with running("demo", seed=seed, threads=threads, out=out, force=force) as job:
+    with running(
+        "demo", seed=seed, threads=threads, out=out, force=force, progress=progress
+    ) as job:
         parts = {}
         for name, sparsity in SPARSITIES.items():
             trained = train_delay(
-                sparsity=sparsity, seed=job.seed, threads=job.threads, progress=progress
+                sparsity=sparsity, seed=job.seed, threads=job.threads, progress=job.progress
             )
             explained = explain_memory(trained.model, seed=job.seed, threads=job.threads)
             parts[name] = trained

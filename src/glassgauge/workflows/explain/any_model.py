@@ -60,7 +60,13 @@ def explain(
     7
     """
     with running(
-        "explain", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+        "explain",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        raise_limits=raise_limits,
     ) as job:
         influence = switch("influence", influence)
         of_pairs = bool(arithmetic.given())
@@ -72,7 +78,7 @@ def explain(
         stray -= {"--code", *_OF_ARITHMETIC * (not is_toy)}
         if family is RECURRENT:
             opened = open_network(subject, network, given, job.seed)
-            found = _of_recurrent(opened, given, trials, job, progress, influence)
+            found = _of_recurrent(opened, given, trials, job, job.progress, influence)
             each = {site: _joined(results) for site, results in found.items()}
             return finish_sites(job, each, subject.to_inputs())
         if stray:
@@ -88,7 +94,7 @@ def explain(
             results["toy"].warnings.extend(toy.warnings)
         else:
             options = {name: getattr(network, name) for name in ("activation", "site", "check")}
-            results = {"modadd": modadd_of(subject, job, progress, arithmetic, **options)}
+            results = {"modadd": modadd_of(subject, job, job.progress, arithmetic, **options)}
         return job.finish(_joined(results), inputs=subject.to_inputs())
 
 

@@ -77,7 +77,13 @@ def explain_factors(
     [[0], [1], [2]]
     """
     with running(
-        "factors", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+        "factors",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        raise_limits=raise_limits,
     ) as job:
         require_one_subject(model, activations, network)
         chosen = MapSettings.of(protocol, order, offsets, data.washout)
@@ -86,7 +92,7 @@ def explain_factors(
         if not given.is_given:
             raise InputError("A factor map needs --data: a text, or token ids.")
         if activations is not None:
-            work = Workers(job.threads, progress)
+            work = Workers(job.threads, job.progress)
             result = _of_activations(activations, given, chosen, work, controls)
             return job.finish(result, warnings=[NOT_RERUN] * influence)
         subject = GivenModel.of(model, network.code)
@@ -94,11 +100,11 @@ def explain_factors(
         # Without --limit, one token more than is used shows whether the protocol cut the text.
         excerpt = given.of_corpus(given.corpus(given.limit or (length and length + 1)), length)
         found = factors_of(
-            opened, given, excerpt, job, progress, protocol=chosen, controls=controls
+            opened, given, excerpt, job, job.progress, protocol=chosen, controls=controls
         )
         if influence:
             each = {site: [result] for site, result in found.items()}
-            found = with_influence(opened, excerpt.sequences, each, job, progress)
+            found = with_influence(opened, excerpt.sequences, each, job, job.progress)
         return finish_sites(job, found, subject.to_inputs())
 
 

@@ -98,7 +98,13 @@ def explain_memory(
     Measure(value=0.0, kind='exact', error=None, dims=())
     """
     with running(
-        "memory", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+        "memory",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        raise_limits=raise_limits,
     ) as job:
         noise = real_number("noise", noise, least=0)
         if samples is not None:
@@ -135,11 +141,13 @@ def explain_memory(
             source, excerpt = beside_data(values, name, given, count)
             recorded = Network(source, {"activations": name}, warnings)
             settings |= {"excerpt": excerpt, "has_inputs": has_inputs}
-            found = memory_on_task(recorded, given, trials, job, progress, **settings)
+            found = memory_on_task(recorded, given, trials, job, job.progress, **settings)
             return finish_sites(job, found, {})
         subject = GivenModel.of(model, network.code)
         opened = open_network(subject, network, given, job.seed)
-        found = memory_on_task(opened, given, trials, job, progress, samples=samples, **settings)
+        found = memory_on_task(
+            opened, given, trials, job, job.progress, samples=samples, **settings
+        )
         return finish_sites(job, found, subject.to_inputs())
 
 

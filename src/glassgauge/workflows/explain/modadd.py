@@ -57,13 +57,19 @@ def explain_modadd(
     Measure(value=1.0, kind='bound', error=None, dims=())
     """
     with running(
-        "modadd", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+        "modadd",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        raise_limits=raise_limits,
     ) as job:
         source = GivenModel.of(model, code, of_pairs=True)
         result = modadd_of(
             source,
             job,
-            progress,
+            job.progress,
             arithmetic,
             config=config,
             attention=attention,

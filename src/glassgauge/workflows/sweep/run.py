@@ -54,7 +54,9 @@ def sweep(
     >>> sweep(spec, threads=1).to_xarray()["loss"].dims
     ('sparsity',)
     """
-    with running("sweep", seed=seed, threads=threads, out=None, force=force) as job:
+    with running(
+        "sweep", seed=seed, threads=threads, out=None, force=force, progress=progress
+    ) as job:
         check_choice(executor, scheduler)
         plan = read_spec(spec, job.seed)
         folder = None if out is None else Path(out).expanduser()
@@ -74,7 +76,7 @@ def sweep(
             done = Result("sweep", {})
             if work.points:
                 with workers_for(executor, scheduler, job.threads) as workers:
-                    done = _run(plan, work, workers, store, progress)
+                    done = _run(plan, work, workers, store, job.progress)
             table = summarise(plan, store, inputs | {"seed": job.seed}, kept=folder is not None)
             counts = work.counts(computed=max(len(work.points) - table.value("cells_failed"), 0))
             result = combined("sweep", counts, table, done, replacing=["cells_failed"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array, PathLike, Progress
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.text import read_bytes
@@ -32,7 +33,6 @@ from glassgauge.workflows.train.resume import ResumeStore
 MOST_HELD_OUT = 2**16
 MAX_TRACK = 10_000
 SECONDS_BETWEEN_SAVES = 15.0
-LONGEST_SILENCE = 1.0  # Seconds.
 _HASHED_AT_ONCE = 2**24
 
 
@@ -101,7 +101,13 @@ def train_bytes(
     <Rnn: 256 in, 8 tanh units, 256 linear out>
     """
     with running(
-        "train bytes", seed=seed, threads=threads, out=out, force=force, writes_model=True
+        "train bytes",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        writes_model=True,
     ) as job:
         given = {}
         if isinstance(init, Rnn):
@@ -124,7 +130,7 @@ def train_bytes(
             "weight_decay": weight_decay,
             "keep": keep,
         }
-        recipe, pulse = recipe_from(preset, **options), _Pulse(progress)
+        recipe = recipe_from(preset, **options)
         track = whole_number("track", track, 0, MAX_TRACK)
         with blaming(source_name(data)):
             text = read_bytes(data)
@@ -133,7 +139,7 @@ def train_bytes(
             "bytes": len(trained),
             "held_out_bytes": len(held_out),
             "track": track,
-            "tokens_sha256": _text_digest(text, pulse),
+            "tokens_sha256": _text_digest(text),
             **given,
         }
 
@@ -145,10 +151,10 @@ def train_bytes(
             recipe = earlier
             warnings.append(EARLIER_PRESET)
         start = init if isinstance(init, Rnn) else recipe.initial_model(job.seed)
-        store, scorer = store_of(recipe), ByteScorer(trained, held_out, job.threads, pulse.alive)
+        store, scorer = store_of(recipe), ByteScorer(trained, held_out, job.threads, still_working)
         with nullcontext() if device == "cpu" else torch_device(device, job.threads) as chosen:
-            trainer = ByteTrainer(trained, recipe, start, chosen, pulse.alive)
-            history, first_step = _train(trainer, store, track, scorer.tracked, pulse)
+            trainer = ByteTrainer(trained, recipe, start, chosen, still_working)
+            history, first_step = _train(trainer, store, track, scorer.tracked, job.progress)
         model = trainer.kept_model()
         counts = {"bytes_seen": Measure(trainer.bytes_seen, "exact")}
         if trainer.best is not None:
@@ -167,27 +173,11 @@ def train_bytes(
         return finished
 
 
-class _Pulse:
-    """Passes on each report, and repeats the last during long work that has no count of its own."""
-
-    def __init__(self, progress: Progress | None) -> None:
-        self._progress, self._last, self._when = progress, ("training", 0, 1), time.monotonic()
-
-    def report(self, stage: str, done: int, total: int) -> None:
-        self._last, self._when = (stage, done, total), time.monotonic()
-        if self._progress:
-            self._progress(stage, done, total)
-
-    def alive(self) -> None:
-        if time.monotonic() - self._when >= LONGEST_SILENCE:
-            self.report(*self._last)
-
-
-def _text_digest(text: Array, pulse: _Pulse) -> str:
+def _text_digest(text: Array) -> str:
     digest = hashlib.sha256()
     for first in range(0, len(text), _HASHED_AT_ONCE):
         digest.update(text[first : first + _HASHED_AT_ONCE].data)
-        pulse.alive()
+        still_working()
     return digest.hexdigest()
 
 
@@ -234,7 +224,7 @@ def _train(
     store: ResumeStore,
     track: int,
     score: Callable[[Rnn], Array],
-    pulse: _Pulse,
+    progress: Progress,
 ) -> tuple[list[Array], int]:
     """The scores along the way, and the step that this call started from."""
     history: list[Array] = []
@@ -252,7 +242,7 @@ def _train(
             so_far = np.array(history).reshape(-1, len(TRACKED) + 1, 2)
             store.save(trainer.capture() | {"history": so_far})
             last_save = time.monotonic()
-        pulse.report("training", trainer.step, trainer.steps)
+        progress("training", trainer.step, trainer.steps)
         if finished:
             return history, first_step
         trainer.advance()

@@ -63,7 +63,13 @@ def train_delay(
     (True, <Rnn: 1 in, 2 linear units, 1 linear out>)
     """
     with running(
-        "train delay", seed=seed, threads=threads, out=out, force=force, writes_model=True
+        "train delay",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        writes_model=True,
     ) as job:
         task = DelayTask.from_options(
             delay=delay,
@@ -81,10 +87,15 @@ def train_delay(
             models=models,
             seed=job.seed,
             threads=job.threads,
-            progress=progress,
+            progress=job.progress,
         )
         ranking = rank_runs(
-            networks, population, rank=method, seed=job.seed, threads=job.threads, progress=progress
+            networks,
+            population,
+            rank=method,
+            seed=job.seed,
+            threads=job.threads,
+            progress=job.progress,
         )
         parts, best = [_describe_population(networks, population, ranking)], None
         if ranking.top.size:

@@ -54,7 +54,13 @@ def train_modadd(
     call resumes a run that was interrupted.
     """
     with running(
-        "train modadd", seed=seed, threads=threads, out=out, force=force, writes_model=True
+        "train modadd",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        writes_model=True,
     ) as job:
         settings = ModaddSettings(
             modulus,
@@ -83,7 +89,7 @@ def train_modadd(
                 store.save(run.state())
             first_epoch = run.epoch
             try:
-                _train(run, store, job.out, every, progress)
+                _train(run, store, job.out, every, job.progress)
                 result = _describe(run, first_epoch)
             except DivergedError:
                 store.clear()  # Taking this run up again would only repeat the failure.

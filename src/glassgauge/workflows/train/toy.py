@@ -48,13 +48,19 @@ def train_toy(
     [0.4, 0.4, 0.4, 0.4, 0.4]
     """
     with running(
-        "train toy", seed=seed, threads=threads, out=out, force=force, writes_model=True
+        "train toy",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        writes_model=True,
     ) as job:
         goal = ToyTask(task, features, sparsity, importance, correlation, group_size)
         networks = ToyNetworks([goal], hidden, models)
         optimiser = AdamW(steps, batch, lr, weight_decay, anneal=True)
         population, losses = trained_and_scored(
-            networks, optimiser, job.seed, job.threads, progress
+            networks, optimiser, job.seed, job.threads, job.progress
         )
         (best,) = best_of_each_task(networks, population, losses)
         zero = held_out_losses(

@@ -71,7 +71,13 @@ def explain_dynamics(
     ([0, 0, 1], [1])
     """
     with running(
-        "dynamics", seed=seed, threads=threads, out=out, force=force, raise_limits=raise_limits
+        "dynamics",
+        seed=seed,
+        threads=threads,
+        out=out,
+        force=force,
+        progress=progress,
+        raise_limits=raise_limits,
     ) as job:
         noise, given = real_number("noise", noise, least=0), GivenData(data)
         require_trials(task.variables, given)
@@ -79,7 +85,7 @@ def explain_dynamics(
         opened = open_network(*with_an_input(subject, network), given, job.seed, needs_input=False)
         with blaming(subject.name):
             source = _stepped(opened)
-        result = _dynamics_of(source, given, hold, task, noise, job, progress)
+        result = _dynamics_of(source, given, hold, task, noise, job, job.progress)
         warnings = [each for each in opened.warnings if "Set --layer" not in each]
         if opened.may_not_be_linear and max(result.value("fixed_point_radius") or [0]) > 1:
             warnings.insert(0, LINEAR_IN_DOUBT)

@@ -1,0 +1,102 @@
+"""Keeping a command from falling silent, and saying early that it will be long or large."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from glassgauge.core.typing import Progress
+
+LONGEST_SILENCE = 1.0  # Seconds.
+LONG_SECONDS, LARGE_BYTES = 600, 8e9
+#: Multiply-adds in a second of matrix products, on one core of an ordinary laptop.
+USUAL_RATE = 1.5e10
+#: A stage's pace is taken over so many seconds.
+_PACED_OVER = 3.0
+
+
+class Pulse:
+    """Passes on each report, and repeats the last during work that has no count of its own.
+
+    `shrink` says what makes the job smaller, as in "Lower --epochs".
+    """
+
+    def __init__(self, progress: Progress | None, command: str, shrink: str) -> None:
+        self._progress, self._shrink, self._said = progress, shrink, set[str]()
+        self._last, self._when = (command, 0, 1), time.monotonic()
+        self._paced_from: dict[str, tuple[float, int]] = {}
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        self._last = stage, done, total
+        self._pass_on()
+        self._watch_pace(stage, done, total)
+
+    def repeat(self) -> None:
+        if time.monotonic() - self._when >= LONGEST_SILENCE:
+            self._pass_on()
+
+    def forecast(self, seconds: float, size: float, shrink: str | None) -> None:
+        """Each of the two is said once."""
+        excesses = {
+            "time": f"take about {_in_words(seconds)}" if seconds > LONG_SECONDS else "",
+            "room": f"need about {size / 1e9:,.0f} GB of memory" if size > LARGE_BYTES else "",
+        }
+        news = {key: words for key, words in excesses.items() if words and key not in self._said}
+        if news:
+            self._said.update(news)
+            logging.getLogger("glassgauge").warning(
+                "note: This will %s. %s.", " and ".join(news.values()), shrink or self._shrink
+            )
+
+    def _pass_on(self) -> None:
+        self._when = time.monotonic()
+        if self._progress:
+            self._progress(*self._last)
+
+    def _watch_pace(self, stage: str, done: int, total: int) -> None:
+        """From the first step that is done, since that may have had to compile or to resume."""
+        began, first = self._paced_from.get(stage, (0.0, 0))
+        if not 0 < first <= done:
+            self._paced_from[stage] = self._when, done
+        elif done > first and self._when - began >= _PACED_OVER:
+            self.forecast((self._when - began) * (total - done) / (done - first), 0, None)
+
+
+_current: ContextVar[Pulse | None] = ContextVar("pulse", default=None)
+
+
+@contextmanager
+def pulsing(progress: Progress | None, command: str, shrink: str) -> Iterator[Progress]:
+    """Gives what the command reports to. One that runs quietly inside another keeps that alive."""
+    outer = _current.get()
+    if outer and progress in (None, outer):
+        yield progress or (lambda *_: outer.repeat())
+        return
+    token = _current.set(pulse := Pulse(progress, command, shrink))
+    try:
+        yield pulse
+    finally:
+        _current.reset(token)
+
+
+def still_working() -> None:
+    """For any loop that may be long. It does nothing outside the thread that runs a command."""
+    if pulse := _current.get():
+        pulse.repeat()
+
+
+def forecast(*, seconds: float = 0, size: float = 0, shrink: str | None = None) -> None:
+    """Tell the user before work that sizes show to be long or large. `size` is in bytes."""
+    if pulse := _current.get():
+        pulse.forecast(seconds, size, shrink)
+
+
+def _in_words(seconds: float) -> str:
+    """
+    >>> _in_words(700), _in_words(9_000), _in_words(1e6)
+    ('12 minutes', '2 hours', '12 days')
+    """
+    units = ((86_400, "days"), (3_600, "hours"), (60, "minutes"))
+    length, name = next((unit for unit in units if seconds >= 2 * unit[0]), units[-1])
+    return f"{seconds / length:,.0f} {name}"
