@@ -2,11 +2,15 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
 
-from glassgauge.core.typing import Progress
+from glassgauge.core.typing import Array, Progress
+
+Solved = TypeVar("Solved")
 
 LONGEST_SILENCE = 1.0  # Seconds.
 LONG_SECONDS, LARGE_BYTES = 600, 8e9
@@ -14,6 +18,7 @@ LONG_SECONDS, LARGE_BYTES = 600, 8e9
 USUAL_RATE = 1.5e10
 #: A stage's pace is taken over so many seconds.
 _PACED_OVER = 3.0
+_LARGE_MATRIX = 700
 
 
 class Pulse:
@@ -84,6 +89,18 @@ def still_working() -> None:
     """For any loop that may be long. It does nothing outside the thread that runs a command."""
     if pulse := _current.get():
         pulse.repeat()
+
+
+def waited_for(solve: Callable[[Array], Solved], matrices: Array) -> Solved:
+    """One call of LAPACK, which can't report. If it is large, another thread makes it."""
+    if matrices.shape[-1] < _LARGE_MATRIX or _current.get() is None:
+        return solve(matrices)
+    pool = ThreadPoolExecutor(1)
+    answer = pool.submit(copy_context().run, solve, matrices)
+    pool.shutdown(wait=False)
+    while not wait([answer], timeout=0.25).done:
+        still_working()
+    return answer.result()
 
 
 def forecast(*, seconds: float = 0, size: float = 0, shrink: str | None = None) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.measure import Kind
 from glassgauge.core.notices import Remark
+from glassgauge.core.progress import still_working
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.typing import Floats
 from glassgauge.dynamics.exploring.holds import Hold
@@ -37,6 +38,7 @@ def fixed_points(dynamics: Dynamics, hold: Hold, visited: Floats) -> Result:
     starts = np.vstack([dynamics.initial_state, visited, -visited])
     starts = settled = starts[np.abs(starts).max(axis=1) < 1e100]
     for steps in range(_SETTLING_STEPS):
+        still_working()
         before, settled = settled, dynamics.step(settled, held)
         if steps % 32 == 31 and np.abs(settled - before).max() <= 1e-9 * np.abs(starts).max():
             break

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glassgauge.core.progress import still_working, waited_for
 from glassgauge.core.rounding import ACCURACY, ROUNDING
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.spectrum import Spectrum, distances, with_vectors
@@ -65,13 +66,14 @@ def modes_at(dynamics: Dynamics, held: Floats, point: Floats) -> Modes | None:
         grown = 1 + change.max() / (16 * ROUNDING)
         errors, doubt = grown * found.errors, grown * found.tolerance
         return Modes(point, reach, found.eigenvalues, errors, doubt, False, vectors)
-    others = np.linalg.eigvals(sides)
+    others = waited_for(np.linalg.eigvals, np.array(sides))
     errors = found.errors + distances(found.eigenvalues, others)
     doubt = float(np.abs(np.abs(others).max(axis=1) - found.radius).max())
     if jumps > 1:
         # Each mixture of the two sides occurs too. Their entries' sizes bound all of those.
         envelope = np.abs([slope, *sides]).max(axis=0)
-        doubt = max(found.radius, np.abs(np.linalg.eigvals(envelope)).max() - found.radius)
+        widest = np.abs(waited_for(np.linalg.eigvals, envelope)).max()
+        doubt = max(found.radius, widest - found.radius)
     doubt += found.tolerance + dynamics.rounding * found.radius
     if jumps > 1:
         errors = np.abs(found.eigenvalues) + found.radius + doubt
@@ -83,7 +85,7 @@ def eigenvectors(dynamics: Dynamics, held: Floats, modes: Modes, count: int) -> 
     if modes.vectors is not None and len(modes.vectors) >= count:
         values, vectors = modes.eigenvalues, modes.vectors.T
     else:
-        values, vectors = np.linalg.eig(jacobian(dynamics, held, modes.point))
+        values, vectors = waited_for(np.linalg.eig, jacobian(dynamics, held, modes.point))
     free, order = np.ones(len(values), bool), []
     for wanted in modes.eigenvalues[:count]:
         order.append(int(np.argmin(np.where(free, np.abs(values - wanted), np.inf))))
@@ -99,6 +101,7 @@ def _polished(dynamics: Dynamics, held: Floats, point: Floats) -> tuple[Floats, 
     size, rng = len(point), np.random.default_rng(0)
     most = int(np.clip(_POLISHING_WORK / size**3, 1, 60)) if is_precise(dynamics) else 0
     for spent in range(most + 1):
+        still_working()
         slope, motion = jacobian(dynamics, held, point), dynamics.step(point, held) - point
         # The motion is itself rounded, in a direction that is not known.
         noise = dynamics.rounding * max(np.abs(point).max(), 1e-3) * rng.standard_normal((2, size))

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from glassgauge.core.progress import waited_for
 from glassgauge.core.rounding import ACCURACY, ROUNDING, with_jitter
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.exact_roots import exact_roots
@@ -92,9 +93,9 @@ def with_vectors(matrix: Floats) -> tuple[Spectrum, Array] | None:
 
     The errors come from the eigenvalues' condition numbers, so one decomposition is enough.
     """
-    values, vectors = np.linalg.eig(matrix)
+    values, vectors = waited_for(np.linalg.eig, matrix)
     try:
-        conditions = np.linalg.norm(np.linalg.inv(vectors), axis=1)
+        conditions = np.linalg.norm(waited_for(np.linalg.inv, vectors), axis=1)
     except np.linalg.LinAlgError:
         return None
     residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0)
@@ -139,7 +140,7 @@ def _direct(matrix: Floats) -> Spectrum:
     # can miss the sensitive direction.
     stack = with_jitter(matrix.T, 4 if len(matrix) < 100 else 1)
     stack[0] = matrix
-    spectra = np.linalg.eigvals(stack).astype(complex)
+    spectra = waited_for(np.linalg.eigvals, stack).astype(complex)
     values = spectra[0, _order(spectra[0])]
     moved = distances(values, spectra[1:])
     errors = 4 * moved + 4 * len(matrix) * ROUNDING * abs(values[0])

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import switch
 from glassgauge.core.notices import Alarm, Remark
+from glassgauge.core.progress import USUAL_RATE, forecast
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
@@ -29,6 +30,9 @@ from glassgauge.sources.recording import Recorder
 
 #: Bits a token beyond the cost of guessing. An untrained network usually stays below the first.
 _WORSE, _FAR_WORSE = 1.0, 3.0
+
+#: To map one unit at one position, on one core and at the default offsets.
+_SECONDS_A_VALUE = 2e-7
 
 
 def analyse(
@@ -76,6 +80,9 @@ def map_sites(
     """Each site's map, from one run of the network, which also serves `beside`, and its twin's."""
     source.intake.require(tokens)
     washout = protocol.fitted(tokens)[1]
+    running = len(tokens) * max(source.studying(site).multiply_adds for site in sites) / USUAL_RATE
+    mapping = len(tokens) * sum(source.sites[site] for site in sites) * _SECONDS_A_VALUE
+    forecast(seconds=(running + mapping / work.threads) * (2 if controls else 1))
     run = ScoredRun(source, sites, tokens, beside, work.reporter("running the network"))
     works = {site: replace(work, label=f"{site}: " * (len(sites) > 1)) for site in sites}
 

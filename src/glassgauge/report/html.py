@@ -12,6 +12,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from glassgauge.core.measure import plain
+from glassgauge.core.progress import still_working
 from glassgauge.core.version import __version__
 from glassgauge.report.page import Page, Panel
 from glassgauge.report.text import count, measure_text, printable, value_text
@@ -66,6 +67,7 @@ def _environment() -> jinja2.Environment:
 
 def _image(panel: Panel) -> str:
     """The figure as a data URI. Inside an <img>, an SVG can run no script and clash with no id."""
+    still_working()
     figure = panel.draw().get_figure()
     assert isinstance(figure, Figure)
     svg = io.BytesIO()

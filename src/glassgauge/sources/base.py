@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing, suggestion
-from glassgauge.core.progress import still_working
+from glassgauge.core.progress import USUAL_RATE, forecast, still_working
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
@@ -179,6 +179,7 @@ class Source(ABC):
                 "reached. Leave it out, or give the step to glassgauge.from_step."
             )
         sites, done = list(dict.fromkeys(recorder.site for recorder in recorders)), 0
+        forecast(seconds=len(data) * self.multiply_adds / USUAL_RATE)
         whole = [recorder.site for recorder in recorders if recorder.keeps_every_digit]
         source = self.resolving(data, whole) if whole else self
         for places, values in source.batches(data, sites, noise):

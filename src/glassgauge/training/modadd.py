@@ -8,6 +8,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from glassgauge.core.errors import InputError
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array, Floats
 from glassgauge.models import ModaddTransformer
 from glassgauge.models.modadd import MAX_WEIGHT
@@ -66,6 +67,7 @@ class ModaddRun:
         # Each chunk's gradient stops at the tables, and their sum goes back to the weights once.
         leaves = {name: table.detach().requires_grad_() for name, table in tables.items()}
         for xs in self._chunks:
+            still_working()
             # In float32 a confident answer's loss rounds to 0, which makes the loss spike.
             logits, targets = logits_from(leaves, xs).double(), self._targets[xs].flatten()
             loss = cross_entropy(logits, targets, ignore_index=NO_ANSWER, reduction="sum")

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array, Floats
 from glassgauge.sources.dynamics import DOUBLE, Dynamics
 
@@ -46,6 +47,7 @@ class HeldNetwork:
         return self.dynamics.rounding > DOUBLE
 
     def step(self, states: Floats) -> Floats:
+        still_working()
         return self.dynamics.step(states, self.held)
 
     def motion(self, states: Floats) -> Floats:

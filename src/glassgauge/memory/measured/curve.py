@@ -6,10 +6,12 @@ import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
+from glassgauge.core.progress import USUAL_RATE, forecast
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Floats
 from glassgauge.data.folds import mean_and_error, widened
 from glassgauge.memory.features import describe_features, projected
+from glassgauge.memory.measured.clock import BLOCK
 from glassgauge.memory.measured.lagged import LaggedStates
 from glassgauge.memory.measured.regression import MOST_COLUMNS, Fit, describe_interference
 from glassgauge.memory.measured.selection import (
@@ -34,6 +36,13 @@ def affordable_positions(source: Source) -> int:
         _MOST_STATES / source.units, _MULTIPLY_ADDS / source.multiply_adds, 2**21
     )
     return int(max(affordable, 20 * source.units))
+
+
+def forecast_read_outs(units: int, positions: int, folds: int) -> None:
+    """Whitening and the Gram matrices take about four products of the states with a square."""
+    work = 4 * positions * units**2 + (10 + folds) * units**3
+    size = 8 * units * (3 * (folds + 1) * units + 3 * BLOCK)
+    forecast(seconds=work / USUAL_RATE, size=size, shrink="Set --units to study fewer units")
 
 
 def lag_range(hidden: int, width: int, at_least: int) -> tuple[int, int]:

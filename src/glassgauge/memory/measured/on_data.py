@@ -85,6 +85,7 @@ def record_on_data(
     source.intake.require(data)
     _supported_lags(data.depth, _checked_washout(washout, data) or 0, source.units)
     require_varying(data)
+    curve.forecast_read_outs(source.units, len(data), _FOLDS)
     added = None
     if noise:
         signals = signals_of(Recording(np.zeros((len(data), 0)), data, source.received(data)))

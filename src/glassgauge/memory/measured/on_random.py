@@ -69,6 +69,7 @@ def measured_memory(
         kept = _kept_steps(source, numbers, input_size)
         biggest = max(kept, _FOLDS * source.units, 3 * _SEQUENCES) * lags * width
         require_room(biggest, "Measuring memory", "--max-lag or --length")
+        curve.forecast_read_outs(source.units, _SEQUENCES * kept, _FOLDS)
         data = random_data(source.intake, numbers, (_SEQUENCES, washout + kept), rng)
         added = Noise(noise, rng) if noise else None
         recording = source.record(data, [source.site], skip=washout, noise=added)[source.site]

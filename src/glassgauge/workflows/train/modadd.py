@@ -9,6 +9,7 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import one_of, whole_number
+from glassgauge.core.progress import forecast
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.models import save_model
 from glassgauge.models.modadd_task import OPERATIONS
@@ -74,6 +75,8 @@ def train_modadd(
             weight_decay,
             one_of("operation", operation, OPERATIONS),
         )
+        # Scoring holds every pair's logits, in float32 and twice in float64.
+        forecast(size=20 * settings.modulus**3, shrink="Lower --modulus")
         every = whole_number("checkpoint_every", checkpoint_every, 0, MAX_EPOCHS)
         # Addition goes unsaid, so that a run that an earlier release began can still be resumed.
         named = None if operation == "add" else operation

@@ -7,6 +7,7 @@ from glassgauge.core import InputError, Result
 from glassgauge.core.checks import real_number
 from glassgauge.core.limits import require_within
 from glassgauge.core.options import expanding
+from glassgauge.core.progress import forecast
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import PathLike, Progress
@@ -111,6 +112,8 @@ def _stepped(network: Network) -> SteppedSource:
         )
     size = whole_dynamics(source).state_size
     require_within("The size of its state", size, MAX_STATE)
+    # Nearly all of it is the spectra, which took 25 s for a state of 512 numbers.
+    forecast(seconds=25 * (size / 512) ** 3, shrink="glassgauge memory makes a shorter search")
     return source
 
 

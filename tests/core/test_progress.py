@@ -1,0 +1,88 @@
+"""Reports that keep coming, and forecasts, on a clock that the test moves."""
+
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from glassgauge import explain_memory, train_modadd
+from glassgauge.cli import progress as shown
+from glassgauge.core import progress
+from glassgauge.core.progress import forecast, pulsing, still_working
+from glassgauge.models import Rnn
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    now = SimpleNamespace(seconds=0.0)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: now.seconds))
+    monkeypatch.setattr(progress, "LONGEST_SILENCE", 1.0)
+    return now
+
+
+def test_the_last_report_is_repeated_once_a_second_even_from_a_command_inside(clock):
+    heard = []
+    with pulsing(lambda *report: heard.append(report), "outer", "") as report:
+        report("stage", 1, 3)
+        with pulsing(None, "inner", "") as quiet:
+            for _ in range(5):
+                clock.seconds += 0.5
+                still_working()
+                quiet("its own stage", 1, 2)
+    clock.seconds += 9
+    still_working()
+    assert heard == [("stage", 1, 3)] * 3
+
+
+@pytest.mark.parametrize(
+    ("steps", "said"), [(500, []), (1_205, ["note: This will take about 20 minutes. Do less."])]
+)
+def test_a_long_stage_is_announced_once_and_a_slow_start_is_not_counted(clock, caplog, steps, said):
+    with pulsing(None, "job", "Do less") as report:
+        report("stage", 0, steps)
+        clock.seconds += 60
+        for done in range(1, 10):
+            report("stage", done, steps)
+            clock.seconds += 1
+    assert caplog.messages == said
+
+
+def test_a_forecast_speaks_only_past_the_limits(caplog):
+    with pulsing(None, "job", "Do less"):
+        forecast(seconds=590, size=7e9)
+        forecast(seconds=10, size=2e10, shrink="Lower --size")
+    assert caplog.messages == ["note: This will need about 20 GB of memory. Lower --size."]
+
+
+def test_a_command_forecasts_before_its_work(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "LARGE_BYTES", 0)
+    said_by_then = []
+
+    def stop(stage, done, total):
+        said_by_then.extend(caplog.messages)
+        if done:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(progress, "LONGEST_SILENCE", 0)
+    with pytest.raises(KeyboardInterrupt):
+        explain_memory(Rnn(0.5 * np.eye(3), np.ones(3), activation="tanh"), progress=stop)
+    assert "GB of memory. Set --units" in said_by_then[0]
+
+
+def test_a_trainer_names_its_own_options(monkeypatch, caplog):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(progress, "_PACED_OVER", 0)
+    monkeypatch.setattr(progress, "LONG_SECONDS", 0)
+    train_modadd(modulus=5, width=8, neurons=8, epochs=3)
+    assert caplog.messages == ["note: This will take about 0 minutes. Lower --epochs or --modulus."]
+
+
+def test_a_log_gets_lines_while_nothing_reports(monkeypatch, capsys):
+    monkeypatch.setattr(shown, "SECONDS_BETWEEN_LOG_LINES", 0.001)
+    written, deadline = "", time.monotonic() + 30
+    with shown.shown_progress() as report:
+        report("solving", 1, 4)
+        while written.count("solving: 25%") < 2 and time.monotonic() < deadline:
+            written += capsys.readouterr().err
+    assert written.count("solving: 25%") >= 2
