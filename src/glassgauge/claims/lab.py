@@ -11,7 +11,6 @@ from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Progress
 from glassgauge.workflows.command_result import CommandResult, load_result
 from glassgauge.workflows.demo.factors import pydoc_text
-from glassgauge.workflows.destination import MODEL_FILE
 
 
 class NotRunError(Exception):
@@ -59,7 +58,8 @@ class Bench:
             with suppress(InputError):  # It has not been run, or was left damaged.
                 self.results[wanted.name] = load_result(home)
         if wanted.name not in self.results:
-            (home / MODEL_FILE).unlink(missing_ok=True)  # A damaged result can't vouch for it.
+            for damaged in filter(Path.is_file, list(home.glob("*"))):  # Past telling as ours.
+                damaged.unlink()
             self._run(wanted).save(home, force=True)
             # Read back, so that an unbroken run sees just what a resumed one does.
             self.results[wanted.name] = load_result(home)

@@ -14,6 +14,7 @@ QUOTED = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"')
 _DIGITS = re.compile(rf"[-+]?\d[\d.,]*|{NUMBER.pattern}")  # A number, perhaps mistyped.
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _LEADING_DATE = re.compile(r"^\d+[-/]\w+[-/]\d+([ T][\d:]+:[\d.]+)? ")
+_DIGITS_OR_DATE = re.compile(rf"{_DIGITS.pattern}|\d+[-/]\w+[-/]\d+([ T][\d:.]+)?")
 _UNIT = re.compile(r"-|[(\[].*")
 _MISSING = {"", "nan", "na", "n/a", "null", "none", "inf", "-inf", "?"}
 _MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
@@ -73,7 +74,7 @@ def layout_of(sample: list[list[str]], rows: list[int], *, words: bool) -> Layou
             "It has no column of plain numbers. Give a table with a row for each step and no "
             "units or other text in its cells, or a .npy file."
         )
-    digits = [column for column in range(width) if _holds(_DIGITS, body, column)]
+    digits = [column for column in range(width) if _holds(_DIGITS_OR_DATE, body, column)]
     first, notes = _first_data_row(sample, digits), []
     if _is_numbered_header(sample[first:], width):
         notes.append(f"Row {rows[first]} counts up from 0, and was taken for a header.")
@@ -120,7 +121,7 @@ def _first_data_row(sample: list[list[str]], numeric: list[int]) -> int:
     first, below_header = 0, False
     for index, row in enumerate(sample):
         cells = [row[column] if column < len(row) else "" for column in numeric]
-        numbers = [cell for cell in cells if _DIGITS.fullmatch(cell)]
+        numbers = [cell for cell in cells if _DIGITS_OR_DATE.fullmatch(cell)]
         if len(numbers) == len(cells):
             break
         words = [cell for cell in cells if cell.lower() not in _MISSING and cell not in numbers]
