@@ -7,9 +7,10 @@ import numpy as np
 
 from glassgauge.core.rounding import ACCURACY, ROUNDING, with_jitter
 from glassgauge.core.typing import Array, Floats
+from glassgauge.dynamics.eigenbasis import eigenbases, residuals
 from glassgauge.dynamics.exact_roots import exact_roots
 
-_LARGEST_REMEMBERED = 1_024
+_LARGEST_REMEMBERED = 2_048
 # A complex pair this near the real axis may be a repeated real eigenvalue, split by rounding.
 _SPLIT = 1e-6
 
@@ -112,6 +113,8 @@ def _remembered(content: bytes, size: int) -> Spectrum:
 
 
 def _best(matrix: Floats) -> Spectrum:
+    if (found := _from_eigenbasis(matrix)) and found.accurate:
+        return found
     found = _direct(matrix)
     if found.accurate:
         return found
@@ -120,6 +123,17 @@ def _best(matrix: Floats) -> Spectrum:
     values = np.concatenate([part.eigenvalues for part in parts])
     errors = np.concatenate([part.errors for part in parts])
     return _sorted(values, errors, max(parts, key=lambda part: part.radius).sensitivity)
+
+
+def _from_eigenbasis(matrix: Floats) -> Spectrum | None:
+    if not (bases := eigenbases(matrix)):
+        return None
+    basis, repeat = bases
+    # The jitter may happen to undo LAPACK's own error, so that is also found by itself.
+    own = np.einsum("mu,um->m", basis.left, residuals(matrix, basis))
+    moved = np.maximum(np.abs(repeat.values - basis.values), np.abs(own))
+    errors = 4 * moved + 4 * len(matrix) * ROUNDING * abs(basis.values[0])
+    return _sorted(*map(basis.with_conjugates, (basis.values, errors)), float(moved[0]))
 
 
 def _of_group(matrix: Floats) -> Spectrum:

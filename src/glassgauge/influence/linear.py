@@ -3,7 +3,7 @@
 Replacing x by x′ moves the state d steps later by w_d·(x′ − x), with w_d = W_h^d·W_x.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -22,17 +22,23 @@ _ROUNDINGS = 128
 _ROWS_AT_A_TIME = 2**12
 
 
-def exact_on_independent(model: Rnn, lags: int) -> Result:
-    """For a stable network in its steady state, on independent inputs that are all alike."""
+def exact_on_independent(model: Rnn, lags: int, later: Sequence[Floats] = ()) -> Result:
+    """For a stable network in its steady state, on independent inputs that are all alike.
+
+    `later` has each unit's Σ w_d² from `lags` on, and its repeat, where those are already known.
+    """
+    known = iter(later)
 
     def influence(W_h: Floats, W_x: Floats) -> Floats:
+        squares = np.array([np.sum(w**2, axis=1) for w in _features(W_h, W_x, lags)])
+        if later:
+            return np.asarray(squares / (squares.sum(axis=0) + next(known)))
         covariance, power = W_x @ W_x.T, W_h
         for _ in range(_MOST_DOUBLINGS):  # Each doubles the lags in Σ w_d·w_dᵀ.
             covariance = covariance + power @ covariance @ power.T
             power = power @ power
             if not np.abs(power).max() > ROUNDING:
                 break
-        squares = [np.sum(w**2, axis=1) for w in _features(W_h, W_x, lags)]
         return np.asarray(squares / np.diag(covariance))
 
     return _described(model, influence)

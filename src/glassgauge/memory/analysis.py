@@ -33,6 +33,7 @@ from glassgauge.memory.measured.on_data import memory_of_recording, record_on_da
 from glassgauge.memory.measured.on_random import measured_memory, random_data, random_numbers
 from glassgauge.memory.measured.signals import MOST_INPUTS
 from glassgauge.memory.requirements import require_output_per_input
+from glassgauge.memory.stages import heard_by
 from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
 from glassgauge.models.delay import DEFAULT_LENGTH
 from glassgauge.sources.base import Source
@@ -59,7 +60,8 @@ def analyse(
     Without a task, `length` is the number of feature vectors, and `inputs` drive a network whose
     memory has to be measured. A network that reads tokens is driven by random ones.
     """
-    with nullcontext() if threads is None else threadpool_limits(thread_count(threads), "blas"):
+    limit = nullcontext() if threads is None else threadpool_limits(thread_count(threads), "blas")
+    with limit, heard_by(progress):
         source, report = source_of(model), _reporter(progress, stages=3)
         found = _without_loss(source, task, inputs, length, noise, max_lag, seed, report)
         parts, notes = [found], []
@@ -99,6 +101,7 @@ def _without_loss(
     settings = _architecture(source) | {"delay": delay}
     notes: list[str] = []
     if linear:
+        report(1)
         parts += [
             describe_features(linear, feature_vectors(linear, length), "exact", delay=delay),
             memory_window(linear),
@@ -160,7 +163,8 @@ def analyse_on_data(
     report(1)
     weights = linear or source.network
     parts = [spectrum(weights, delay=None), measured] if isinstance(weights, Rnn) else [measured]
-    parts += [memory_window(linear)] if linear else _dynamics(source, data, measured, seed)
+    with heard_by(progress):
+        parts += [memory_window(linear)] if linear else _dynamics(source, data, measured, seed)
     parts.append(describe_modes(source, data, measured.inputs.get("memory_washout", 0)))
     settings = _architecture(source) | {"delay": None, "driven_by": "data"}
     if isinstance(data, Series) and data.names and "input_components" not in measured.inputs:

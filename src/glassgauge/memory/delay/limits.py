@@ -7,11 +7,15 @@ import numpy as np
 
 from glassgauge.core.rounding import with_jitter
 from glassgauge.core.typing import Floats
+from glassgauge.dynamics.eigenbasis import eigenbases
 from glassgauge.memory.linear.gramian import gramian, wide_gramian, wide_sum
 from glassgauge.memory.linear.trajectory import orbit
 from glassgauge.memory.linear.wide import Arithmetic, Wide, doubled_orbit, fading_squares, widely
 from glassgauge.models import DelayTask, Rnn, StationaryInput
 from glassgauge.models.delay import importance_weights
+
+# Where the sum over later lags comes from the eigenvectors, so many are summed one by one.
+_EARLY_LAGS = 128
 
 
 class Sums(NamedTuple):
@@ -45,7 +49,12 @@ def repeated_sums(model: Rnn, task: DelayTask) -> Sums:
             series = np.full_like(W_h, np.nan)
         pairs = 2 * read_twice(series @ gramian(W_h, W_x))
         with_target = np.diagonal(W_y @ series @ due, axis1=1, axis2=2)
-    squares = np.maximum(read_twice(gramian(W_h, late)), 0)
+    if bases := eigenbases(model.W_h):
+        squares = np.sum((W_y[:, None] @ orbit(W_h, late, _EARLY_LAGS)) ** 2, axis=(1, 3))
+        for run, basis in enumerate(bases):
+            squares[run] += basis.later_squares(W_y[run] @ basis.right, late[run], _EARLY_LAGS)
+    else:
+        squares = np.maximum(read_twice(gramian(W_h, late)), 0)
     return Sums((settled @ W_x).sum(axis=-1), settled @ model.b_h, squares, pairs, with_target)
 
 

@@ -1,6 +1,6 @@
 """Exact memory capacity: the share of each past input's variance that the state still holds."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,30 +10,19 @@ from glassgauge.core.limits import MAX_LAG
 from glassgauge.core.measure import Kind
 from glassgauge.core.notices import Remark
 from glassgauge.core.rounding import ACCURACY, jittered, kind_for
-from glassgauge.core.typing import Array, Floats
+from glassgauge.core.typing import Floats
+from glassgauge.dynamics.eigenbasis import eigenbases
 from glassgauge.dynamics.spectrum import Spectrum
 from glassgauge.memory.linear.controllable import controllable_part
+from glassgauge.memory.linear.curves import Capacity, curves_of_form, curves_of_sections
 from glassgauge.memory.linear.eigenvalues import why_not_stable
-from glassgauge.memory.linear.gramian import gramian
-from glassgauge.memory.linear.input_normal import input_normal_form
+from glassgauge.memory.linear.input_normal import Sections, modal_sections, sections_of
 from glassgauge.memory.linear.whitening import whitened_form
 from glassgauge.memory.requirements import require_linear, require_room
 from glassgauge.models import Rnn
 
-# By default the curve runs until this little capacity is left, or it grows too long or slow.
-_NEGLIGIBLE = 1e-10
-_LONGEST_DEFAULT_LAG = 50_000
-_DEFAULT_WORK = 1e10  # Multiply-adds.
 # The curve's gap from its repeat is the largest over many lags, so it needs little to spare.
 _SAFETY = 10
-
-
-class _Capacity(NamedTuple):
-    curves: Floats  # (lag, input)
-    totals: Floats  # (input,), over all lags
-    #: Of the curves' sum at any one lag, and of the totals' sum.
-    error: float = 0.0
-    total_error: float = 0.0
 
 
 def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = None) -> Result:
@@ -104,29 +93,43 @@ def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = Non
 
 def _checked(
     W_h: Floats, W_x: Floats, inputs: int, lags: int | None, rounded: bool
-) -> _Capacity | None:
+) -> Capacity | None:
     """In float64 where a repeat agrees. Else in longer numbers, unless already `rounded`."""
     if not W_h.size:
-        return _Capacity(np.zeros((lags or 1, inputs)), np.zeros(inputs))
-    form = input_normal_form(W_h, W_x, inputs, Spectrum.of(W_h).eigenvalues)
-    found = form and _curves(*form, lags)
-    if found:
-        # With the units in reverse order too, so that LAPACK rounds along another path.
-        shaken, drive = jittered(W_h)[::-1, ::-1], jittered(W_x)[::-1]
-        poles = Spectrum.in_floats(shaken).eigenvalues if W_x.shape[1] == 1 else np.empty(0)
-        form = input_normal_form(shaken, drive, inputs, poles)
-        found = _compared(found, form and _curves(*form, len(found.curves)), len(W_h))
-        if max(found.error, found.total_error * (W_x.shape[1] > 1)) <= ACCURACY:
-            return found
+        return Capacity(np.zeros((lags or 1, inputs)), np.zeros(inputs))
+    found = None
+    if bases := eigenbases(W_h):
+        drives = W_x, jittered(W_x)
+        found = _repeated(map(modal_sections, bases, drives), inputs, lags)
+    if not (found and found.is_exact(W_x.shape[1])):
+        found = _repeated(_sections_twice(W_h, W_x), inputs, lags)
+    if found and found.is_exact(W_x.shape[1]):
+        return found
     if rounded or not (form := whitened_form(W_h, W_x, inputs)):
         return found
     # This basis is well-conditioned, but a mode very near the circle is still sensitive.
-    precise = _curves(*form, lags)
-    repeat = _curves(jittered(form[0]), form[1], len(precise.curves))
+    precise = curves_of_form(*form, lags)
+    repeat = curves_of_form(jittered(form[0]), form[1], len(precise.curves))
     return _compared(precise, repeat, len(W_h))
 
 
-def _compared(found: _Capacity, repeat: _Capacity | None, size: int) -> _Capacity:
+def _sections_twice(W_h: Floats, W_x: Floats) -> Iterator[Sections | None]:
+    yield sections_of(W_h, W_x, Spectrum.of(W_h).eigenvalues)
+    # With the units in reverse order too, so that LAPACK rounds along another path.
+    shaken, drive = jittered(W_h)[::-1, ::-1], jittered(W_x)[::-1]
+    poles = Spectrum.in_floats(shaken).eigenvalues if W_x.shape[1] == 1 else np.empty(0)
+    yield sections_of(shaken, drive, poles)
+
+
+def _repeated(runs: Iterator[Sections | None], inputs: int, lags: int | None) -> Capacity | None:
+    if not (first := next(runs)):
+        return None
+    found, second = curves_of_sections(first, inputs, lags), next(runs)
+    repeat = second and curves_of_sections(second, inputs, len(found.curves))
+    return _compared(found, repeat, len(first.poles))
+
+
+def _compared(found: Capacity, repeat: Capacity | None, size: int) -> Capacity:
     """With errors. At worst those are the most that there can be: 1 an input, and 1 a unit."""
     gaps = np.full(2, np.inf)
     if repeat:
@@ -134,20 +137,3 @@ def _compared(found: _Capacity, repeat: _Capacity | None, size: int) -> _Capacit
         gaps[1] = np.abs(repeat.totals - found.totals).sum()
     errors = np.fmin(_SAFETY * gaps + [1e-14, 1e-14 * size], [len(found.totals), size])
     return found._replace(error=float(errors[0]), total_error=float(errors[1]))
-
-
-def _curves(A: Array, features: Array, lags: int | None) -> _Capacity:
-    """With unit state covariance, the capacity at a lag is the squared length of its feature."""
-    totals = np.sum(features.conj() * (gramian(A.conj().T, np.eye(len(A))) @ features), axis=0).real
-    curves: list[Array] = []
-    remaining, inputs = totals.sum(), len(totals)
-    longest = int(np.clip(_DEFAULT_WORK / (A.size * inputs), 4 * len(A), _LONGEST_DEFAULT_LAG))
-    for _ in range(lags or longest + 1):
-        curves.append((features.real**2 + features.imag**2).sum(axis=0))
-        held = curves[-1].sum()
-        remaining -= held
-        if held < 1e-280 or (lags is None and remaining < _NEGLIGIBLE):
-            break
-        features = A @ features
-    padding = ((0, (lags or len(curves)) - len(curves)), (0, 0))
-    return _Capacity(np.pad(np.minimum(curves, 1.0), padding), totals)

@@ -6,11 +6,16 @@ import numpy as np
 import scipy.linalg
 
 from glassgauge.core.typing import Array, Floats
+from glassgauge.dynamics.eigenbasis import Eigenbasis, eigenbases
 from glassgauge.dynamics.spectrum import Spectrum
 from glassgauge.memory.linear.exact_rank import connected_units, exact_rank, precise_basis
+from glassgauge.memory.linear.norms import largest_singular_values
+from glassgauge.memory.stages import reached
 
 #: A coupling this much weaker than the weights around it counts as absent.
 TOLERANCE = 1e-10
+# One that is weaker than this gets a caveat.
+_FAINT = 1e4 * TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,9 @@ def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
     The numerical rank of the Krylov matrix can't decide this: it is 73 for a 100-unit Gaussian
     reservoir. Nor can the exact rank alone, since rounding makes a rotated network's full.
     """
+    reached("finding the reachable states", 0, len(W_h))
+    if (bases := eigenbases(W_h)) and drives_every_mode(bases, W_x) and _links_hold(W_h, W_x):
+        return ControllablePart(W_h, W_x)
     connected = connected_units(W_h, W_x)
     W_h, W_x = W_h[np.ix_(connected, connected)], W_x[connected]
     if not connected.size:
@@ -64,7 +72,7 @@ def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
             f"{left_out} more dimensions are reached only through couplings under "
             f"{TOLERANCE:g}. They were taken for rounding error, and left out of the capacity."
         )
-    elif weakest_link < 1e4 * TOLERANCE:
+    elif weakest_link < _FAINT:
         caveats.append(
             f"Part of the state is reached only through a coupling of {weakest_link:.1g}, which "
             "may be rounding error in the weights. --noise gives a capacity that ignores it."
@@ -80,6 +88,33 @@ def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
     return ControllablePart(W_h, W_x, tuple(caveats), accurate, left_out, projected)
 
 
+def drives_every_mode(bases: tuple[Eigenbasis, Eigenbasis], W_x: Floats) -> bool:
+    """Whether some input drives each mode, by far more than rounding could.
+
+    Since the eigenvalues are all distinct, that proves the rank to be full.
+    """
+    inputs = _each_at_unit_scale(W_x)
+    drive, repeated = (basis.left @ inputs for basis in bases)
+    lengths = np.outer(np.linalg.norm(bases[0].left, axis=1), np.linalg.norm(inputs, axis=0))
+    least = 100 * TOLERANCE * lengths + 1e4 * np.abs(drive - repeated)
+    return bool((np.abs(drive) > least).any(axis=1).all())
+
+
+def _links_hold(W_h: Floats, W_x: Floats) -> bool:
+    """Whether the staircase from a sum of the inputs has no faint step. LAPACK finds it quickly."""
+    inputs = _each_at_unit_scale(W_x)
+    bordered = np.zeros((len(W_h) + 1,) * 2)
+    bordered[1:, 0] = inputs @ np.linspace(1, 2, inputs.shape[1])
+    bordered[1:, 1:] = W_h / largest_singular_values(W_h)
+    return bool(np.abs(np.diagonal(scipy.linalg.hessenberg(bordered), -1)).min() > _FAINT)
+
+
+def _each_at_unit_scale(W_x: Floats) -> Floats:
+    """Capacity does not depend on how strong an input is."""
+    strengths = np.abs(W_x).max(axis=0)
+    return np.asarray(W_x / np.where(strengths > 0, strengths, 1))
+
+
 def _unsettles(W_h: Floats, basis: Floats) -> bool:
     """Whether leaving out the rest makes a stable network unstable, so that it was not faint."""
     return bool(basis.size) and Spectrum.of(W_h).stable > Spectrum.of(basis.T @ W_h @ basis).stable
@@ -88,12 +123,10 @@ def _unsettles(W_h: Floats, basis: Floats) -> bool:
 def _staircase(W_h: Floats, W_x: Floats) -> tuple[Floats, float]:
     """An orthonormal basis of the reachable states, by block Arnoldi, and its weakest step."""
     size = len(W_h)
-    step = W_h / (np.linalg.norm(W_h, 2) or 1.0)
-    # Each input on its own scale: capacity does not depend on how strong an input is.
-    strengths = np.abs(W_x).max(axis=0)
-    block = W_x / np.where(strengths > 0, strengths, 1)
+    step, block = W_h / (largest_singular_values(W_h) or 1.0), _each_at_unit_scale(W_x)
     basis, rank, weakest = np.empty((size, size), order="F"), 0, 1.0
     while rank < size:
+        reached("finding the reachable states", rank, size)
         for _ in range(2):  # Once leaves rounding error along the earlier directions.
             block = block - basis[:, :rank] @ (basis[:, :rank].T @ block)
         directions, links, _ = np.linalg.svd(block, full_matrices=False)
@@ -116,21 +149,23 @@ def _unreached_modes(W_h: Floats, W_x: Floats, basis: Floats) -> Floats:
     reduced = basis.T @ W_h @ basis
     if not reduced.size:
         return np.empty((0, 0))
-    scale = np.linalg.norm(reduced, 2)
+    scale = largest_singular_values(reduced)
     values, vectors = np.linalg.eig(reduced.T)
-    modes: list[Array] = []
+    drive, candidates = W_x.T @ basis, list[tuple[complex, Array]]()
     for index, value in enumerate(values):
+        reached("finding unreached modes", index, len(values))
         repeats = np.abs(values - value) <= TOLERANCE * scale
         if repeats.argmax() != index:
             continue
         space = scipy.linalg.orth(vectors[:, repeats], rcond=1e-6)
         # Of the combinations in a repeated eigenvalue's space, those least driven by the inputs.
-        mixtures = np.linalg.svd(W_x.T @ (basis @ space))[2].conj()
-        for mode in mixtures @ space.T:
-            full = basis @ mode
-            cancels = np.abs(full @ W_x) <= TOLERANCE * (np.abs(full) @ np.abs(W_x))
-            touches = (np.abs(full) @ np.abs(W_x)).any()
-            residual = np.linalg.norm(mode @ reduced - value * mode)
-            if cancels.all() and touches and residual <= TOLERANCE * scale:
-                modes += [mode.real, mode.imag]
-    return np.array(modes).T
+        mixtures = np.linalg.svd(drive @ space)[2].conj()
+        candidates += [(value, mode) for mode in mixtures @ space.T]
+    values, modes = map(np.array, zip(*candidates, strict=True))
+    full = modes @ basis.T
+    touched = np.abs(full) @ np.abs(W_x)
+    cancels = (np.abs(full @ W_x) <= TOLERANCE * touched).all(axis=1) & touched.any(axis=1)
+    values, modes = values[cancels], modes[cancels]
+    residuals = np.linalg.norm(modes @ reduced - values[:, None] * modes, axis=1)
+    modes = modes[residuals <= TOLERANCE * scale]
+    return np.concatenate([modes.real, modes.imag]).T

@@ -4,17 +4,24 @@ In a sparse network, rounding error leaks into states that no input reaches, and
 amplifies it until it passes for a real coupling. No tolerance can tell the two apart.
 """
 
+import math
 from collections import deque
-from math import isqrt
+from functools import partial
 
 import numpy as np
 
 from glassgauge.core.typing import Array, Floats
+from glassgauge.memory.linear.wide import Arithmetic, Wide, widely
+from glassgauge.memory.stages import reached
 
 # Small enough that a row of products sums exactly in float64, for up to 8,192 units.
 _PRIMES = (1_048_573, 1_048_571)
-# Long-integer products that `precise_basis` may take: about a minute's worth.
-_MOST_PRODUCTS = 3e7
+_ROWS_AT_A_TIME = 32
+# Multiply-adds that `precise_basis` may take: about a minute's worth.
+_MOST_PRODUCTS = 3e11
+_FEWEST_LIMBS = 14
+# A vector this short is no new direction, and one within this angle of square is square enough.
+_ABSENT, _SKEW = 2.0**-128, 1e-9
 
 
 def connected_units(W_h: Floats, W_x: Floats) -> Array:
@@ -33,19 +40,28 @@ def exact_rank(W_h: Floats, W_x: Floats) -> int:
 
 
 def _rank_modulo(W_h: Floats, W_x: Floats, prime: int) -> int:
+    """New rows are kept reduced among themselves, and reduce the older ones a block at a time."""
     matrix, waiting = _residues(W_h, prime), deque(_residues(W_x, prime).T)
-    echelon, pivots = np.zeros_like(matrix), list[int]()
-    while waiting and len(pivots) < len(matrix):
-        rows, vector = echelon[: len(pivots)], waiting.popleft()
-        vector = (vector - vector[pivots] @ rows) % prime
-        if vector.any():
-            pivot = int(vector.argmax())
-            vector = vector * pow(int(vector[pivot]), -1, prime) % prime
-            rows -= np.outer(rows[:, pivot], vector)
-            rows -= prime * np.floor(rows / prime)  # Several times faster than %.
-            echelon[len(pivots)] = vector
-            pivots.append(pivot)
-            waiting.append(matrix @ vector % prime)
+    echelon, pivots, settled = np.zeros_like(matrix), list[int](), 0
+
+    def reduce(rows: Floats, by: slice) -> None:
+        rows -= rows[:, pivots[by]] @ echelon[by]
+        rows -= prime * np.floor(rows / prime)  # Several times faster than %.
+
+    while waiting and (count := len(pivots)) < len(matrix):
+        vector, recent = waiting.popleft()[None], slice(settled, count)
+        reduce(vector, slice(settled))
+        reduce(vector, recent)
+        if not (vector := vector[0] % prime).any():
+            continue
+        pivots.append(int(vector.argmax()))
+        echelon[count] = vector * pow(int(vector.max()), -1, prime) % prime
+        reduce(echelon[recent], slice(count, count + 1))
+        waiting.append(matrix @ echelon[count] % prime)
+        if len(pivots) - settled == _ROWS_AT_A_TIME:
+            reduce(echelon[:settled], slice(settled, len(pivots)))
+            settled = len(pivots)
+            reached("finding the exact rank", settled, len(matrix))
     return len(pivots)
 
 
@@ -61,29 +77,43 @@ def _residues(values: Floats, prime: int) -> Floats:
 def precise_basis(W_h: Floats, W_x: Floats, rank: int) -> Floats | None:
     """An orthonormal basis of the reachable states, by Arnoldi in long fixed-point numbers.
 
-    None if that would take too long, or does not find `rank` directions.
+    None if that would take too long, or does not find `rank` directions. Numbers that are too
+    short show themselves, since what leaks out of the subspace passes for one direction more.
     """
-    if len(W_h) * rank**2 > _MOST_PRODUCTS:
-        return None
-    bits = 256 + 6 * rank
+    return widely(partial(_arnoldi, W_h, W_x, rank), _MOST_PRODUCTS)
 
-    def fixed(values: Floats) -> Array:
-        scaled = np.ldexp(values, -np.frexp(np.abs(values).max())[1])
-        ratios = map(float.as_integer_ratio, scaled.ravel().tolist())
-        numbers = np.array([(top << bits) // bottom for top, bottom in ratios], dtype=object)
-        return numbers.reshape(values.shape)
 
-    matrix, links = fixed(W_h), [np.flatnonzero(row) for row in W_h]
-    basis, waiting = list[Array](), deque(fixed(column) for column in W_x.T)
+def _arnoldi(W_h: Floats, W_x: Floats, rank: int, wide: Arithmetic) -> Floats | None:
+    """Only the vectors need be long. Any multiples of the earlier ones keep them in the subspace.
+
+    So the multiples come from float64, and are taken off again until no more cancels.
+    """
+    wide.require(wide.limbs >= _FEWEST_LIMBS)
+    wide.foresee(rank, len(W_h), len(W_h))
+
+    def scaled(values: Floats) -> Wide:
+        return wide(np.ldexp(values, -np.frexp(np.abs(values).max())[1]))
+
+    matrix, waiting = scaled(W_h.T), deque(scaled(column[None]) for column in W_x.T)
+    limbs, rounded = np.zeros((wide.limbs, rank, len(W_h))), np.zeros((rank, len(W_h)))
+    found = 0
     while waiting:
-        vector = waiting.popleft()
-        for earlier in basis:
-            vector = vector - ((earlier @ vector >> bits) * earlier >> bits)
-        length = isqrt(vector @ vector)
-        if length.bit_length() > bits - 128:
-            if len(basis) == rank:
-                return None
-            basis.append((vector << bits) // length)
-            image = [row[used] @ basis[-1][used] for row, used in zip(matrix, links, strict=True)]
-            waiting.append(np.array([int(entry) >> bits for entry in image], dtype=object))
-    return (np.array(basis) / (1 << bits)).astype(np.float64).T if len(basis) == rank else None
+        vector, earlier = waiting.popleft(), Wide(limbs[:, :found], 0, -math.inf, wide)
+        while (length := np.linalg.norm(values := vector.exactly().floats())) > _ABSENT:
+            along = values @ rounded[:found].T
+            if np.linalg.norm(along) < _SKEW * length:
+                break
+            vector = vector + wide(-along).shortened(3) @ earlier
+        else:
+            continue
+        wide.require(found < rank)
+        reached("finding the reachable states", found, rank)
+        vector = (wide(np.array([[1 / length]])) @ vector).exactly()
+        own = vector.limbs[: wide.limbs + vector.top, 0]
+        limbs[-vector.top :, found][: len(own)] = own
+        rounded[found], found = vector.floats(), found + 1
+        waiting.append(vector @ matrix)
+    if found < rank:
+        return None
+    # Cholesky's factor is so near I that this loses nothing, as a QR might of the small entries.
+    return np.linalg.solve(np.linalg.cholesky(rounded @ rounded.T), rounded).T

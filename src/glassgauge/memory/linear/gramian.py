@@ -4,6 +4,7 @@ import numpy as np
 
 from glassgauge.core.typing import Array
 from glassgauge.memory.linear.wide import Wide
+from glassgauge.memory.stages import reached
 
 
 @np.errstate(all="ignore")
@@ -15,7 +16,8 @@ def gramian(matrix: Array, start: Array) -> Array:
     Squaring is unsafe for a matrix that is far from normal, so callers check it.
     """
     factor, power = start, matrix
-    for _ in range(64):
+    for done in range(64):
+        reached("summing over all lags", done, 64)
         if np.abs(power).max() < 1e-18:
             total: Array = factor @ factor.conj().mT
             return total

@@ -11,38 +11,82 @@ The sections' states are then orthonormal by construction. With one input they a
 Takenaka–Malmquist functions, and depend on the poles alone.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import scipy.linalg
 
 from glassgauge.core.typing import Array, Floats
+from glassgauge.dynamics.eigenbasis import Eigenbasis
+from glassgauge.memory.stages import reached
 
 # Up to this condition number, eigenvectors give more accurate directions than Schur vectors do.
 _WELL_CONDITIONED = 1e5
+_LAGS_AT_A_TIME = 128
 
 
-def input_normal_form(
-    W_h: Floats, W_x: Floats, kept_inputs: int, poles: Array
-) -> tuple[Array, Array] | None:
-    """(A, B) similar to a controllable pair, with A·Aᴴ + B·Bᴴ = I, or None if it is not stable.
+class Sections(NamedTuple):
+    poles: Array  # (section,)
+    directions: Array  # (section, input)
 
-    Only the first `kept_inputs` columns of B are formed. `poles` are the eigenvalues of W_h.
+
+def sections_of(W_h: Floats, W_x: Floats, poles: Array) -> Sections | None:
+    """Those of a controllable pair, or None if it is not stable. `poles` serve for one input."""
+    if W_x.shape[1] == 1:
+        return Sections(poles, np.ones((len(poles), 1))) if np.abs(poles).max() < 1 else None
+    return _of_triangle(*_triangular_form(W_h, W_x))
+
+
+def modal_sections(basis: Eigenbasis, W_x: Floats) -> Sections | None:
+    """The same, where the eigenvectors are at hand."""
+    poles = basis.with_conjugates(basis.values)
+    order = np.argsort(-np.abs(poles), kind="stable")
+    return _of_triangle(np.diag(poles[order]), basis.with_conjugates(basis.left @ W_x)[order])
+
+
+def squared_features(sections: Sections) -> Iterator[Floats]:
+    """‖A^s·B‖² (lag, input), a block of lags at a time and without end, but never forming A.
+
+    Each section is one lag behind the section before it, so that all can take a step at once.
     """
-    size, inputs = W_x.shape
-    if inputs == 1:
-        triangle, drive = np.diag(poles), W_x
-    else:
-        triangle, drive = _triangular_form(W_h, W_x)
-    poles = np.diagonal(triangle)
-    if np.abs(poles).max() >= 1:
-        return None
-    directions = np.ones((size, 1)) if inputs == 1 else _directions(triangle, drive)
+    poles, directions = sections.poles[::-1], sections.directions[::-1].T[:, None]
+    size, inputs = sections.directions.shape
+    gains, mirrored, back = np.sqrt(1 - np.abs(poles) ** 2) + 0j, -poles.conj(), directions.conj()
+    states = np.zeros((inputs, size), complex)
+    # Lags are on the last axis, from the oldest that some section has still to take.
+    signals = np.zeros((inputs, inputs, size + _LAGS_AT_A_TIME), complex)
+    squares = np.zeros((inputs, 2 * (size + _LAGS_AT_A_TIME)))
+    signals[..., size - 1], oldest = np.eye(inputs), 1 - size
+    while True:
+        for lag in range(_LAGS_AT_A_TIME):
+            passing = signals[..., lag : lag + size]
+            taken = passing[0] if inputs == 1 else (directions * passing).sum(axis=0)
+            states, given = poles * states + gains * taken, gains * states + mirrored * taken
+            if inputs == 1:
+                passing[0] = given
+            else:
+                passing += back * (given - taken)
+            squares[:, 2 * lag : 2 * (lag + size)] += states.view(np.float64) ** 2
+        finished = squares[:, : 2 * _LAGS_AT_A_TIME].reshape(inputs, -1, 2).sum(axis=2).T
+        yield finished[max(-oldest, 0) :]
+        oldest += _LAGS_AT_A_TIME
+        for values, kept in ((signals, size), (squares, 2 * size)):
+            values[..., :kept] = values[..., -kept:]
+            values[..., kept:] = 0
 
+
+def input_normal_form(sections: Sections, kept_inputs: int) -> tuple[Array, Array]:
+    """(A, B) with A·Aᴴ + B·Bᴴ = I. Only the first `kept_inputs` columns of B are formed."""
+    poles, directions = sections
+    size, inputs = directions.shape
     A = np.zeros((size, size), dtype=complex)
     B = np.zeros((size, kept_inputs), dtype=complex)
     # The signal that leaves the sections so far is from_states·state + from_inputs·input.
     from_states = np.zeros((inputs, size), dtype=complex)
     from_inputs = np.eye(inputs, kept_inputs, dtype=complex)
     for j, (pole, direction) in enumerate(zip(poles, directions, strict=True)):
+        reached("joining all-pass sections", j, size)
         gain = np.sqrt(1 - abs(pole) ** 2)
         state_part, input_part = direction @ from_states[:, :j], direction @ from_inputs
         A[j, :j], A[j, j], B[j] = gain * state_part, pole, gain * input_part
@@ -51,6 +95,14 @@ def input_normal_form(
         from_states[:, j] = gain * direction.conj()
         from_inputs -= np.outer(removed, input_part)
     return A, B
+
+
+def _of_triangle(triangle: Array, drive: Array) -> Sections | None:
+    poles = np.diagonal(triangle).astype(complex)
+    if np.abs(poles).max() >= 1:
+        return None
+    alone = drive.shape[1] == 1
+    return Sections(poles, np.ones(drive.shape) if alone else _directions(triangle, drive))
 
 
 def _triangular_form(W_h: Floats, W_x: Floats) -> tuple[Array, Array]:
@@ -71,6 +123,7 @@ def _directions(triangle: Array, drive: Array) -> Array:
     diagonal = not np.tril(triangle, -1).any()
     directions = np.zeros_like(drive)
     for j, pole in enumerate(np.diagonal(triangle)):
+        reached("making all-pass sections", j, len(drive))
         # The drive shrinks geometrically, and only its direction matters.
         sizes = np.abs(drive[j:]).max(axis=1 if diagonal else None, keepdims=True)
         drive[j:] /= np.where(sizes > 0, sizes, 1)

@@ -110,13 +110,19 @@ class Wide:
         kept, top = min(whole, self.arithmetic.limbs + 1), self.top + other.top
         pairs = sum(min(len(other.limbs), kept - i) for i in range(len(self.limbs)))
         self.arithmetic.work -= _cost(pairs, rows, inner, columns)
-        too_big = inner * kept > _LONGEST_SUM or kept * rows * columns > _MOST_ENTRIES
+        terms = inner * min(kept, len(self.limbs), len(other.limbs))
+        too_big = terms > _LONGEST_SUM or kept * rows * columns > _MOST_ENTRIES
         if too_big or self.arithmetic.work < 0:
             raise _TooCostlyError
         sums = np.zeros((kept, rows, columns))
-        for i, limb in enumerate(self.limbs):
-            part = other.limbs[: kept - i]
-            sums[i : i + len(part)] += limb @ part
+        if rows == 1:  # All of a row's limbs then go in one product, which reads `other` once.
+            for i, limb in enumerate(other.limbs[:kept]):
+                part = self.limbs[: kept - i, 0]
+                sums[i : i + len(part), 0] += part @ limb
+        else:
+            for i, limb in enumerate(self.limbs):
+                part = other.limbs[: kept - i]
+                sums[i : i + len(part)] += limb @ part
         error = _log_sum(self.size + other.error, other.size + self.error)
         if kept < whole:
             dropped = _BITS * (top - kept + 2) + _log2(inner * kept * math.sqrt(rows * columns))
@@ -129,6 +135,10 @@ class Wide:
     def exactly(self) -> "Wide":
         """These very numbers, for a matrix that is free to be whatever it came out as."""
         return Wide(self.limbs, self.top, -math.inf, self.arithmetic)
+
+    def shortened(self, limbs: int) -> "Wide":
+        """Its leading limbs alone, for a matrix that is free to be any near this one."""
+        return Wide(self.limbs[:limbs], self.top, -math.inf, self.arithmetic)
 
     def beside(self, other: "Wide") -> "Wide":
         return self._joined(other, lambda left, right: np.concatenate([left, right], axis=2))
@@ -159,14 +169,14 @@ class Wide:
 Matrix = TypeVar("Matrix", Floats, Wide)
 
 
-def widely(compute: Callable[[Arithmetic], Answer]) -> Answer | None:
+def widely(compute: Callable[[Arithmetic], Answer], work: float | None = None) -> Answer | None:
     """Run `compute` with ever longer numbers, until they suffice. None if that costs too much.
 
     >>> tiny, one = np.array([[1e-40]]), np.ones((1, 1))
     >>> widely(lambda wide: (wide(one) + wide(tiny) + wide(-one)).floats()).item()
     1e-40
     """
-    work = _WORK_BUDGET
+    work = _WORK_BUDGET if work is None else work
     for limbs in _LIMBS:
         arithmetic = Arithmetic(limbs, work)
         try:

@@ -10,9 +10,13 @@ from glassgauge.core.checks import real_number
 from glassgauge.core.notices import Remark
 from glassgauge.core.rounding import ROUNDING, SAFETY, with_jitter
 from glassgauge.core.typing import Floats
+from glassgauge.dynamics.eigenbasis import eigenbases
 from glassgauge.memory.linear.eigenvalues import why_not_stable
+from glassgauge.memory.linear.modal_window import modal_window
+from glassgauge.memory.linear.norms import largest_singular_values
 from glassgauge.memory.linear.wide import Matrix, Wide, doubled_orbit, widely
 from glassgauge.memory.requirements import require_linear
+from glassgauge.memory.stages import reached
 from glassgauge.models import Rnn
 
 EPSILON = 0.01
@@ -55,6 +59,8 @@ def memory_window(model: Rnn, *, epsilon: float = EPSILON) -> Result:
 @np.errstate(all="ignore")
 def _checked_window(W_h: Floats, epsilon: float) -> Measure | None:
     """In float64 where its rounding can't have changed the answer, and else in longer numbers."""
+    if (bases := eigenbases(W_h)) and (window := modal_window(*bases, epsilon)):
+        return Measure(window, "exact")
     search = _Search(W_h, np.eye(len(W_h)), epsilon)
     scanned = search.window()
     found = scanned or search.bound()
@@ -124,6 +130,7 @@ class _Search(Generic[Matrix]):
         first_powers, stride = doubled_orbit(matrix, self.eye, block)
         position, give_up = window, window + max(_SCAN_BUDGET // size**2, _LEAST_SCAN)
         while position < window + period:
+            reached("memory window", position, window + period)
             powers = _floats(power @ first_powers, epsilon).reshape(size, block, size)
             if position > give_up or not np.isfinite(powers).all():
                 return None
@@ -131,7 +138,7 @@ class _Search(Generic[Matrix]):
             squared = np.einsum("isj,isj->s", powers, powers)
             (suspects,) = np.nonzero(squared > ((1 - _NEAR) * epsilon) ** 2)
             if suspects.size:
-                norms = np.linalg.svd(powers.swapaxes(0, 1)[suspects], compute_uv=False)[:, 0]
+                norms = largest_singular_values(powers.swapaxes(0, 1)[suspects])
                 self.closest = min(self.closest, float(np.abs(norms / epsilon - 1).min()))
                 if (above := suspects[norms > epsilon]).size:
                     window = position + int(above[-1]) + 1
@@ -163,10 +170,11 @@ class _Search(Generic[Matrix]):
         return last_above + 1, power @ self.squares[0]
 
     def _norm(self, matrix: Matrix, level: float) -> float:
+        reached("memory window", 0, 1)
         values = _floats(matrix, level)
         if not np.isfinite(values).all():
             return math.inf
-        norm = float(np.linalg.svd(values, compute_uv=False)[0])
+        norm = float(largest_singular_values(values))
         self.closest = min(self.closest, abs(norm / self.epsilon - 1))
         return norm
 

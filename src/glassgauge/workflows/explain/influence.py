@@ -11,10 +11,12 @@ from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Progress
 from glassgauge.data.sequences import Sequences
+from glassgauge.dynamics.eigenbasis import eigenbases
 from glassgauge.influence import cost
 from glassgauge.influence.analysis import left_out, measure_influence
 from glassgauge.influence.linear import exact_on_independent
 from glassgauge.memory.analysis import _linear_recurrence
+from glassgauge.memory.linear.modal_source import in_eigenbasis
 from glassgauge.memory.measured.curve import affordable_positions
 from glassgauge.memory.measured.on_random import random_data
 from glassgauge.models import Rnn, SparseInput
@@ -73,7 +75,7 @@ def influence_of(
     pairs = {site: _best_offsets(own) for site, own in stable.items()}
     assert data is not None
     measured = measure_influence(
-        source,
+        in_eigenbasis(source) if is_random else source,
         data,
         list(stable),
         lags=lags,
@@ -89,7 +91,9 @@ def influence_of(
         if not (curve := result.value("influence_per_lag")):
             return result
         if is_random and linear:
-            result = combined("", result, exact_on_independent(linear, len(curve)))
+            bases = eigenbases(linear.W_h) or ()
+            later = [each.later_squares(each.right, linear.W_x, len(curve)) for each in bases]
+            result = combined("", result, exact_on_independent(linear, len(curve), later))
         if is_random:  # Nothing predicts a random token, so there are no bits to lose.
             result.measures.pop("bits_lost_per_lag", None)
         result = replace(result, warnings=[*result.warnings, *notes])
