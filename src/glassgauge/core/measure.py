@@ -78,6 +78,8 @@ def stacked(measures: Sequence[Measure], shape: tuple[int, ...], dims: tuple[str
 
 def plain(value: Any, lost: list[float] | None = None) -> Any:
     """`value` in the types of strict JSON. Numbers that are not finite go to `lost`."""
+    if isinstance(value, np.ndarray) and value.dtype == np.float64 and np.isfinite(value).all():
+        return value.tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):

@@ -17,7 +17,9 @@ from glassgauge.core.typing import Array, Floats
 _FEWEST_UNITS = 100
 _WORST_CONDITION = 1e5
 # No eigenvector may take up more of another. The square of this is what Newton's step leaves out.
-_MOST_MIXING = 1e-8
+_MOST_MIXING = 1e-6
+# No change in the matrix by this share of it may make two eigenvalues meet.
+_APART = 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +75,21 @@ def _remembered(content: bytes, size: int) -> tuple[Eigenbasis, Eigenbasis] | No
         order = order[values[order].imag >= 0]
         found = Eigenbasis.of(values[order].astype(complex), vectors[:, order].astype(complex))
         del vectors
-        if not np.linalg.norm(found.left, axis=1).max() < _WORST_CONDITION:
+        if not _is_clear(found, float(np.linalg.norm(matrix))):
             return None
         repeat = _moved_to(jittered(matrix), found)
     except np.linalg.LinAlgError:
         return None
     return repeat and (found, repeat)
+
+
+def _is_clear(basis: Eigenbasis, scale: float) -> bool:
+    """Twin blocks repeat an eigenvalue and yet never mix, so the repeat would not show them."""
+    conditions = basis.with_conjugates(np.linalg.norm(basis.left, axis=1))
+    gaps = np.abs(basis.values[:, None] - basis.with_conjugates(basis.values))
+    np.fill_diagonal(gaps, np.inf)
+    reach = _APART * scale * (conditions[: len(gaps), None] + conditions)
+    return bool(conditions.max() < _WORST_CONDITION and (gaps > reach).all())
 
 
 def residuals(matrix: Floats, basis: Eigenbasis) -> Array:
@@ -97,7 +108,7 @@ def _moved_to(matrix: Floats, basis: Eigenbasis) -> Eigenbasis | None:
     shifts = mixing[modes, modes]
     mixing /= values - basis.with_conjugates(values)[:, None]
     mixing[modes, modes] = 0
-    if not np.abs(mixing).max() < _MOST_MIXING or (np.abs(shifts) > values.imag)[paired].any():
+    if not np.abs(mixing).max() < _MOST_MIXING:
         return None
     right = basis.right + basis.with_conjugates(basis.right.T).T @ mixing
     right.imag[:, ~paired] = shifts.imag[~paired] = 0

@@ -53,7 +53,9 @@ class Estimate:
 def ratio(sums: Floats, counts: Floats) -> Estimate:
     """Σsums / Σcounts over the groups, which are the first axis."""
     total, count = sums.sum(axis=0), counts.sum(axis=0)
-    return Estimate(total / count, (total - sums) / np.maximum(count - counts, _LEAST_REST * count))
+    without = total - sums
+    without /= np.maximum(count - counts, _LEAST_REST * count)
+    return Estimate(total / count, without)
 
 
 def product(differences: Sequence[Floats]) -> Floats:
@@ -87,8 +89,8 @@ class SiteSums:
         self._moments[0] += batch.by_group @ (weights @ shifted)[:, 0]
         self._moments[1] += batch.by_group @ (weights @ np.square(shifted, out=shifted))[:, 0]
         self._counts[..., 0] += batch.by_group @ scored
-        summed = batch.by_group @ squares.reshape(len(batch), -1)
-        self._squares += summed.reshape(self._squares.shape)
+        for group, weight, each in zip(batch.groups, batch.weights, squares, strict=True):
+            self._squares[group] += weight * each
 
     @property
     def is_finite(self) -> bool:
@@ -109,7 +111,9 @@ class SiteSums:
         value = times * squares.value / variance.value
         spread = np.expand_dims(variance.without, tuple(range(1, squares.value.ndim)))
         is_real = ~(np.abs(value) < (_ROUNDINGS * rounding) ** 2)
-        return Estimate(value * is_real, squares.without * (times * is_real) / spread)
+        without = squares.without * (times * is_real)
+        without /= spread
+        return Estimate(value * is_real, without)
 
     def influence(self, reached: Floats) -> Estimate:
         """(lag, unit), where the share `reached` of scored steps has an input at each lag."""

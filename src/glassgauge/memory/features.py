@@ -74,8 +74,13 @@ def readout_plane(features: Floats, readout: Floats | None) -> tuple[Floats, flo
 def _leading_direction(vectors: Floats, apart_from: Floats) -> Floats:
     """The first principal axis at right angles to a unit vector, or 0 where there is none."""
     rest = vectors - np.outer(vectors @ apart_from, apart_from)
-    variances, axes = np.linalg.eigh(rest.T @ rest)
-    direction: Floats = axes[:, -1] * (variances[-1] > 1e-24 * np.sum(vectors**2))
+    if 4 * len(rest) < rest.shape[1]:  # Far fewer features than units.
+        _, lengths, rows = np.linalg.svd(rest, full_matrices=False)
+        variance, axis = lengths[0] ** 2, rows[0]
+    else:
+        variances, axes = np.linalg.eigh(rest.T @ rest)
+        variance, axis = variances[-1], axes[:, -1]
+    direction: Floats = axis * (variance > 1e-24 * np.sum(vectors**2))
     return direction
 
 

@@ -91,17 +91,27 @@ class SparseInput:
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, int, int]) -> Floats:
         """Draw inputs of shape (sequences, time, inputs)."""
-        on = self._sample_gates(rng, shape)
+        return self._sample_after(None, rng, shape)
+
+    def _sample_after(
+        self, last: Floats | None, rng: np.random.Generator, shape: tuple[int, int, int]
+    ) -> Floats:
+        """Going on from each sequence's `last` inputs, where there are any."""
+        on = self._sample_gates(rng, shape, last)
         if self.distribution == "constant":
             return on.astype(np.float64)
         draw = rng.random if self.distribution == "uniform" else rng.standard_normal
         return np.where(on, draw(shape), 0.0)
 
-    def _sample_gates(self, rng: np.random.Generator, shape: tuple[int, int, int]) -> Array:
+    def _sample_gates(
+        self, rng: np.random.Generator, shape: tuple[int, int, int], last: Floats | None
+    ) -> Array:
         draws = rng.random(shape)
         on = draws < self.density
         if not self.independent:
             after_off, after_on = self.on_probabilities
+            if last is not None:
+                on[:, 0] = draws[:, 0] < np.where(last != 0, after_on, after_off)
             for t in range(1, shape[1]):
                 on[:, t] = draws[:, t] < np.where(on[:, t - 1], after_on, after_off)
         return on

@@ -1,6 +1,7 @@
 """The delay loss by running the network: a check on the formulas, and the route without one."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -18,9 +19,9 @@ from glassgauge.sources.base import OUTPUT, Source
 from glassgauge.sources.cells import CellSource, source_of
 
 _CHUNK_ENTRIES = 2**21
-# Sequences longer than this are run a block of steps at a time, so that many fit side by side.
-_LONG, _LONG_CHUNK_ENTRIES, _BLOCK_ENTRIES = 2**10, 10**7, 2**16
-_WANTED_SEQUENCES = 20_000
+# Sequences longer than this are drawn and run a block of steps at a time, many side by side.
+_LONG, _STEP_ENTRIES, _BLOCK_ENTRIES, _DELAYED_ENTRIES = 2**10, 2**14, 2**15, 2**24
+_FEWEST_SEQUENCES, _WANTED_SEQUENCES = 200, 20_000
 _WANTED_ACTIVE_INPUTS = 20_000
 # About two seconds of multiply-adds, counting each array pass as a few of them.
 _WORK_BUDGET = 2e10
@@ -44,21 +45,23 @@ def sampled_loss(
     weights = importance_weights(task.importance, width)
     whole = source.network and RecurrentStack.of(source.network).state_size
     widest = max(whole or source.units, width)
-    blocked = source if isinstance(source, CellSource) and task.length > _LONG else None
-    room = _LONG_CHUNK_ENTRIES // width if blocked else _CHUNK_ENTRIES // widest
-    chunk = max(1, room // task.length)
+    chunk, run = max(1, _CHUNK_ENTRIES // (task.length * widest)), partial(_errors, source)
+    if isinstance(source, CellSource) and task.length > _LONG:
+        waiting = _DELAYED_ENTRIES // ((task.delay + 1) * width)
+        chunk = max(1, min(max(_STEP_ENTRIES // widest, _FEWEST_SEQUENCES), waiting))
+        run = partial(_errors_in_blocks, source)
     # A column for each step, and a last one for the sequence's mean.
     sums, squares = np.zeros((2, task.length + 1))
     for start in range(0, samples, chunk):
-        x = inputs.sample(rng, (min(chunk, samples - start), task.length, width))
-        targets, totals, done = task.targets(x), np.zeros(len(x)), 0
-        for outputs in _in_blocks(blocked, x) if blocked else [source.outputs(x)]:
-            steps = slice(done, done := done + outputs.shape[1])
-            losses = np.einsum("sto,o->st", (outputs - targets[:, steps]) ** 2, weights)
+        count = min(chunk, samples - start)
+        totals, done = np.zeros(count), 0
+        for misses in run(task, (count, task.length, width), rng):
+            steps = slice(done, done := done + misses.shape[1])
+            losses = np.einsum("sto,o->st", misses**2, weights)
             totals += losses.sum(axis=1)
             sums[steps] += losses.sum(axis=0)
             squares[steps] += (losses**2).sum(axis=0)
-            reached("sampling the loss", start * task.length + len(x) * done, samples * task.length)
+            reached("sampling the loss", start * task.length + count * done, samples * task.length)
         sums[-1] += (totals / task.length).sum()
         squares[-1] += ((totals / task.length) ** 2).sum()
     means = sums / samples
@@ -77,17 +80,31 @@ def sampled_loss(
     return Result("memory", measures, inputs={"samples": samples}, warnings=warnings)
 
 
-def _in_blocks(source: CellSource, x: Floats) -> Iterator[Floats]:
-    """The outputs (sequence, step, output), in order of time."""
-    dynamics, (sequences, length, width) = source.reaching([OUTPUT]), x.shape
-    starts = length * np.arange(sequences)
-    data, state = Series(x.reshape(-1, width), starts), np.tile(dynamics.initial_state, (len(x), 1))
+def _errors(
+    source: Source, task: DelayTask, shape: tuple[int, int, int], rng: np.random.Generator
+) -> Iterator[Floats]:
+    """Output less target, (sequence, step, output), on new inputs of this shape."""
+    x = task.sparse_inputs.sample(rng, shape)
+    yield source.outputs(x) - task.targets(x)
+
+
+def _errors_in_blocks(
+    source: CellSource, task: DelayTask, shape: tuple[int, int, int], rng: np.random.Generator
+) -> Iterator[Floats]:
+    """The same in order of time, holding no more of the past than the targets need."""
+    dynamics, (count, length, width) = source.reaching([OUTPUT]), shape
+    state, last = np.tile(dynamics.initial_state, (count, 1)), None
     block = max(_BLOCK_ENTRIES // state.size, 1)
+    waiting = np.zeros((task.delay + block, count, width))  # A ring, by step.
     for first in range(0, length, block):
         steps = np.arange(first, min(first + block, length))
-        states = dynamics.scan(state, data, starts + steps[:, None])
-        outputs, state = source.observe(OUTPUT, states.reshape(-1, state.shape[1])), states[-1]
-        yield outputs.reshape(len(steps), sequences, width).swapaxes(0, 1)
+        x = task.sparse_inputs._sample_after(last, rng, (count, len(steps), width))
+        x = np.ascontiguousarray(x.swapaxes(0, 1))
+        places = np.arange(len(steps) * count).reshape(-1, count)
+        states = dynamics.scan(state, Series(x.reshape(-1, width)), places)
+        outputs = source.observe(OUTPUT, states.reshape(places.size, -1)).reshape(x.shape)
+        waiting[steps % len(waiting)], state, last = x, states[-1], x[-1]
+        yield (outputs - waiting[(steps - task.delay) % len(waiting)]).swapaxes(0, 1)
 
 
 def _default_samples(source: Source, task: DelayTask) -> int:
@@ -100,4 +117,4 @@ def _default_samples(source: Source, task: DelayTask) -> int:
             for layer in RecurrentStack.of(source.network).layers
         )
     affordable = _WORK_BUDGET / (task.length * step_cost)
-    return int(max(min(max(wanted, _WANTED_SEQUENCES), affordable), 200))
+    return int(max(min(max(wanted, _WANTED_SEQUENCES), affordable), _FEWEST_SEQUENCES))

@@ -27,7 +27,9 @@ def in_eigenbasis(source: Source) -> Source:
     if not (type(source) is CellSource and isinstance(model, Rnn) and model.activation == "linear"):
         return source
     bases = eigenbases(model.W_h)
-    return _ModalSource(model, bases[0]) if bases and drives_every_mode(bases, model.W_x) else source
+    return (
+        _ModalSource(model, bases[0]) if bases and drives_every_mode(bases, model.W_x) else source
+    )
 
 
 class _ModalDynamics(Dynamics):
