@@ -142,6 +142,9 @@ def test_running_in_the_eigenbasis_gives_the_networks_own_states(count):
     before = np.concatenate(np.pad(states, ((0, 0), (1, 0), (0, 0)))[:, :-1])[places]
     saved = modal.states_before(data, [plain.site], places)
     np.testing.assert_allclose(modal.observe(plain.site, saved), before, atol=1e-10)
+    after = modal.dynamics.step(saved, data.values[places])
+    truth = np.concatenate(states)[places]
+    np.testing.assert_allclose(modal.observe(plain.site, after), truth, atol=1e-10)
 
 
 def test_a_network_with_an_unreached_unit_is_run_as_it_is():

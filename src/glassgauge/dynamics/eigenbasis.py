@@ -80,7 +80,7 @@ def _remembered(content: bytes, size: int) -> tuple[Eigenbasis, Eigenbasis] | No
         repeat = _moved_to(jittered(matrix), found)
     except np.linalg.LinAlgError:
         return None
-    return repeat and (found, repeat)
+    return (found, repeat) if repeat else None
 
 
 def _is_clear(basis: Eigenbasis, scale: float) -> bool:

@@ -133,7 +133,8 @@ def _from_eigenbasis(matrix: Floats) -> Spectrum | None:
     own = np.einsum("mu,um->m", basis.left, residuals(matrix, basis))
     moved = np.maximum(np.abs(repeat.values - basis.values), np.abs(own))
     errors = 4 * moved + 4 * len(matrix) * ROUNDING * abs(basis.values[0])
-    return _sorted(*map(basis.with_conjugates, (basis.values, errors)), float(moved[0]))
+    values, errors = basis.with_conjugates(basis.values), basis.with_conjugates(errors)
+    return _sorted(values, errors, float(moved[0]))
 
 
 def _of_group(matrix: Floats) -> Spectrum:

@@ -80,7 +80,7 @@ def _summed(sections: Sections) -> Floats | None:
         reached("capacity in all", int(totals.sum()), size)
         # The totals add up to the size, which shows that no more is to come.
         if size - totals.sum() < _NEGLIGIBLE and block.sum() < 1e-17:
-            return totals
+            return np.asarray(totals)
         if count > 2 * most:
             break
     return None

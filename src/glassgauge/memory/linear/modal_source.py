@@ -33,34 +33,45 @@ def in_eigenbasis(source: Source) -> Source:
 
 
 class _ModalDynamics(Dynamics):
-    """The state has the real and the imaginary part of each mode in turn."""
+    """The state has the real and the imaginary part of each complex mode, then the real ones."""
 
     def __init__(self, model: Rnn, basis: Eigenbasis) -> None:
         self.values, self.input_size = basis.values, model.input_size
-        self.initial_state = np.zeros(2 * len(basis.values))
-        self.weights = np.ascontiguousarray((basis.left @ model.W_x).T).view(np.float64)
-        self.bias = (basis.left @ model.b_h).view(np.float64)
+        self.initial_state = np.zeros(model.hidden_size)
+        #: (input, mode), with the bias as one more input.
+        self.drives = (basis.left @ np.column_stack([model.W_x, model.b_h])).T
+        self._paired = paired = basis.values.imag != 0
+        self._turns, self._decays = basis.values[paired], basis.values[~paired].real
+        self._weights = self.packed(self.drives)
+
+    def packed(self, modes: Array) -> Floats:
+        """Complex numbers (..., mode) as states."""
+        parts = np.ascontiguousarray(modes[..., self._paired]).view(np.float64)
+        return np.concatenate([parts, modes[..., ~self._paired].real], axis=-1)
 
     def step(self, state: Floats, inputs: Floats) -> Floats:
-        carried = np.ascontiguousarray(state).view(complex) * self.values
-        return np.asarray(carried.view(np.float64) + inputs @ self.weights + self.bias)
+        return self._carried(state, inputs @ self._weights[:-1] + self._weights[-1] + 0 * state)
 
     def scan(self, state: Floats, data: Sequences, places: Array) -> Floats:
         inputs = self.inputs_at(data, places.ravel())
-        ones = np.ones((len(inputs), 1))
-        states = np.hstack([inputs, ones]) @ np.vstack([self.weights, self.bias])
+        states = np.column_stack([inputs, np.ones(len(inputs))]) @ self._weights
         states = states.reshape(*places.shape, -1)
-        before = np.ascontiguousarray(state).view(complex)
-        for now in states.view(complex):
-            now += before * self.values
-            before = now
+        for driven in states:
+            state = self._carried(state, driven)
         return np.asarray(states)
+
+    def _carried(self, state: Floats, into: Floats) -> Floats:
+        """Add what is left of the state after a step."""
+        split, state = 2 * len(self._turns), np.ascontiguousarray(state)
+        into[..., :split].view(complex)[...] += state[..., :split].view(complex) * self._turns
+        into[..., split:] += state[..., split:] * self._decays
+        return into
 
 
 class _ModalSource(CellSource):
     def __init__(self, model: Rnn, basis: Eigenbasis) -> None:
         self._model, self._modal = model, _ModalDynamics(model, basis)
-        self._to_units = np.ascontiguousarray(basis.right.conj()).view(np.float64)
+        self._to_units = self._modal.packed(basis.right.conj())
         self._to_outputs = model.W_y @ self._to_units
         super().__init__(model)
 
@@ -72,7 +83,7 @@ class _ModalSource(CellSource):
     ) -> Floats | None:
         """A few states are quicker as sums over their past inputs than by running up to them."""
         depths, modal = data.depth[places], self._modal
-        drives = np.vstack([modal.weights, modal.bias]).view(complex)
+        drives = modal.drives
         if len(places) * depths.max() * len(drives) > _PRODUCTS_IN_A_STEP * len(data):
             return super().states_before(data, sites, places, patient=patient)
         states = np.zeros((len(places), len(modal.values)), complex)
@@ -84,7 +95,7 @@ class _ModalSource(CellSource):
             states *= fading[-1] * modal.values
             for signal, drive in zip([*np.moveaxis(inputs, -1, 0), 1.0], drives, strict=True):
                 states += (signal * began @ fading.view(np.float64)).view(complex) * drive
-        return states.view(np.float64)
+        return modal.packed(states)
 
     def observe(self, site: str, states: Floats) -> Array:
         if site != OUTPUT:
