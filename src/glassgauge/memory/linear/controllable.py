@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
+from glassgauge.core.rounding import ROUNDING
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.eigenbasis import Eigenbasis, eigenbases
 from glassgauge.dynamics.spectrum import Spectrum
@@ -60,10 +61,10 @@ def controllable_part(W_h: Floats, W_x: Floats) -> ControllablePart:
 
     found, true_rank, caveats, accurate = basis.shape[1], exact_rank(W_h, W_x), [], True
     left_out = 0
-    if true_rank < len(W_h) and found != true_rank:
+    if true_rank < len(W_h) and (found != true_rank or _leaks(W_h, basis)):
         precise = precise_basis(W_h, W_x, true_rank)
         basis = basis[:, :true_rank] if precise is None else precise
-        accurate = precise is not None
+        accurate = precise is not None or found == true_rank
     elif found < true_rank and _unsettles(W_h, basis):
         basis = np.eye(len(W_h))
     elif found < true_rank:
@@ -113,6 +114,13 @@ def _each_at_unit_scale(W_x: Floats) -> Floats:
     """Capacity does not depend on how strong an input is."""
     strengths = np.abs(W_x).max(axis=0)
     return np.asarray(W_x / np.where(strengths > 0, strengths, 1))
+
+
+def _leaks(W_h: Floats, basis: Floats) -> bool:
+    """Whether steps leave the subspace by more than rounding, which no repeat within it shows."""
+    images = W_h @ basis
+    outside = np.linalg.norm(images - basis @ (basis.T @ images))
+    return bool(outside > 16 * ROUNDING * np.linalg.norm(W_h))
 
 
 def _unsettles(W_h: Floats, basis: Floats) -> bool:
