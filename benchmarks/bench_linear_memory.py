@@ -114,8 +114,9 @@ def long_sequences():
 
 def main():
     with threadpool_limits(1):
-        command(*(weights / 2 for weights in reservoir(2)))  # To warm the caches of files.
-        start = command(*(weights / 2 for weights in reservoir(2)))[0]
+        W_h, W_x = reservoir(2)
+        command(RADIUS * W_h, W_x, report=True)  # To compile what it imports.
+        start = command(RADIUS * W_h, W_x)[0]
         print(f"{machine()}\nThe command takes {start:.2g} s on two units.\n")
         return not all([*sparse(), *dense(), *long_sequences()])
 

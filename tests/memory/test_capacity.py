@@ -166,12 +166,12 @@ def sparse_reservoir(seed, size, density):
     return Rnn(W_h / 1024, np.round(rng.normal(size=size) * 1024) / 1024)
 
 
-def krylov_capacity(model, lags, steps=150):
+def krylov_capacity(model, lags):
     """The rank and the curve, by orthogonalising the state's whole responses in long floats."""
     with localcontext(prec=250):
         columns = [[Decimal(w) for w in model.W_x[:, 0]]]
         links = [[(j, Decimal(row[j])) for j in np.flatnonzero(row)] for row in model.W_h]
-        while len(columns) < steps:
+        while len(columns) < 150:
             columns.append([sum(w * columns[-1][j] for j, w in row) for row in links])
         basis = []
         for response in np.array(columns, dtype=object).T:
@@ -200,11 +200,9 @@ def test_the_error_covers_where_float64_finds_the_right_rank_but_leaks():
     W_h = rng.normal(size=(120, 120)) * (rng.random((120, 120)) < 3 / 120)
     W_h, W_x = 0.9 * W_h / np.abs(np.linalg.eigvals(W_h)).max(), rng.normal(size=120)
     found = memory.memory_capacity(Rnn(W_h, W_x), max_lag=119).measures["capacity_per_lag"]
-    assert (
-        np.abs(found.array - krylov_capacity(Rnn(W_h, W_x), 120, 400)[1]).max()
-        < found.error
-        < 1e-12
-    )
+    basis = exact_rank.precise_basis(W_h, W_x[:, None], exact_rank.exact_rank(W_h, W_x[:, None]))
+    truth = memory.memory_capacity(Rnn(basis.T @ W_h @ basis, basis.T @ W_x), max_lag=119)
+    assert np.abs(found.array - truth.value("capacity_per_lag")).max() < found.error < 1e-12
 
 
 def test_a_rank_too_costly_to_pin_down_is_not_called_exact(monkeypatch):
