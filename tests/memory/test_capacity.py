@@ -195,6 +195,16 @@ def test_a_sparse_reservoir_gets_its_true_rank_and_curve(seed, size, density, ra
     np.testing.assert_allclose(result.value("capacity_per_lag"), curve, atol=1e-9)
 
 
+def test_the_error_covers_where_float64_finds_the_right_rank_but_leaks():
+    rng = np.random.default_rng(4)
+    W_h = rng.normal(size=(120, 120)) * (rng.random((120, 120)) < 3 / 120)
+    W_h, W_x = 0.9 * W_h / np.abs(np.linalg.eigvals(W_h)).max(), rng.normal(size=120)
+    found = memory.memory_capacity(Rnn(W_h, W_x), max_lag=119).measures["capacity_per_lag"]
+    basis = exact_rank.precise_basis(W_h, W_x[:, None], exact_rank.exact_rank(W_h, W_x[:, None]))
+    truth = memory.memory_capacity(Rnn(basis.T @ W_h @ basis, basis.T @ W_x), max_lag=119)
+    assert np.abs(found.array - truth.value("capacity_per_lag")).max() < found.error < 1e-12
+
+
 def test_a_rank_too_costly_to_pin_down_is_not_called_exact(monkeypatch):
     monkeypatch.setattr(exact_rank, "_MOST_PRODUCTS", 0)
     result = memory.memory_capacity(sparse_reservoir(5, 100, 0.02))
