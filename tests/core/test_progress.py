@@ -1,5 +1,6 @@
 """Reports that keep coming, and forecasts, on a clock that the test moves."""
 
+import threading
 import time
 from types import SimpleNamespace
 
@@ -46,6 +47,19 @@ def test_a_long_stage_is_announced_once_and_a_slow_start_is_not_counted(clock, c
             report("stage", done, steps)
             clock.seconds += 1
     assert caplog.messages == said
+
+
+def test_a_long_factorisation_is_reported_through_from_the_callers_thread(monkeypatch):
+    monkeypatch.setattr(progress, "LONGEST_SILENCE", 0)
+    heard, threads = threading.Event(), set()
+
+    def listen(*_):
+        threads.add(threading.current_thread())
+        heard.set()
+
+    with pulsing(listen, "job", ""):
+        assert progress.waited_for(lambda _: heard.wait(30), np.empty((0, 1_000)))
+    assert threads == {threading.current_thread()}
 
 
 def test_a_forecast_speaks_only_past_the_limits(caplog):

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
@@ -37,8 +37,9 @@ class Pulse:
         self._pass_on()
         self._watch_pace(stage, done, total)
 
-    def repeat(self) -> None:
+    def repeat(self, news: tuple[str, int, int] | None = None) -> None:
         if time.monotonic() - self._when >= LONGEST_SILENCE:
+            self._last = news or self._last
             self._pass_on()
 
     def forecast(self, seconds: float, size: float, shrink: str | None) -> None:
@@ -74,8 +75,7 @@ _current: ContextVar[Pulse | None] = ContextVar("pulse", default=None)
 @contextmanager
 def pulsing(progress: Progress | None, command: str, shrink: str) -> Iterator[Progress]:
     """Gives what the command reports to. One that runs quietly inside another keeps that alive."""
-    outer = _current.get()
-    if outer and progress in (None, outer):
+    if outer := _current.get():
         yield progress or (lambda *_: outer.repeat())
         return
     token = _current.set(pulse := Pulse(progress, command, shrink))
@@ -91,6 +91,19 @@ def still_working() -> None:
         pulse.repeat()
 
 
+def reached(stage: str, done: int, total: int) -> None:
+    """The same, for a loop that knows how far it is. `total` may be the most that it can take."""
+    if pulse := _current.get():
+        pulse.repeat((stage, min(done, total), total))
+
+
+def result_of(work: Future[Solved]) -> Solved:
+    """Wait for another thread, and keep reporting meanwhile."""
+    while not wait([work], timeout=0.25).done:
+        still_working()
+    return work.result()
+
+
 def waited_for(solve: Callable[[Array], Solved], matrices: Array) -> Solved:
     """One call of LAPACK, which can't report. If it is large, another thread makes it."""
     if matrices.shape[-1] < _LARGE_MATRIX or _current.get() is None:
@@ -98,9 +111,7 @@ def waited_for(solve: Callable[[Array], Solved], matrices: Array) -> Solved:
     pool = ThreadPoolExecutor(1)
     answer = pool.submit(copy_context().run, solve, matrices)
     pool.shutdown(wait=False)
-    while not wait([answer], timeout=0.25).done:
-        still_working()
-    return answer.result()
+    return result_of(answer)
 
 
 def forecast(*, seconds: float = 0, size: float = 0, shrink: str | None = None) -> None:

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_THREADS
+from glassgauge.core.progress import result_of
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -37,4 +38,4 @@ def thread_map(
 ) -> list[Output]:
     """`function` of each item, in order."""
     with thread_pool(threads) as pool:
-        return list(pool.map(function, items))
+        return [result_of(job) for job in [pool.submit(function, item) for item in items]]

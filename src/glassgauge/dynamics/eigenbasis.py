@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from glassgauge.core.progress import waited_for
 from glassgauge.core.rounding import jittered
 from glassgauge.core.typing import Array, Floats
 
@@ -70,7 +71,7 @@ def eigenbases(matrix: Floats) -> tuple[Eigenbasis, Eigenbasis] | None:
 def _remembered(content: bytes, size: int) -> tuple[Eigenbasis, Eigenbasis] | None:
     matrix = np.frombuffer(content).reshape(size, size)
     try:
-        values, vectors = np.linalg.eig(matrix)
+        values, vectors = waited_for(np.linalg.eig, matrix)
         order = np.argsort(-np.abs(values))
         order = order[values[order].imag >= 0]
         found = Eigenbasis.of(values[order].astype(complex), vectors[:, order].astype(complex))

@@ -32,7 +32,7 @@ from glassgauge.sources.recording import Recorder
 _WORSE, _FAR_WORSE = 1.0, 3.0
 
 #: To map one unit at one position, on one core and at the default offsets.
-_SECONDS_A_VALUE = 2e-7
+_SECONDS_A_VALUE = 2.5e-7
 
 
 def analyse(
@@ -82,7 +82,8 @@ def map_sites(
     washout = protocol.fitted(tokens)[1]
     running = len(tokens) * max(source.studying(site).multiply_adds for site in sites) / USUAL_RATE
     mapping = len(tokens) * sum(source.sites[site] for site in sites) * _SECONDS_A_VALUE
-    forecast(seconds=(running + mapping / work.threads) * (2 if controls else 1))
+    # The controls run a twin, and map both that and the shuffled text.
+    forecast(seconds=(1 + controls) * running + (1 + 2 * controls) * mapping / work.threads)
     run = ScoredRun(source, sites, tokens, beside, work.reporter("running the network"))
     works = {site: replace(work, label=f"{site}: " * (len(sites) > 1)) for site in sites}
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from glassgauge.core.progress import result_of
 from glassgauge.core.threads import thread_pool
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.factors.sample import FOLDS, WORKING_BYTES, Sample, fold_edges
@@ -63,9 +64,10 @@ class Workers:
         """A function that works on the cells of a set of offsets, for each set in order."""
         report = self.reporter(stage)
         with thread_pool(self.count(_CELLS_BYTES * sample.size)) as pool:
-            for done, pair in enumerate(zip(sets, pool.map(function, sets), strict=True), 1):
+            jobs = deque(pool.submit(function, offsets) for offsets in sets)
+            for done, offsets in enumerate(sets, 1):
+                yield offsets, result_of(jobs.popleft())
                 report(done, len(sets))
-                yield pair
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +129,8 @@ def score(
     with thread_pool(workers) as pool:
         pending = deque(pool.submit(submit, parent) for parent in parents[: wave + 1])
         for index, parent in enumerate(parents):
-            for job in pending.popleft().result():
-                yield from job.result()
+            for job in result_of(pending.popleft()):
+                yield from result_of(job)
             pending.extend(pool.submit(submit, p) for p in parents[index + wave + 1 :][:1])
             done += len(families[parent])
             report(done, len(wanted))

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.notices import Assumption, Remark
+from glassgauge.core.progress import forecast, pulsing
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
@@ -33,7 +34,6 @@ from glassgauge.memory.measured.on_data import memory_of_recording, record_on_da
 from glassgauge.memory.measured.on_random import measured_memory, random_data, random_numbers
 from glassgauge.memory.measured.signals import MOST_INPUTS
 from glassgauge.memory.requirements import require_output_per_input
-from glassgauge.memory.stages import heard_by
 from glassgauge.models import DelayTask, RecurrentStack, Rnn, SparseInput
 from glassgauge.models.delay import DEFAULT_LENGTH
 from glassgauge.sources.base import Source
@@ -61,7 +61,7 @@ def analyse(
     memory has to be measured. A network that reads tokens is driven by random ones.
     """
     limit = nullcontext() if threads is None else threadpool_limits(thread_count(threads), "blas")
-    with limit, heard_by(progress):
+    with limit, pulsing(progress, "memory", "Set --units to study fewer units") as progress:
         source, report = source_of(model), _reporter(progress, stages=3)
         found = _without_loss(source, task, inputs, length, noise, max_lag, seed, report)
         parts, notes = [found], []
@@ -97,6 +97,7 @@ def _without_loss(
     if task and source.output_size:
         require_output_per_input(source.intake.input_size, source.output_size)
     weights = linear or model
+    _forecast_formulas(weights, noisy=bool(noise and linear))
     parts = [spectrum(weights, delay=delay)] if isinstance(weights, Rnn) else []
     settings = _architecture(source) | {"delay": delay}
     notes: list[str] = []
@@ -162,15 +163,23 @@ def analyse_on_data(
     )
     report(1)
     weights = linear or source.network
+    _forecast_formulas(weights, noisy=False)
     parts = [spectrum(weights, delay=None), measured] if isinstance(weights, Rnn) else [measured]
-    with heard_by(progress):
-        parts += [memory_window(linear)] if linear else _dynamics(source, data, measured, seed)
+    parts += [memory_window(linear)] if linear else _dynamics(source, data, measured, seed)
     parts.append(describe_modes(source, data, measured.inputs.get("memory_washout", 0)))
     settings = _architecture(source) | {"delay": None, "driven_by": "data"}
     if isinstance(data, Series) and data.names and "input_components" not in measured.inputs:
         settings["input_names"] = data.names
     report(2)
     return combined("memory", *parts, inputs=settings)
+
+
+def _forecast_formulas(model: object, *, noisy: bool) -> None:
+    """The rates are those of benchmarks/bench_linear_memory.py, on one core."""
+    if isinstance(model, Rnn):
+        units = model.hidden_size
+        shrink = "Leave out --noise" if noisy else "Set --units to study fewer units"
+        forecast(seconds=(3e-8 if noisy else 2e-9) * units**3, size=100 * units**2, shrink=shrink)
 
 
 def _reporter(progress: Progress | None, stages: int) -> Callable[[int], None]:

@@ -8,11 +8,11 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_SAMPLES
+from glassgauge.core.progress import reached
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats
 from glassgauge.data.series import Series
 from glassgauge.memory.requirements import require_output_per_input
-from glassgauge.memory.stages import reached
 from glassgauge.models import DelayTask, RecurrentStack, Rnn
 from glassgauge.models.delay import importance_weights
 from glassgauge.sources.base import OUTPUT, Source

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
+from glassgauge.core.progress import reached
 from glassgauge.core.rounding import ROUNDING
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.eigenbasis import Eigenbasis, eigenbases
 from glassgauge.dynamics.spectrum import Spectrum
 from glassgauge.memory.linear.exact_rank import connected_units, exact_rank, precise_basis
 from glassgauge.memory.linear.norms import largest_singular_values
-from glassgauge.memory.stages import reached
 
 #: A coupling this much weaker than the weights around it counts as absent.
 TOLERANCE = 1e-10

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glassgauge.core.progress import reached
 from glassgauge.core.rounding import ACCURACY
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.linear.input_normal import Sections, input_normal_form, squared_features
-from glassgauge.memory.stages import reached
 
 # By default the curve runs until this little capacity is left, or it grows too long or slow.
 _NEGLIGIBLE = 1e-10

@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
+from glassgauge.core.progress import reached
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.linear.wide import Arithmetic, Wide, widely
-from glassgauge.memory.stages import reached
 
 # Small enough that a row of products sums exactly in float64, for up to 8,192 units.
 _PRIMES = (1_048_573, 1_048_571)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from glassgauge.core.progress import reached
 from glassgauge.core.typing import Array
 from glassgauge.memory.linear.wide import Wide
-from glassgauge.memory.stages import reached
 
 
 @np.errstate(all="ignore")

@@ -17,9 +17,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
+from glassgauge.core.progress import reached, waited_for
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.eigenbasis import Eigenbasis
-from glassgauge.memory.stages import reached
 
 # Up to this condition number, eigenvectors give more accurate directions than Schur vectors do.
 _WELL_CONDITIONED = 1e5
@@ -107,7 +107,7 @@ def _of_triangle(triangle: Array, drive: Array) -> Sections | None:
 
 def _triangular_form(W_h: Floats, W_x: Floats) -> tuple[Array, Array]:
     """A similar pair whose recurrence is diagonal if that is safe, and else lower triangular."""
-    values, vectors = np.linalg.eig(W_h)
+    values, vectors = waited_for(np.linalg.eig, W_h)
     if np.linalg.cond(vectors) < _WELL_CONDITIONED:
         return np.diag(values), np.linalg.solve(vectors, W_x)
     upper, unitary = scipy.linalg.schur(W_h, output="complex")

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from glassgauge.core.progress import reached
 from glassgauge.core.rounding import ROUNDING, SAFETY
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.eigenbasis import Eigenbasis
 from glassgauge.memory.linear.norms import largest_singular_values
-from glassgauge.memory.stages import reached
 
 # What the modes that are left out may add to a norm, as a share of ε. Few powers need the later.
 _TOLERANCES = (0.1, 3e-3, 1e-5, 1e-9)

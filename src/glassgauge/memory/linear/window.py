@@ -8,6 +8,7 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import real_number
 from glassgauge.core.notices import Remark
+from glassgauge.core.progress import reached
 from glassgauge.core.rounding import ROUNDING, SAFETY, with_jitter
 from glassgauge.core.typing import Floats
 from glassgauge.dynamics.eigenbasis import eigenbases
@@ -16,7 +17,6 @@ from glassgauge.memory.linear.modal_window import modal_window
 from glassgauge.memory.linear.norms import largest_singular_values
 from glassgauge.memory.linear.wide import Matrix, Wide, doubled_orbit, widely
 from glassgauge.memory.requirements import require_linear
-from glassgauge.memory.stages import reached
 from glassgauge.models import Rnn
 
 EPSILON = 0.01
