@@ -37,7 +37,7 @@ def whitened(lagged: LaggedStates, source: Columns) -> Columns:
 
 def _triangle_of(rows: Floats) -> Floats:
     """R of a QR factorisation, by LAPACK's recursive route, which suits a tall matrix."""
-    return np.triu(dgeqrt(min(_QR_BLOCK, *rows.shape), rows)[0][: rows.shape[1]])
+    return np.asarray(np.triu(dgeqrt(min(_QR_BLOCK, *rows.shape), rows)[0][: rows.shape[1]]))
 
 
 def lag_scores(lagged: LaggedStates, white: Columns) -> Floats:
