@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from glassgauge.sources.live.module import from_module
     from glassgauge.sources.live.step import from_step
     from glassgauge.workflows.command_result import load_result
+    from glassgauge.workflows.compare.run import compare
     from glassgauge.workflows.demo.tour import demo
     from glassgauge.workflows.explain.any_model import explain
     from glassgauge.workflows.explain.dynamics.command import explain_dynamics
@@ -29,6 +30,7 @@ __all__ = [
     "InputError",
     "Measure",
     "Result",
+    "compare",
     "demo",
     "explain",
     "explain_dynamics",
@@ -51,6 +53,7 @@ __all__ = [
 
 # Loaded on first use, so that importing the package pays for none of the heavy dependencies.
 _HOME_OF = {
+    "compare": "workflows.compare.run",
     "demo": "workflows.demo.tour",
     "explain": "workflows.explain.any_model",
     "explain_dynamics": "workflows.explain.dynamics.command",

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from glassgauge.cli import (
+    compare,
     demo,
     dynamics,
     explain,
@@ -37,6 +38,7 @@ app.command("memory")(memory.command)
 app.command("dynamics")(dynamics.command)
 app.command("modadd")(modadd.command)
 app.command("factors")(factors.command)
+app.command("compare")(compare.command)
 app.command("sweep")(sweep.command)
 app.command("reproduce")(reproduce.command)
 app.add_typer(train, name="train")

@@ -25,6 +25,7 @@ _LISTED = {
     "offset": "candidate_offsets",
     "unit": "unit_numbers",
     "site": "sites",
+    "model": "models",
     "variable": "variable_names",
     "other_variable": "variable_names",
     "step": "decoding_steps",
@@ -75,6 +76,8 @@ def whole_dataset(result: Result) -> xarray.Dataset:
             labels[dim] = listed
     if "step" in labels and (dt := result.inputs.get("dt")):
         labels["time"] = ("step", dt * np.array(labels["step"]))
+    if "model" in labels and (steps := result.inputs.get("series_steps")):
+        labels["training_step"] = ("model", steps)
     return dataset.assign_coords(
         {dim: at for dim, at in labels.items() if dim not in dataset.variables}
     )

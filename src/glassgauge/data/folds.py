@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from glassgauge.core.pairing import shared_seed
 from glassgauge.core.typing import Array, Floats
 
 _POINTS_IN_A_FOLD = 64  # A series is averaged down to so many, to find its correlations.
@@ -19,6 +20,10 @@ def folds_of(depth: Array, count: int, *, gap: int, washout: int) -> list[Array]
     >>> [fold.tolist() for fold in folds_of(np.arange(7), 2, gap=1, washout=1)]
     [[1, 2, 3], [5, 6]]
     """
+    if washout and shared_seed() is not None and 2 * count * washout < len(depth) == depth[-1] + 1:
+        # In one sequence the washout follows the network, and must not move the cuts.
+        first, *others = folds_of(depth, count, gap=gap, washout=0)
+        return [first[washout:], *others]
     places = np.flatnonzero(depth >= washout)
     starts, size = np.flatnonzero(depth[places] == washout), len(places) / count
     cuts = np.ceil(np.arange(1, count) * size).astype(int)

@@ -4,6 +4,7 @@ import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.notices import Remark
+from glassgauge.core.pairing import of_folds, with_pulls
 from glassgauge.core.typing import Floats
 from glassgauge.data.folds import long_range_folds, mean_and_error, persistence, widening
 from glassgauge.data.sequences import Sequences
@@ -60,5 +61,6 @@ def follow_perturbations(
     if data.is_tokens and np.isfinite(rates).all():
         independent = independent.clip(max=long_range_folds(rates[:, None], STRETCHES))
     exponent, error = rates.mean(), mean_and_error(batches)[1] * widening(STRETCHES, independent)[0]
-    measures = {"lyapunov_exponent": Measure(exponent, "estimate", error)}
+    found = with_pulls(Measure(exponent, "estimate", error), of_folds(batches))
+    measures = {"lyapunov_exponent": found}
     return Result("memory", measures, warnings=warnings), state

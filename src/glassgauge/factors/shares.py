@@ -6,10 +6,11 @@ import numpy as np
 from scipy import fft, special
 
 from glassgauge.core import Measure
+from glassgauge.core.pairing import Pulls, with_pulls
 from glassgauge.core.typing import Array, Floats
 from glassgauge.factors.sample import BLOCKS, FOLDS, Sample, fold_edges
 
-_FEWEST_WAVES, _MOST_WAVES = 4, 24
+_FEWEST_WAVES, _PAIRED_WAVES, _MOST_WAVES = 4, 12, 24
 #: A half wave this many correlation times long still sees 87% of an AR(1)'s long-run variance.
 _TIMES_IN_A_WAVE = 4
 
@@ -50,7 +51,17 @@ class Shares:
     def measure(self) -> Measure:
         """The only value, with its error."""
         error = self.error
-        return Measure(self.value.item(), "estimate", None if error is None else error.item())
+        found = Measure(self.value.item(), "estimate", None if error is None else error.item())
+        return with_pulls(found, None if self.pulls is None else self._waves(self.pulls[:, 0]))
+
+    def _waves(self, pulls: Floats) -> Pulls:
+        """Fewer than `error` may use, since a difference can drift where neither value seems to."""
+        waves = fft.dct(pulls, norm="ortho")[1 : _PAIRED_WAVES + 1]
+        parts = [waves * np.sqrt(BLOCKS / _PAIRED_WAVES)]
+        if self.shifts is not None:  # These squares add up to at least the folds' covariance.
+            parts.append((self.shifts[..., 0] + self.shifts[..., 0].T).ravel() / 2)
+        freedom = int(np.clip(_usable_waves(pulls[:, None])[0], _FEWEST_WAVES, _PAIRED_WAVES))
+        return Pulls(np.concatenate(parts) * special.stdtrit(freedom, special.ndtr(2)) / 2, freedom)
 
     @property
     def error(self) -> Floats | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
+from glassgauge.core.pairing import shared_seed, with_pulls
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Progress
@@ -118,7 +119,8 @@ def _of_outputs(source: Source, tally: Tally) -> Result:
         lost = ratio(tally.bits, tally.predictions).map(
             lambda bits: np.where(positions > 0, bits * positions / positions[0], 0)
         )
-        measures["bits_lost_per_lag"] = Measure(lost.value, "estimate", lost.error, ("lag",))
+        bits = Measure(lost.value, "estimate", lost.error, ("lag",))
+        measures["bits_lost_per_lag"] = with_pulls(bits, lost.pulls())
     return Result("", measures, warnings=list(map(Remark, notes)))
 
 
@@ -158,5 +160,7 @@ def _about(source: Source, plan: Plan, asked: int) -> Result:
         "influence_washout": ground.washout,
         "influence_repeats": 1 if source.deterministic else 2,
     }
+    if shared_seed() is not None:
+        inputs["influence_steps"] = len(ground.data)
     arrays = {"influence_coverage": LabelledArray(coverage, curves.DIMS[1:], "exact")}
     return Result("", {}, inputs, arrays, warnings)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glassgauge.core.notices import Remark
+from glassgauge.core.pairing import shared_seed
+from glassgauge.core.seeds import generator
 from glassgauge.influence import cost
 from glassgauge.influence.interaction import PairSums
 from glassgauge.influence.margins import margins_for
@@ -61,10 +63,13 @@ class Planner:
         sites = _sites([*self.readings, *self.head])
         step, size = cost.step_work(source, sites), source.reaching(sites).state_size
         least = max(_SHORT_PASS, 4 * (whole.washout + whole.lags) * min(len(whole.lengths), GROUPS))
-        affordable = max(int(self.work / (2 * step)), least)
+        affordable, rng = max(int(self.work / (2 * step)), least), self.rng
+        if (seed := shared_seed()) is not None and affordable < len(whole.data):
+            # In coarse steps, so that networks of about one size read the same portion.
+            affordable, rng = 1 << affordable.bit_length(), generator(seed, "shared portion")
         # A network that never forgets can't be run in pieces side by side, so it gets less data.
         for positions, patient in ((affordable, False), (len(whole.data) // 5, True)):
-            ground = whole.portion(max(min(positions, affordable), least), self.rng)
+            ground = whole.portion(max(min(positions, affordable), least), rng)
             data, patient = ground.data, patient or len(ground.data) <= least
             work = max(self.work - step * len(data), self.work / 2)
             sizes = self._sizes(ground, work, lambda _, steps: steps * step, size)
@@ -123,7 +128,10 @@ class Planner:
         for_pairs = min(work / 2, max(work - least[0], least[1])) if units else 0
         most = min(cost.MOST_STRETCHES, _MOST_SAVED_NUMBERS // state)
         count, headed = cost.stretch_counts(work - for_pairs, full, bare, most)
-        stretches = Stretches.drawn(ground, count, self.rng)
+        if (seed := shared_seed()) is None:
+            stretches = Stretches.drawn(ground, count, self.rng)
+        else:
+            stretches = Stretches.shared(ground, count, generator(seed, "shared stretches"))
         widest = max(state, *(reading.columns for reading in (*self.readings, *self.head)))
         batch = max(_NUMBERS_IN_A_BATCH // (ground.lags * widest), cost.SMALLEST_BATCH)
         headed = min(headed, len(stretches))

@@ -13,7 +13,7 @@ from glassgauge.data.tokens import Tokens
 
 #: Errors come from the spread between so many consecutive parts of the data.
 GROUPS = 32
-_TRIAL_DRAWS = 2**12
+_TRIAL_DRAWS, _SHARED_DRAWS = 2**12, 2**15
 _MOST_NUMBERS_DRAWN = 2**22
 _RARE = 0.3  # With fewer changes than this among the draws, those that change nothing are thinned.
 
@@ -149,10 +149,20 @@ class Stretches:
         kept = rng.permutation(kept)
         return cls(places[kept], donors[kept], kept * GROUPS // draws, weights[kept])
 
+    @classmethod
+    def shared(cls, ground: Ground, count: int, rng: np.random.Generator) -> "Stretches":
+        """The first that bear on a score, of a list that depends on the data alone."""
+        listed = cls.drawn(Ground(ground.data, 1, 0), _SHARED_DRAWS, rng)
+        before, after = ground.around(listed.places)
+        bears = before + np.minimum(after, ground.lags - 1) >= ground.washout
+        if bears.sum() < min(count, _TRIAL_DRAWS // 4):  # Nearly all of the data is washout.
+            return cls.drawn(ground, count, rng)
+        return listed[np.flatnonzero(bears)[:count]]
+
     def __len__(self) -> int:
         return len(self.places)
 
-    def __getitem__(self, part: slice) -> "Stretches":
+    def __getitem__(self, part: slice | Array) -> "Stretches":
         return Stretches(
             self.places[part], self.donors[part], self.groups[part], self.weights[part]
         )

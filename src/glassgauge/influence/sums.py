@@ -1,11 +1,12 @@
 """Sums over stretches, kept for each group of them, and the estimates and errors that they give."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from glassgauge.core import Measure
+from glassgauge.core.pairing import Pulls, of_folds, with_pulls
 from glassgauge.core.rounding import ROUNDING
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.folds import widening
@@ -47,7 +48,10 @@ class Estimate:
 
     def measure(self, dim: str, more: Floats | float = 0.0) -> Measure:
         value, error = self.as_share(more)
-        return Measure(value, "estimate", error, (dim,))
+        return with_pulls(Measure(value, "estimate", error, (dim,)), self.pulls(more))
+
+    def pulls(self, more: Floats | float = 0.0) -> Pulls:
+        return replace(of_folds(_STUDENT * (1 - GROUPS) * self.without), apart=more)
 
 
 def ratio(sums: Floats, counts: Floats) -> Estimate:

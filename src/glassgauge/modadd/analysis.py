@@ -87,6 +87,19 @@ def analyse(
     )
 
 
+def progress_losses(
+    model: ModaddNetwork, operation: str, seen: Array | None, frequencies: Sequence[int], seed: int
+) -> Result:
+    """Only the restricted and excluded losses, at frequencies that may be another network's."""
+    if seen is None and (training := getattr(model, "training", None)):
+        seen = training.seen
+    if not (labels := Labels.of(operation, model.modulus)):
+        return Result("modadd", {})
+    scores = Scores(_runner(model), operation, labels, seen, _checked(frequencies, labels))
+    pairs = _surveyed(model, [scores.observe], exhaustive=False, seed=seed, progress=None)
+    return scores.describe_progress(pairs)
+
+
 def _checked(frequencies: Sequence[int] | None, labels: Labels) -> Array | None:
     if frequencies is None:
         return None

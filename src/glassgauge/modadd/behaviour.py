@@ -4,6 +4,7 @@ import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
+from glassgauge.core.pairing import PARTS, of_sums, with_pulls
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats
@@ -41,12 +42,14 @@ def gradient_symmetricity(model: ModaddNetwork, seed: int = 0) -> Measure | None
     triples = generator(seed, "modadd triples").integers(model.modulus, size=(3, _TRIPLES))
     chunks = np.split(triples, _TRIPLES // _TRIPLES_IN_A_CHUNK, axis=1)
     cosines = np.concatenate([gradient_cosines(model, *chunk) for chunk in chunks])
-    cosines = cosines[~np.isnan(cosines)]
+    parts, cosines = np.flatnonzero(~np.isnan(cosines)) % PARTS, cosines[~np.isnan(cosines)]
     if len(cosines) < 2:
         return Measure(np.nan, "estimate")
     if cosines.min() > 1 - 1e-12:
         return None
-    return Measure(cosines.mean(), "estimate", cosines.std(ddof=1) / np.sqrt(len(cosines)))
+    found = Measure(cosines.mean(), "estimate", cosines.std(ddof=1) / np.sqrt(len(cosines)))
+    sums, counts = (np.bincount(parts, each, PARTS) for each in (cosines, np.ones(len(parts))))
+    return with_pulls(found, of_sums(sums, counts))
 
 
 def algorithm(accuracy: float, irrelevance: float | None, symmetricity: float | None) -> str:

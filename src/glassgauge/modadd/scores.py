@@ -10,6 +10,7 @@ import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
+from glassgauge.core.pairing import pulls_of, with_pulls
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.typing import Array, Floats
 from glassgauge.modadd.survey import Survey, margins, pairs_in_a_chunk
@@ -80,11 +81,16 @@ class Scores:
                 measures[f"{part}_cross_entropy"] = _loss(pairs, among)
             if not (asked & ~trained).any():
                 warnings.append(Remark("No pair was held out, so the test measures are null."))
+        progress = self.describe_progress(pairs)
+        return Result("modadd", measures | progress.measures, warnings=warnings + progress.warnings)
+
+    def describe_progress(self, pairs: Survey) -> Result:
         if self.frequencies is not None and not pairs.complete:
-            warnings.append(Remark("The restricted and excluded losses need --exhaustive here."))
-        elif self.frequencies is not None and self.labels:
-            measures |= self._progress(self.labels, self.frequencies, pairs.noise)
-        return Result("modadd", measures, warnings=warnings)
+            note = Remark("The restricted and excluded losses need --exhaustive here.")
+            return Result("modadd", {}, warnings=[note])
+        if self.frequencies is None or not self.labels:
+            return Result("modadd", {})
+        return Result("modadd", self._progress(self.labels, self.frequencies, pairs.noise))
 
     def _progress(self, labels: Labels, frequencies: Array, noise: float) -> dict[str, Measure]:
         tokens, q = labels.x, labels.period
@@ -117,8 +123,8 @@ def _mean(pairs: Survey, values: Array, among: Array) -> Measure:
         return Measure(None, pairs.kind)
     mean = values[among].mean()
     # To first order, the error of a ratio of two means is that of this one mean.
-    error = pairs.mean(np.where(among, values - mean, 0) / among.mean()).error
-    return Measure(mean, pairs.kind, error)
+    linear = pairs.mean(np.where(among, values - mean, 0) / among.mean())
+    return with_pulls(Measure(mean, pairs.kind, linear.error), pulls_of(linear))
 
 
 def _loss(pairs: Survey, among: Array) -> Measure:

@@ -8,6 +8,7 @@ import numpy as np
 
 from glassgauge.core import Measure
 from glassgauge.core.measure import Kind
+from glassgauge.core.pairing import of_folds, with_pulls
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats, Progress
@@ -47,7 +48,8 @@ class Survey:
         """The mean over pairs. Those at one distance are alike, so distances give its error."""
         means = values.mean(1)
         error = None if self.complete else means.std(0, ddof=1) / np.sqrt(len(means))
-        return Measure(values.mean((0, 1)), self.kind, error, dims)
+        found = Measure(values.mean((0, 1)), self.kind, error, dims)
+        return found if self.complete else with_pulls(found, of_folds(means))
 
     def share_right(self, margins: Floats, unsure: Array, dims: tuple[str, ...] = ()) -> Measure:
         """The share of margins above 0. Its error lets the `unsure` ones go either way."""

@@ -5,6 +5,7 @@ from glassgauge.plots.byte_training import (
     plot_training_margin,
     plot_training_r2,
 )
+from glassgauge.plots.compare import plot_comparison, plot_comparison_curves, plot_comparison_map
 from glassgauge.plots.conjunction import (
     plot_gaussian_equations,
     plot_latest_byte_share,
@@ -93,6 +94,9 @@ __all__ = [
     "plot_capacity",
     "plot_capacity_by_degree",
     "plot_certificate",
+    "plot_comparison",
+    "plot_comparison_curves",
+    "plot_comparison_map",
     "plot_conjunctions",
     "plot_controls",
     "plot_cross_decoding",

@@ -19,6 +19,8 @@ class Outcome:
     seconds: float = 0.0
     error: str | None = None
     version: str = __version__
+    #: Whatever else a kind of cell keeps, in the types of JSON.
+    details: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def failure(cls, error: BaseException) -> "Outcome":

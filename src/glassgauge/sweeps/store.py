@@ -67,6 +67,7 @@ class Store:
             "seed": cell.seed,
             "model": None if outcome.model is None else _digest(outcome.model),
         }
+        record |= {"details": outcome.details} if outcome.details else {}
         record["checksum"] = _checksum(record)
         model = {} if outcome.model is None else {self.folder / model_name(cell.key): outcome.model}
         with self.writing("A finished cell"):
@@ -82,7 +83,8 @@ class Store:
             model = record["model"] and (self.folder / model_name(key)).read_bytes()
             if model is not None and _digest(model) != record["model"]:
                 return None
-            return Outcome(model=model, **{name: record[name] for name in _OF_OUTCOME})
+            own = {name: record[name] for name in _OF_OUTCOME}
+            return Outcome(model=model, details=record.get("details", {}), **own)
         except InputError:
             raise
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):

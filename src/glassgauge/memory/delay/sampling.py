@@ -5,6 +5,7 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_SAMPLES
+from glassgauge.core.pairing import PARTS, of_sums, shared_seed, with_pulls
 from glassgauge.core.seeds import generator
 from glassgauge.memory.requirements import require_output_per_input
 from glassgauge.models import DelayTask, RecurrentStack, Rnn
@@ -12,7 +13,7 @@ from glassgauge.models.delay import importance_weights
 from glassgauge.sources.base import Source
 from glassgauge.sources.cells import source_of
 
-_CHUNK_ENTRIES = 2**21
+_CHUNK_ENTRIES, _SHARED_CHUNK = 2**21, 200
 _WANTED_SEQUENCES = 20_000
 _WANTED_ACTIVE_INPUTS = 20_000
 # About two seconds of multiply-adds, counting each array pass as a few of them.
@@ -38,6 +39,9 @@ def sampled_loss(
     whole = source.network and RecurrentStack.of(source.network).state_size
     widest = max(whole or source.units, width)
     chunk = max(1, _CHUNK_ENTRIES // (task.length * widest))
+    if shared_seed() is not None:  # Then networks of all usual sizes draw the same sequences.
+        chunk = min(chunk, _SHARED_CHUNK)
+    by_part = np.zeros(PARTS)
     # A column for each step, and a last one for the sequence's mean.
     sums, squares = np.zeros((2, task.length + 1))
     for start in range(0, samples, chunk):
@@ -45,11 +49,13 @@ def sampled_loss(
         losses = (source.outputs(x) - task.targets(x)) ** 2 @ weights
         losses = np.column_stack([losses, losses.mean(axis=1)])
         sums += losses.sum(axis=0)
+        by_part += np.bincount((start + np.arange(len(x))) % PARTS, losses[:, -1], PARTS)
         squares += (losses**2).sum(axis=0)
     means = sums / samples
     errors = np.sqrt(np.maximum(squares / samples - means**2, 0) / (samples - 1))
+    pulls = of_sums(by_part, np.ceil((samples - np.arange(PARTS)) / PARTS))
     measures = {
-        "loss_sampled": Measure(means[-1], "estimate", errors[-1]),
+        "loss_sampled": with_pulls(Measure(means[-1], "estimate", errors[-1]), pulls),
         "loss_sampled_per_step": Measure(means[:-1], "estimate", errors[:-1], ("step",)),
     }
     warnings = []

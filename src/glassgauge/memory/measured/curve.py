@@ -6,6 +6,7 @@ import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.notices import Remark
+from glassgauge.core.pairing import of_folds, pulls_of, with_pulls
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Floats
 from glassgauge.data.folds import mean_and_error, widened
@@ -50,7 +51,8 @@ def share_estimate(by_fold: Floats, dims: tuple[str, ...] = (), most: float = 1)
     """
     mean, error = mean_and_error(by_fold)
     factor = np.clip(2 * error / np.maximum(most - mean, 1e-100), 1e-9, 2)
-    return Measure(np.maximum(mean, 0), "estimate", error * np.expm1(factor) / factor, dims)
+    share = Measure(np.maximum(mean, 0), "estimate", error * np.expm1(factor) / factor, dims)
+    return with_pulls(share, of_folds(by_fold))
 
 
 def total_curve(scores: Floats) -> Measure:
@@ -82,7 +84,8 @@ def describe_curve(scores: Floats, shown: int) -> Result:
 
 
 def first_lags(curve: Measure, lags: int) -> Measure:
-    return replace(curve, value=curve.value[:lags], error=curve.error[:lags])
+    cut, pulls = replace(curve, value=curve.value[:lags], error=curve.error[:lags]), pulls_of(curve)
+    return with_pulls(cut, pulls and replace(pulls, values=pulls.values[:, :lags]))
 
 
 def describe_fit(

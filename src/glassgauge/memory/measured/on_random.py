@@ -6,6 +6,7 @@ from glassgauge.core import Result
 from glassgauge.core.checks import real_number, whole_number
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_LAG, MAX_LENGTH
+from glassgauge.core.pairing import shared_seed
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats
@@ -28,7 +29,7 @@ from glassgauge.sources.cells import source_of
 
 # Folds are whole sequences, so that no state is scored by a fit that saw its inputs.
 _FOLDS, _SEQUENCES = 16, 64
-_POSITIONS = 2**17
+_POSITIONS, _STEPS_IN_A_PIECE = 2**17, 64
 _MOST_INPUT_ENTRIES = 2**25
 
 
@@ -134,10 +135,18 @@ def random_data(
     size = intake.input_size if numbers else intake.vocabulary_size
     if size is None:
         raise InputError("It is not known what the network takes at each step. Give --data.")
-    if numbers is None:
-        ids: Array = rng.integers(size, size=shape)
-        return Tokens.of(ids)
-    return Series.of(numbers.sample(rng, (*shape, size)))
+
+    def drawn(steps: int) -> Array:
+        if numbers is None:
+            return rng.integers(size, size=(shape[0], steps))
+        return numbers.sample(rng, (shape[0], steps, size))
+
+    if shared_seed() is None:
+        values = drawn(shape[1])
+    else:  # From the end back, so that the scored steps are the same after any washout.
+        pieces = [drawn(_STEPS_IN_A_PIECE) for _ in range(0, shape[1], _STEPS_IN_A_PIECE)]
+        values = np.concatenate(pieces[::-1], axis=1)[:, -shape[1] :]
+    return Tokens.of(values) if numbers is None else Series.of(values)
 
 
 def _kept_steps(source: Source, numbers: SparseInput | None, input_size: int) -> int:

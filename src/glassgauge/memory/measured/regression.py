@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.pairing import of_folds, with_pulls
 from glassgauge.core.typing import Floats
 from glassgauge.data.folds import mean_and_error, shares_by_fold
 from glassgauge.memory.measured.lagged import LaggedStates
@@ -78,9 +79,10 @@ def describe_interference(features: Floats, spreads: Floats, widening: float) ->
     products = np.sum((vectors @ vectors.T).reshape(shown, width, shown, width) ** 2, axis=(1, 3))
     own = np.sqrt(products.diagonal())
     overlaps = products / np.maximum(np.outer(own, own), np.finfo(float).tiny)
+    share = Measure(_crowded_share(mean), "estimate", error)
     return Result(
         "memory",
-        {"feature_interference": Measure(_crowded_share(mean), "estimate", error)},
+        {"feature_interference": with_pulls(share, of_folds((1 - folds) * left_out))},
         arrays={"lag_overlaps": LabelledArray(overlaps, ("one_lag", "other_lag"), "estimate")},
     )
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from glassgauge.core import Measure
+from glassgauge.core.pairing import Pulls, with_pulls
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.folds import mean_and_error
@@ -10,7 +11,7 @@ from glassgauge.data.folds import mean_and_error
 #: So many errors above 0. A held-out score of nothing is below 0, so chance all but never does it.
 STANDS_OUT = 3
 _FAINTEST = 1e-4
-_DRAWS = 200
+_DRAWS, _FEWEST_FOLDS = 200, 10
 
 
 def counted_lags(means: Floats, errors: Floats) -> Array:
@@ -51,4 +52,6 @@ def estimate_from_draws(
     draws: Floats, doubt: Floats | float = 0.0, dims: tuple[str, ...] = ()
 ) -> Measure:
     """For a statistic of `redrawn` scores. `doubt` is a further error."""
-    return Measure(draws[0], "estimate", np.hypot(draws[1:].std(axis=0, ddof=1), doubt), dims)
+    found = Measure(draws[0], "estimate", np.hypot(draws[1:].std(axis=0, ddof=1), doubt), dims)
+    moves = (draws[1:] - draws[1:].mean(axis=0)) / np.sqrt(_DRAWS - 1)
+    return with_pulls(found, Pulls(moves, _FEWEST_FOLDS - 1, doubt))

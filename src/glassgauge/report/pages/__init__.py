@@ -8,6 +8,7 @@ from glassgauge.core.notices import of_level
 from glassgauge.report.page import Page
 
 _COMMANDS = (
+    "compare",
     "demo",
     "dynamics",
     "experiment",

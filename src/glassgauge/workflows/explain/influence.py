@@ -7,6 +7,7 @@ import numpy as np
 
 from glassgauge.core import Result
 from glassgauge.core.notices import Remark
+from glassgauge.core.pairing import shared_seed
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Progress
@@ -27,7 +28,7 @@ _SHARE = 0.4
 #: The work of starting a command, as far as influence may count on it.
 _START = 1.5e8
 _RANDOM_SEQUENCES, _RANDOM_STEPS, _RANDOM_POSITIONS = 64, 256, 2**17
-_LEAST_WASHOUT, _MOST_WASHOUT = 200, 2**12
+_LEAST_WASHOUT, _SHARED_WASHOUT, _MOST_WASHOUT = 200, 2**9, 2**12
 _MOST_RANDOM_NUMBERS = 2**24
 _SPARSE = 0.05  # Rarer inputs than this get longer sequences.
 
@@ -144,6 +145,8 @@ def _random_washout(results: Sequence[Result], lags: int) -> tuple[int, list[str
         f"Influence was measured after {_MOST_WASHOUT:,} steps, too few for so slow a network to "
         "reach its steady state. So the estimate is off by more than its error."
     )
+    if shared_seed() is not None:  # In two steps, so that most networks get the same inputs.
+        needed = _SHARED_WASHOUT if needed <= _SHARED_WASHOUT else max(needed, _MOST_WASHOUT)
     return int(np.clip(needed, _LEAST_WASHOUT, _MOST_WASHOUT)), [caution] * (
         needed > 1.5 * _MOST_WASHOUT
     )

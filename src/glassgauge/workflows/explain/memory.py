@@ -10,6 +10,7 @@ from glassgauge.core.checks import flag, real_number, switch, whole_number
 from glassgauge.core.limits import MAX_LENGTH, MAX_SAMPLES
 from glassgauge.core.notices import Remark
 from glassgauge.core.options import expanding
+from glassgauge.core.pairing import shared_seed
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.data.series import Series
@@ -243,6 +244,8 @@ def memory_of(
                 report=partial(progress, "running the network") if progress else None,
             )
         settings |= excerpt.inputs | {"length": length}
+        if shared_seed() is not None:
+            settings["memory_steps"] = len(excerpt.sequences)
         warnings += _about_the_data(network, excerpt)
         if excerpt.is_cut and data.limit is None:
             warnings.append(

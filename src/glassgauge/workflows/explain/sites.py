@@ -7,12 +7,24 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
-from glassgauge.core.measure import KINDS, Kind, stacked
-from glassgauge.core.typing import Floats, Progress
+from glassgauge.core.typing import Progress
 from glassgauge.workflows.command_result import CommandResult
+from glassgauge.workflows.gather import Gathering
 from glassgauge.workflows.job import Job
 
-_PER_SITE = {"capacity_total": "capacity_per_site", "mean_r2": "mean_r2_per_site"}
+_PER_SITE = {
+    "capacity_total": "capacity_per_site",
+    "mean_r2": "mean_r2_per_site",
+    "variable_verdict": "variable_verdict_per_site",
+    "held_for": "held_for_per_site",
+    "held_for_dt": "held_for_per_site_dt",
+}
+#: Each map's curve, and the axis that it lies along.
+_MAPS = {
+    "site_capacity": ("capacity_per_lag", "capacity_lag"),
+    "site_r2": ("mean_r2_of_offset", "offset"),
+    "site_influence": ("influence_per_lag", "influence_lag"),
+}
 #: These belong to the network's outputs, and so are the same in every part.
 _OF_OUTPUTS = ("bits_per_token", "output_influence_per_lag", "bits_lost_per_lag")
 
@@ -35,48 +47,25 @@ def finish_sites(job: Job, results: Mapping[str, Result], inputs: dict[str, Any]
 
 def _gathered(results: Mapping[str, Result]) -> Result:
     sites, each = list(results), list(results.values())
+    gathering = Gathering("site", sites, {*_PER_SITE, *(curve for curve, _ in _MAPS.values())})
+    for place, result in enumerate(each):
+        by_offset = _mean_r2_of_offset(result)
+        more = {"mean_r2_of_offset": by_offset} if by_offset else {}
+        gathering.add(place, replace(result, measures=result.measures | more))
     measures = {"sites": Measure(sites, "exact", dims=("site",))}
-    for name, joint in _PER_SITE.items():
-        if any(name in result.measures for result in each):
-            own = [result.measures.get(name, Measure(None, "estimate")) for result in each]
-            measures[joint] = stacked(own, (len(sites),), ("site",))
+    measures |= {
+        joint: gathering.stacked(name)
+        for name, joint in _PER_SITE.items()
+        if name in gathering.measures
+    }
     for result in each:
         measures |= {name: result.measures[name] for name in _OF_OUTPUTS if name in result.measures}
-    inputs = {
-        name: value
-        for name, value in each[-1].inputs.items()
-        if all(name in result.inputs and result.inputs[name] == value for result in each)
-    }
-    arrays = _maps(each)
+    arrays = {name: found for name, of in _MAPS.items() if (found := gathering.padded(*of))}
     if names := each[0].measures.get("variables"):
         measures["variables"] = names
-        for name in ("variable_verdict", "held_for"):
-            own = [result.measures[name] for result in each]
-            measures[f"{name}_per_site"] = stacked(own, (len(sites),), ("site",))
-        if "held_for_dt" in each[0].measures:
-            own = [result.measures["held_for_dt"] for result in each]
-            measures["held_for_per_site_dt"] = stacked(own, (len(sites),), ("site",))
         scores = np.array([result.measures["decoding"].array for result in each])
         arrays["site_decoding"] = LabelledArray(scores, ("site", "variable", "step"), "estimate")
-    return Result("", measures, inputs | {"sites": sites}, arrays, _warnings(results))
-
-
-def _maps(each: Sequence[Result]) -> dict[str, LabelledArray]:
-    curves = {
-        ("site_capacity", "capacity_lag"): [r.measures.get("capacity_per_lag") for r in each],
-        ("site_r2", "offset"): list(map(_mean_r2_of_offset, each)),
-        ("site_influence", "influence_lag"): [r.measures.get("influence_per_lag") for r in each],
-    }
-    maps = {}
-    for (name, axis), rows in curves.items():
-        if known := [row for row in rows if row and row.value]:
-            values: Floats = np.full((len(each), max(len(row.value) for row in known)), np.nan)
-            for place, row in enumerate(rows):
-                if row and row.value:
-                    values[place, : len(row.value)] = row.array
-            kind: Kind = max((row.kind for row in known), key=KINDS.index)
-            maps[name] = LabelledArray(values, ("site", axis), kind)
-    return maps
+    return Result("", measures, gathering.inputs | {"sites": sites}, arrays, gathering.warnings())
 
 
 def _mean_r2_of_offset(result: Result) -> Measure | None:
@@ -85,17 +74,3 @@ def _mean_r2_of_offset(result: Result) -> Measure | None:
     live = [r2 is not None for r2 in result.value("r2")]
     means = result.arrays["r2_of_offset"].values[live].mean(axis=0)
     return Measure(means, "estimate", dims=("offset",))
-
-
-def _warnings(results: Mapping[str, Result]) -> list[str]:
-    """Each warning once, at its own level, naming its sites unless it is for all."""
-    places: dict[str, list[str]] = {}
-    for site, result in results.items():
-        for warning in result.warnings:
-            places.setdefault(warning, []).append(site)
-    return [
-        warning
-        if len(sites) == len(results)
-        else type(warning)(f"At {', '.join(sites)}: {warning}")
-        for warning, sites in places.items()
-    ]

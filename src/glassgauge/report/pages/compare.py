@@ -1,0 +1,166 @@
+"""The report of `compare`: what changed, and then the story in figures."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import numpy as np
+
+from glassgauge import plots
+from glassgauge.core import Result
+from glassgauge.report.page import Cell, Page, Panel, Section, Table
+from glassgauge.report.pages import compare_text as words
+from glassgauge.report.text import count, measure_text
+
+#: Each figure of single values: its lines by their measures, and how to read it.
+_STORY: dict[str, tuple[dict[str, str], str]] = {
+    "Accuracy": (
+        {"train_accuracy": "training pairs", "test_accuracy": "held out", "accuracy": "all pairs"},
+        "A network that groks is right on its training pairs long before the others.",
+    ),
+    "Cross-entropy": (
+        {
+            "train_cross_entropy": "training pairs",
+            "test_cross_entropy": "held out",
+            "restricted_cross_entropy": "restricted",
+            "excluded_cross_entropy": "excluded",
+        },
+        "The restricted loss keeps only the key frequencies, and falls as the circuit forms. The "
+        "excluded loss removes them, and is low only as far as the training pairs are memorised.",
+    ),
+    "Phase error": (
+        {"phase_error_degrees": "degrees"},
+        "How far a neuron's output phase is from twice its input phase, as the integral needs it.",
+    ),
+    "Certified share": (
+        {"certified_accuracy": "proved right", "accuracy": "right"},
+        "The proof can reach the accuracy, and never pass it.",
+    ),
+    "R² and its controls": (
+        {
+            "mean_r2": "past tokens",
+            "mean_r2_future": "future tokens",
+            "mean_r2_untrained": "untrained twin",
+            "mean_r2_position": "position alone",
+        },
+        "Only what lies above the controls was learnt.",
+    ),
+    "Margin": ({"margin": "margin"}, "The mean size of the pre-activations."),
+    "Recurrent weights": ({"recurrent_weight_std": "std(W_h)"}, "Their standard deviation."),
+    "Cost of the text": ({"bits_per_token": "bits a token"}, "Lower is better."),
+    "Loss": ({"loss": "loss"}, "On the task that each model records."),
+    "Capacity": (
+        {"capacity_total": "in all", "capacity_beyond_baseline": "beyond the present input"},
+        "How much of the past a linear read-out recovers, summed over lags.",
+    ),
+    "Spectral radius": ({"spectral_radius": "spectral radius"}, "That of the recurrent weights."),
+    "Lyapunov exponent": ({"lyapunov_exponent": "exponent"}, "Above 0, the network is chaotic."),
+    "Fixed points": ({"fixed_point_count": "fixed points"}, "As many as the search found."),
+    "Features": ({"features_represented": "features represented"}, "Those that are not dropped."),
+}
+_CURVES = {
+    "capacity_per_lag": ("Held", "How well a linear read-out recovers the input at each lag."),
+    "output_influence_per_lag": ("Used", "How far replacing that input moves the outputs."),
+    "influence_per_lag": ("Moved", "How far replacing that input moves the state."),
+    "bits_lost_per_lag": ("Bits lost", "What replacing that token adds to the cost of the next."),
+    "output_spectrum": ("Spectrum", "Each frequency's share of the power in the output table."),
+    "capacity_per_site": ("Capacity at each site", "Summed over lags."),
+    "mean_r2_per_site": ("Mean R² at each site", "What the best offsets explain of a unit."),
+}
+_MOST_CHANGE_PANELS, _MOST_COLUMNS, _FEWEST_FOR_A_MAP = 4, 6, 3
+
+
+def page(result: Result) -> Page:
+    lines, labels = words.lines(result), result.value("models")
+    is_series, same = "steps" in result.measures, [x.name for x in lines if x.verdict == "same"]
+    shown = [line for line in lines if line.verdict != "same"]
+    facts = {"the same in all": Cell(", ".join(same))} if same else {}
+    sections = [
+        Section(
+            "What changed",
+            words.method(result),
+            facts=facts,
+            table=words.table(shown) if shown else None,
+            panels=_change_panels(result, lines),
+        ),
+        Section("Along the series" if is_series else "Model by model", panels=_story(result)),
+        Section("Curves", panels=_curves(result)),
+        Section("Each model", "compare.csv has every single value.", table=_each_model(result)),
+    ]
+    what = f"{result.inputs['series']} {labels[0]} to {labels[-1]}" if is_series else ""
+    return Page(
+        title=f"{count(len(labels), 'checkpoint')}, {what}" if what else f"{len(labels)} models",
+        finding=words.finding(result, lines),
+        headline=words.cards(result, lines),
+        sections=[section for section in sections if section.panels or section.text],
+        warnings=result.warnings,
+        settings={name: item for name, item in result.inputs.items() if name != "series_steps"},
+        summary=words.summary(lines),
+    )
+
+
+def _has(result: Result, name: str) -> bool:
+    array = result.arrays.get(name)
+    return bool(array and array.values.dtype.kind == "f" and np.isfinite(array.values).any())
+
+
+def _kinds(result: Result, names: Mapping[str, str]) -> str:
+    return " and ".join(dict.fromkeys(result.arrays[name].kind for name in names))
+
+
+def _story(result: Result) -> list[Panel]:
+    panels = []
+    for title, (names, reading) in _STORY.items():
+        own = {name: label for name, label in names.items() if _has(result, name)}
+        if title == "Cross-entropy" and "train_cross_entropy" not in own:
+            own = ({"cross_entropy": "all pairs"} if _has(result, "cross_entropy") else {}) | own
+        if title == "Accuracy" and "test_accuracy" in own:
+            own.pop("accuracy", None)
+        if own and (title != "Certified share" or "certified_accuracy" in own):
+            log = title == "Cross-entropy" and any(np.any(result.arrays[n].values > 0) for n in own)
+            draw = partial(plots.plot_comparison, result, of=own, log=log)
+            panels.append(Panel(f"{title} ({_kinds(result, own)})", reading, draw))
+    return panels
+
+
+def _curves(result: Result) -> list[Panel]:
+    """A series gets a map of each curve too, which has room for all its models."""
+    maps, curves = [], []
+    has_maps = (
+        len(result.value("steps") or ()) >= _FEWEST_FOR_A_MAP or len(result.value("models")) > 8
+    )
+    for name, (title, reading) in _CURVES.items():
+        if _has(result, name):
+            title = f"{title} ({result.arrays[name].kind})"
+            draw = partial(plots.plot_comparison_curves, result, of=name)
+            curves.append(Panel(title, reading, draw))
+            draw = partial(plots.plot_comparison_map, result, of=name)
+            maps += [Panel(title, f"{reading} Grey was not measured.", draw)] * has_maps
+    return maps + curves
+
+
+def _change_panels(result: Result, lines: list[words.Line]) -> list[Panel]:
+    """A paired error can be far smaller than the bars in the other figures suggest."""
+    paired = [x for x in lines if x.basis == "paired" and x.verdict != "same" and x.is_headline]
+    return [
+        Panel(
+            f"The change in {line.name} (estimate)",
+            f"Less its value at {line.before}, with two paired errors.",
+            partial(
+                plots.plot_comparison if line.at is None else plots.plot_comparison_curves,
+                result,
+                of=f"{line.name}_change",
+            ),
+        )
+        for line in paired[:_MOST_CHANGE_PANELS]
+    ]
+
+
+def _each_model(result: Result) -> Table:
+    names = [n for n in words.HEADLINE if any(result.value(f"{n}_per_model") or ())][:_MOST_COLUMNS]
+    rows = []
+    for place, label in enumerate(result.value("models")):
+        status = result.value("model_status")[place]
+        own = [words.measure_at(result, name, place) for name in names]
+        cells = [Cell("" if m.value is None else measure_text(m)) for m in own]
+        rows.append([Cell(label), Cell(status, "" if status == "ok" else "bad"), *cells])
+    return Table((result.inputs.get("series", "model"), "status", *names), rows)

@@ -1,0 +1,1 @@
+"""`glassgauge compare`: several networks through the same instruments, in one result."""
