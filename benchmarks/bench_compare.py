@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import numpy as np
@@ -100,21 +100,33 @@ def on_tokens():
     return draw, [np.eye(SYMBOLS)[order] for order in ([0, 1, 2, 3], [1, 0, 2, 3], [1, 2, 3, 0])]
 
 
+class Remembering(Executor):
+    """Runs each call at once, and a model that it has seen only once."""
+
+    def __init__(self):
+        self.futures = {}
+
+    def submit(self, fn, /, cell, *rest):
+        if cell.key not in self.futures:
+            self.futures[cell.key] = Future()
+            self.futures[cell.key].set_result(fn(cell, *rest))
+        return self.futures[cell.key]
+
+
 def calibration(name, draw, mixtures, draws):
     """Equals must not be told apart, and two errors of a true change must cover its mean."""
     equals = [rnn(0.8, mixture) for mixture in mixtures]
     rivals = [equals[0], rnn(0.78, mixtures[0])]
-    alarms, found, narrowing, seen = 0, 0, [], defaultdict(list)
+    alarms, found, narrowing, seen = [], 0, [], defaultdict(list)
     for seed in range(draws):
         data = draw(np.random.default_rng(seed))
-        with ThreadPoolExecutor(1) as executor:
-            same, other = (
-                glassgauge.compare(models, data=data, seed=seed, executor=executor)
-                for models in (equals, rivals)
-            )
+        options = {"data": data, "seed": seed, "executor": Remembering()}
+        same, other = (glassgauge.compare(models, **options) for models in (equals, rivals))
         columns = (same.value(f"compared{part}") for part in ("", "_basis", "_verdict"))
         judged = {n: said for n, basis, said in zip(*columns, strict=True) if "paired" in basis}
-        alarms += "changed" in judged.values()
+        if data.ndim == 2:  # A feature that is split over two channels does interfere with itself.
+            del judged["feature_interference"]
+        alarms.append([measure for measure, said in judged.items() if said == "changed"])
         found += "capacity_total" in other.value("changed") or "mean_r2" in other.value("changed")
         for measure in judged:
             for case, result in {"equals": same, "rivals": other}.items():
@@ -131,11 +143,17 @@ def calibration(name, draw, mixtures, draws):
     rows = [[measure, *(f"{x:.0%}" for x in own.values())] for measure, own in covered.items()]
     print_table(["two errors cover", "no change", "a true change"], rows)
     print(f"A gain of 0.78 is told from 0.8 in {found} draws.")
+    print("False alarms:", [each for each in alarms if each])
     least = min(min(own.values()) for own in covered.values())
     # Each target allows two standard errors of so few draws.
     slack = 2 * np.sqrt(0.05 * 0.95 / draws)
     return [
-        verdict("Reports with a false alarm", alarms / draws, 0.05 + slack, at_least=False),
+        verdict(
+            "Reports with a false alarm",
+            np.mean(list(map(bool, alarms))),
+            0.05 + slack,
+            at_least=False,
+        ),
         verdict("Least coverage", least, 0.95 - 1.5 * slack),
     ]
 
@@ -143,7 +161,8 @@ def calibration(name, draw, mixtures, draws):
 def errors(draws=100):
     cases = {"Independent numbers": on_numbers(0), "AR(1) at 0.95": on_numbers(0.95)}
     cases["Markov tokens"] = on_tokens()
-    return all([met for name, case in cases.items() for met in calibration(name, *case, draws)])
+    met = [calibration(name, *case, draws) for name, case in cases.items()]
+    return all(map(all, met))
 
 
 if __name__ == "__main__":

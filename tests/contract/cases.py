@@ -62,7 +62,13 @@ def sweep():
         return gg.sweep(spec, executor=executor)
 
 
+def compare():
+    with ThreadPoolExecutor(1) as executor:
+        return gg.compare([rnn(), rnn(3)], labels=[0, 1], influence=False, executor=executor)
+
+
 CASES = {
+    "glassgauge.compare": compare,
     "glassgauge.demo": demo,
     "glassgauge.sweep": sweep,
     "glassgauge.reproduce": lambda: gg.reproduce(list=True),

@@ -4,8 +4,8 @@ import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.notices import Remark
-from glassgauge.core.pairing import of_folds, with_pulls
-from glassgauge.core.typing import Floats
+from glassgauge.core.pairing import of_folds, shared_seed, with_pulls
+from glassgauge.core.typing import Array, Floats
 from glassgauge.data.folds import long_range_folds, mean_and_error, persistence, widening
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.dynamics import Dynamics
@@ -13,6 +13,7 @@ from glassgauge.sources.dynamics import Dynamics
 #: So many stretches of the data, of so many steps. The first third of each is not counted.
 STRETCHES, STEPS = 16, 900
 _MOST_PASSES, _STILL_GROWING = 8, 1.15
+_RANKING_STEPS = 8
 
 
 @np.errstate(all="ignore")
@@ -29,6 +30,8 @@ def follow_perturbations(
     begins = np.arange(stretches) * (positions // stretches)
     state = np.tile(dynamics.initial_state, (stretches, 1))
     nudge = rng.standard_normal(state.shape)
+    if shared_seed() is not None:
+        nudge = nudge[:, _ranks(dynamics, data, begins)]
     resets = data.depth[begins + np.arange(steps)[:, None]] == 0
     resets[0] &= resets[1:].any(axis=0)  # An unbroken stretch goes on from where it ended.
     growth = np.empty((steps, stretches))
@@ -64,3 +67,11 @@ def follow_perturbations(
     found = with_pulls(Measure(exponent, "estimate", error), of_folds(batches))
     measures = {"lyapunov_exponent": found}
     return Result("memory", measures, warnings=warnings), state
+
+
+def _ranks(dynamics: Dynamics, data: Sequences, begins: Array) -> Array:
+    """An order of the units by what they do, so that numbering them anew changes no nudge."""
+    state = np.tile(dynamics.initial_state, (len(begins), 1))
+    for t in range(min(_RANKING_STEPS, len(data) - begins[-1])):
+        state = dynamics.step(state, dynamics.inputs_at(data, begins + t))
+    return np.argsort(np.argsort(state.sum(axis=0), kind="stable"))

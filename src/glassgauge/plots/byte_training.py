@@ -5,18 +5,21 @@ from matplotlib.ticker import EngFormatter
 
 from glassgauge.core import Result
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, legend, values_of
 
 #: The range in which the note says that R² stays.
 CLAIMED_BAND = (0.83, 0.89)
 
 
+@overlaid
 def plot_training_bits(result: Result, ax: Axes | None = None) -> Axes:
     """Bits a byte, on held-out text and on the start of the training text."""
     series = {"bits_per_training_token": "training text", "bits_per_token": "held out"}
     return _draw(result, axes_for(ax), series, "bits a byte")
 
 
+@overlaid
 def plot_training_r2(result: Result, ax: Axes | None = None) -> Axes:
     """The mean R² of pairs of bytes under both protocols."""
     ax = axes_for(ax)
@@ -25,6 +28,7 @@ def plot_training_r2(result: Result, ax: Axes | None = None) -> Axes:
     return _draw(result, ax, series, "mean R²")
 
 
+@overlaid
 def plot_training_margin(result: Result, ax: Axes | None = None) -> Axes:
     """The mean size of the pre-activations, and the spread of the recurrent weights."""
     series = {"margin": "margin", "recurrent_weight_std": "std($W_h$)"}

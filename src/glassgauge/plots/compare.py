@@ -24,11 +24,13 @@ def plot_comparison(
     *,
     of: str | Sequence[str] | Mapping[str, str],
     log: bool = False,
+    quantity: str = "",
 ) -> Axes:
     """Measures of a `compare` result against the step, or as a dot for each model.
 
     `of` is a measure's name, several, or a label for each name. `NAME_change` shows the difference
-    from the first model. `log` makes the values' axis logarithmic. Bars are two errors.
+    from the first model. `quantity` names the values' axis, and `log` makes it logarithmic. Bars
+    and bands are two errors.
 
     >>> import glassgauge
     >>> runs = [glassgauge.explain({"W_h": [[g]], "W_x": [1.0]}) for g in (0.5, 0.9)]
@@ -50,7 +52,7 @@ def plot_comparison(
         else:
             rows = np.arange(count) + 0.5 * ((index + 0.5) / len(labels) - 0.5)
             ax.errorbar(values, rows, xerr=reach, fmt="o", ms=5, color=colour, label=literal(label))
-    quantity = literal(next(iter(labels.values()))) if len(labels) == 1 else ""
+    quantity = literal(quantity or (next(iter(labels.values())) if len(labels) == 1 else ""))
     if steps:
         ax.set(yscale="log" if log else "linear", ylabel=quantity)
         _step_axis(result, ax)

@@ -7,6 +7,7 @@ from matplotlib.ticker import FuncFormatter
 from glassgauge.core import Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
 _MOST_DOTS = 1024
@@ -114,6 +115,7 @@ def _thinned(values: Array) -> Array:
     return values[:: -(-len(values) // _MOST_DOTS)]
 
 
+@overlaid
 def plot_conjunctions(result: Result, ax: Axes | None = None) -> Axes:
     """Each unit's table against the sum of the same tokens. Conjunctions lie above the line."""
     ax = axes_for(ax)
@@ -130,6 +132,7 @@ def plot_conjunctions(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_gaussian_prediction(result: Result, ax: Axes | None = None) -> Axes:
     """Each unit's measured R² against its signal-to-noise ratio, with the model's predictions."""
     ax, snr = axes_for(ax), values_of(result, "snr")

@@ -10,6 +10,7 @@ from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.features import readout_plane
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import MOST_INPUTS, axes_for, errors_of, legend, values_of, whole_ticks
 
 _MOST_LAGS = 200
@@ -110,6 +111,7 @@ def _number_lags(ax: Axes, points: Floats, delay: int | None, reach: float) -> N
         )
 
 
+@overlaid
 def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
     """a_s against lag, with the target of the delay task. Several outputs show the first."""
     ax = axes_for(ax)

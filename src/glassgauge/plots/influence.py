@@ -7,6 +7,7 @@ from matplotlib.colors import PowerNorm
 from glassgauge.core import Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
 _MOST_MARKED, _MOST_NAMED = 40, 24
@@ -16,6 +17,7 @@ _VISIBLE = 2e-3
 _DWARFED = 0.15
 
 
+@overlaid
 def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
     """What the state holds of each lag, beside that lag's influence on it and on the outputs."""
     ax = axes_for(ax)
@@ -46,6 +48,7 @@ def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_bits_lost(result: Result, ax: Axes | None = None) -> Axes:
     """How much worse the next token is predicted, so many steps after a token was replaced."""
     ax = axes_for(ax)

@@ -8,12 +8,14 @@ from glassgauge.core.typing import Floats
 from glassgauge.plots import style
 from glassgauge.plots.features import draw_features
 from glassgauge.plots.memory import TERM_STYLES
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, legend, values_of
 
 _LAGS_PAST_DELAY = 8
 _MOST_RECORDS = 120
 
 
+@overlaid
 def plot_learning_loss(result: Result, ax: Axes | None = None) -> Axes:
     """The exact loss and its terms along the run, beside the sampled loss."""
     ax, steps = _step_axes(result, ax)

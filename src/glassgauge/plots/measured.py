@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from glassgauge.core import Result
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
 _MOST_NAMED, _MOST_VECTOR_MARKS = 4, 2_000
@@ -37,6 +38,7 @@ def plot_capacity_by_degree(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_fixed_points(result: Result, ax: Axes | None = None) -> Axes:
     """The eigenvalues of the Jacobian at every fixed point: by point, or if many, by stability."""
     ax = axes_for(ax)

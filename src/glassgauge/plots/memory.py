@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 
 from glassgauge.core import Result
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
 TERM_STYLES = {
@@ -53,6 +54,7 @@ def plot_loss_terms(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_loss_per_step(result: Result, ax: Axes | None = None) -> Axes:
     """The loss at each step, with its terms and the sampled values."""
     ax = axes_for(ax)
@@ -88,6 +90,7 @@ def _terms_in(result: Result) -> dict[str, tuple[str, str]]:
     }
 
 
+@overlaid
 def plot_eigenvalues(result: Result, ax: Axes | None = None) -> Axes:
     """The eigenvalues of W_h in the unit disc."""
     ax = axes_for(ax)
@@ -103,6 +106,7 @@ def plot_eigenvalues(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     """The memory curve: R² against lag, for each input where there are few, and any baseline."""
     ax = axes_for(ax)

@@ -8,6 +8,7 @@ from glassgauge.core import Result
 from glassgauge.modadd.fourier import KEY_SHARE
 from glassgauge.plots import style
 from glassgauge.plots.modadd_neurons import key_frequencies, period
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
 
 _MOST_LABELLED = 12
@@ -20,6 +21,7 @@ _PROOF_STYLES = {
 }
 
 
+@overlaid
 def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
     """Each frequency's share of the power in the output table and in the embedding."""
     ax, output = axes_for(ax), values_of(result, "output_spectrum")
@@ -49,6 +51,7 @@ def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
     """A sample of the logits against the fitted pizza and clock forms."""
     ax, logits = axes_for(ax), values_of(result, "shown_logit")
@@ -63,6 +66,7 @@ def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_distance_dependence(result: Result, ax: Axes | None = None) -> Axes:
     """The amplitude of the logits' strongest frequencies against x − y, beside the two forms."""
     ax, p, frequencies = axes_for(ax), period(result), key_frequencies(result)
@@ -118,6 +122,7 @@ def _edit_bars(result: Result, ax: Axes | None, quantity: str) -> Axes:
     return ax
 
 
+@overlaid
 def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
     """Each proof as a point of cost against certified accuracy, with the best one ringed."""
     size, ax = int(values_of(result, "certificate_size")), axes_for(ax)
@@ -155,6 +160,7 @@ def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_margins(result: Result, ax: Axes | None = None) -> Axes:
     """The pairs' true margins, and their certified lower bounds."""
     ax = axes_for(ax)

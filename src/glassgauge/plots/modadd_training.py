@@ -5,12 +5,14 @@ from matplotlib.ticker import PercentFormatter
 
 from glassgauge.core import Result
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, legend, values_of
 
 #: Longer runs get a logarithmic axis.
 LONGEST_LINEAR = 1_000
 
 
+@overlaid
 def plot_training_loss(result: Result, ax: Axes | None = None) -> Axes:
     """Cross-entropy on the training pairs and the held-out pairs, by epoch."""
     ax = _training_curves(result, ax, "cross_entropy")
@@ -18,6 +20,7 @@ def plot_training_loss(result: Result, ax: Axes | None = None) -> Axes:
     return ax
 
 
+@overlaid
 def plot_training_accuracy(result: Result, ax: Axes | None = None) -> Axes:
     """Accuracy on the training pairs and the held-out pairs, by epoch."""
     ax = _training_curves(result, ax, "accuracy")

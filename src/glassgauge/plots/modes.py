@@ -5,11 +5,13 @@ from matplotlib.axes import Axes
 
 from glassgauge.core import Result
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, legend, values_of, whole_ticks
 
 _MOST_DOTS = 400
 
 
+@overlaid
 def plot_time_constants(result: Result, ax: Axes | None = None) -> Axes:
     """Each block's modes as dots, with their median and the longest."""
     ax, constants = axes_for(ax), values_of(result, "mode_time_constants")

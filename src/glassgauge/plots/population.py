@@ -5,11 +5,13 @@ from matplotlib.axes import Axes
 
 from glassgauge.core import Result
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, legend, values_of
 
 _MOST_POINTS = 20_000
 
 
+@overlaid
 def plot_population_losses(result: Result, ax: Axes | None = None) -> Axes:
     """Every run's final loss, sorted. Each plateau is a solution that many runs found."""
     ax = axes_for(ax)

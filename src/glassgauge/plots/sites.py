@@ -7,6 +7,7 @@ from matplotlib.ticker import FuncFormatter
 
 from glassgauge.core import InputError, Result
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, literal, values_of, whole_ticks
 
 #: Each map's colours, and what they show.
@@ -47,6 +48,7 @@ def plot_site_map(result: Result, ax: Axes | None = None, *, of: str | None = No
     return _with_sites(result, ax)
 
 
+@overlaid
 def plot_site_totals(result: Result, ax: Axes | None = None, *, of: str | None = None) -> Axes:
     """A dot for each site, with two errors. `of` is `capacity_per_site` or `mean_r2_per_site`."""
     of = of or (

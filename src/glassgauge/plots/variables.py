@@ -7,6 +7,7 @@ from glassgauge.core import InputError, Result
 from glassgauge.core.errors import listing
 from glassgauge.core.typing import Floats
 from glassgauge.plots import style
+from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.sites import _size, _with_sites
 from glassgauge.plots.style import axes_for, errors_of, legend, literal, values_of, whole_ticks
 
@@ -21,6 +22,7 @@ _CONTROLS = {
 _LOWEST, _LONGEST_NAME, _MOST_MARKED = -0.25, 24, 12
 
 
+@overlaid
 def plot_decoding(
     result: Result, ax: Axes | None = None, *, variable: str | int | None = None
 ) -> Axes:
@@ -58,11 +60,13 @@ def plot_variable_directions(
     return _square(result, axes_for(ax), cosines, "RdBu", -1, "cosine")
 
 
+@overlaid
 def plot_variable_interference(result: Result, ax: Axes | None = None) -> Axes:
     """The share of the variance along each variable's direction that the others put there."""
     return _each_variable(result, ax, "variable_interference", "interference")
 
 
+@overlaid
 def plot_nudges(result: Result, ax: Axes | None = None) -> Axes:
     """How far the outputs move when the state is moved along each variable's direction."""
     return _each_variable(result, ax, "nudge_effect", "effect on the outputs")

@@ -28,7 +28,7 @@ _STORY: dict[str, tuple[dict[str, str], str]] = {
         "excluded loss removes them, and is low only as far as the training pairs are memorised.",
     ),
     "Phase error": (
-        {"phase_error_degrees": "degrees"},
+        {"phase_error_degrees": "phase error (degrees)"},
         "How far a neuron's output phase is from twice its input phase, as the integral needs it.",
     ),
     "Certified share": (
@@ -57,6 +57,13 @@ _STORY: dict[str, tuple[dict[str, str], str]] = {
     "Fixed points": ({"fixed_point_count": "fixed points"}, "As many as the search found."),
     "Features": ({"features_represented": "features represented"}, "Those that are not dropped."),
 }
+_QUANTITIES = {
+    "Accuracy": "accuracy",
+    "Cross-entropy": "cross-entropy (nats)",
+    "Certified share": "share of the pairs",
+    "R² and its controls": "mean R²",
+    "Capacity": "capacity",
+}
 _CURVES = {
     "capacity_per_lag": ("Held", "How well a linear read-out recovers the input at each lag."),
     "output_influence_per_lag": ("Used", "How far replacing that input moves the outputs."),
@@ -66,7 +73,7 @@ _CURVES = {
     "capacity_per_site": ("Capacity at each site", "Summed over lags."),
     "mean_r2_per_site": ("Mean R² at each site", "What the best offsets explain of a unit."),
 }
-_MOST_CHANGE_PANELS, _MOST_COLUMNS, _FEWEST_FOR_A_MAP = 4, 6, 3
+_MOST_CHANGE_PANELS, _MOST_COLUMNS, _MOST_CURVES = 4, 6, 8
 
 
 def page(result: Result) -> Page:
@@ -117,7 +124,8 @@ def _story(result: Result) -> list[Panel]:
             own.pop("accuracy", None)
         if own and (title != "Certified share" or "certified_accuracy" in own):
             log = title == "Cross-entropy" and any(np.any(result.arrays[n].values > 0) for n in own)
-            draw = partial(plots.plot_comparison, result, of=own, log=log)
+            quantity = _QUANTITIES.get(title, "")
+            draw = partial(plots.plot_comparison, result, of=own, log=log, quantity=quantity)
             panels.append(Panel(f"{title} ({_kinds(result, own)})", reading, draw))
     return panels
 
@@ -125,9 +133,7 @@ def _story(result: Result) -> list[Panel]:
 def _curves(result: Result) -> list[Panel]:
     """A series gets a map of each curve too, which has room for all its models."""
     maps, curves = [], []
-    has_maps = (
-        len(result.value("steps") or ()) >= _FEWEST_FOR_A_MAP or len(result.value("models")) > 8
-    )
+    has_maps = len(result.value("models")) > (2 if "steps" in result.measures else _MOST_CURVES)
     for name, (title, reading) in _CURVES.items():
         if _has(result, name):
             title = f"{title} ({result.arrays[name].kind})"

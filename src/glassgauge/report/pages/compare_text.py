@@ -79,11 +79,10 @@ def lines(result: Result) -> list[Line]:
     """Changes come first, and among them the headline measures."""
     parts = ("", "_verdict", "_basis", "_from", "_to", "_at", "_change")
     columns = [result.value(f"compared{part}") for part in parts]
-    errors, found = result.measures["compared_change"].error, []
+    columns.append(result.measures["compared_change"].error)
+    found = []
     places = {label: place for place, label in enumerate(result.value("models"))}
-    for name, verdict, basis, before, after, at, change, error in zip(
-        *columns, errors, strict=True
-    ):
+    for name, verdict, basis, before, after, at, change, error in zip(*columns, strict=True):
         if name in result.arrays:
             first, second = (measure_at(result, name, places[x], at) for x in (before, after))
             is_sampled = basis in ("paired", "unpaired")
@@ -145,9 +144,9 @@ def method(result: Result) -> str:
     return (
         "Each measure is set against the first model that has it, and the table gives its most "
         "telling difference. Where no sampled measure truly differs, the chance that any is called "
-        f"changed is at most about {result.inputs['false_alarms']:.0%}, so a change needs well over "
-        "two errors. The errors are those of the data and the samples. They do not say how much "
-        "another training run would differ, and a bound may change where the truth does not."
+        f"changed is at most about {result.inputs['false_alarms']:.0%}, so a change needs well "
+        "over two errors. The errors are those of the data and the samples. They do not say how "
+        "far another training run would differ, and a bound may change where the truth does not."
     )
 
 

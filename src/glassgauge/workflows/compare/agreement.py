@@ -61,9 +61,7 @@ def analyse_alike(analyses: Analyses, lineup: Lineup) -> Agreed:
     note = f"The restricted and excluded losses are at the key frequencies of {lineup.labels[last]}"
     stored = [lineup.labels[at] for at in others if at not in free and facts[at][_OF_PROGRESS[0]]]
     if stored:
-        notes.append(
-            f"{note}, except in the stored results {listing(stored)}, which keep their own."
-        )
+        notes.append(f"{note}, but the stored results {listing(stored)} keep their own.")
     elif free:
         notes.append(Remark(f"{note}: {listing(map(str, frequencies))}."))
     return Agreed(analyses, keys, progress, notes)

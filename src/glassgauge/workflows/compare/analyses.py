@@ -33,7 +33,7 @@ _OF_FILES = ("data", "vocab", "tokenizer", "variables", "train_pairs", "check", 
 
 
 def files_in(options: Mapping[str, Any]) -> dict[str, Path]:
-    """The whole path of each file that the options name, since a worker may be in another folder."""
+    """The whole path of each file that the options name, since a worker may run elsewhere."""
     files = {}
     for name in filter(options.__contains__, _OF_FILES):
         if isinstance(given := options[name], str | os.PathLike):

@@ -22,8 +22,8 @@ from glassgauge.workflows.command_result import load_result
 from glassgauge.workflows.gather import Gathering
 
 INSTRUMENTS = ("memory", "dynamics", "factors", "modadd")
-#: The maps of several sites, which are no measures only because they are large.
-_KEPT_ARRAYS = ("site_capacity", "site_r2", "site_influence")
+#: Curves that are no measures only because they are large.
+_KEPT_ARRAYS = ("capacity_curves", "site_capacity", "site_r2", "site_influence")
 
 
 def function_for(instrument: str | None) -> Any:
@@ -103,9 +103,7 @@ def packed(result: Result) -> Outcome:
         "pulls": pulls,
     }
     entries = {name: measure.to_dict() for name, measure in measures.items()}
-    return Outcome(
-        entries, list(map(str, result.warnings)), version=result.version, details=details
-    )
+    return Outcome(entries, list(map(str, result.warnings)), details=details)
 
 
 def unpacked(outcome: Outcome) -> tuple[Result, dict[str, Pulls]]:

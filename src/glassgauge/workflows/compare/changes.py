@@ -68,11 +68,12 @@ class Changes:
         self._first_inputs = self._first_inputs or inputs
         for setting in differing_data(self._first_inputs, inputs):
             self.other_data[setting].append(self._labels[place])
-        curve = np.nan_to_num(np.array(result.value("capacity_per_lag") or [], np.float64))
+        curves = result.value("capacity_curves") or np.c_[result.value("capacity_per_lag") or []]
+        capacities = np.nan_to_num(np.array(curves, np.float64))
         for name, measure in result.measures.items():
             is_judged = len(measure.dims) == (name in _CURVES) and name not in _NO_QUANTITIES
             if is_judged and measure.value not in (None, []):
-                side = Side(place, measure, pulls.get(name), inputs, int((curve > 0).sum()))
+                side = Side(place, measure, pulls.get(name), inputs, capacities)
                 first = self._first.setdefault(name, side)
                 self._kinds[name].add(measure.kind)
                 if first is not side and _share_an_axis(first, side):
@@ -90,9 +91,9 @@ class Changes:
         def column(values: list[object], kind: Kind = "exact", errors: object = None) -> Measure:
             return Measure(values, kind, errors, ("comparison",))
 
-        kind: Kind = (
-            "estimate" if any(x.basis not in _MEASURED for x in lines.values()) else "exact"
-        )
+        bases = {line.basis for line in lines.values()}
+        kind: Kind = "exact" if bases <= {"exact"} else "approximation"
+        kind = kind if bases <= set(_MEASURED) else "estimate"
         each, changed = lines.values(), [n for n, x in lines.items() if x.verdict == "changed"]
         measures = {
             "changed": Measure(changed, kind, dims=("change",)),

@@ -20,8 +20,7 @@ OF_THE_DATA = (
 #: Differences this small, beside the values and outright, may come from the order of the units.
 _ROUNDING_OF_EXACT, _ROUNDING_OF_ESTIMATES = (1e-8, 1e-10), (1e-5, 1e-6)
 _FREEDOM_OF_UNPAIRED = 9
-#: A held-out capacity falls short by about units ÷ positions, for each lag and input that counts.
-_HELD_OUT = ("capacity_total", "capacity_beyond_baseline", "capacity_per_lag", "capacity_per_input")
+_HELD_OUT = ("capacity_total", "capacity_beyond_baseline", "capacity_per_lag")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +31,8 @@ class Side:
     measure: Measure
     pulls: Pulls | None
     inputs: dict[str, Any]
-    #: The length of its memory curve.
-    lags: int
+    #: Its memory curves (lag, input), which may be empty.
+    capacities: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +83,7 @@ def difference(name: str, before: Side, after: Side) -> Difference:
         if basis == "paired" and before.pulls and after.pulls:
             error = _paired([before.pulls, after.pulls], errors)
             freedom = min(before.pulls.freedom, after.pulls.freedom)
-        error = error + np.abs(_shortfall(name, after, before) - _shortfall(name, before, after))
+        error = error + _unlike_shortfalls(name, before, after, length)
         # Errors are widened so that two of them cover 95%. Further out, Student's t needs more.
         student = excess / error.clip(1e-300) * special.stdtrit(freedom, special.ndtr(2)) / 2
         chance = 2 * special.stdtr(freedom, -student)
@@ -129,12 +128,26 @@ def _paired(pulls: list[Pulls], errors: list[Floats]) -> Floats:
     return np.asarray(np.minimum(np.hypot(shared, np.hypot(*apart)), errors[0] + errors[1]))
 
 
-def _shortfall(name: str, side: Side, other: Side) -> float:
-    """A paired error is small enough to show that a read-out of more units overfits more."""
-    inputs = side.inputs
-    if name not in _HELD_OUT or side.measure.kind != "estimate" or not inputs.get("hidden"):
+def _unlike_shortfalls(name: str, before: Side, after: Side, length: int) -> Floats | float:
+    """How far the two held-out capacities may fall short by different amounts.
+
+    Each lag of each input that is held at all loses about units ÷ positions. A paired error is so
+    small that it would show a wider read-out, or memory spread over more inputs, as a change.
+    """
+    if name not in _HELD_OUT:
         return 0.0
-    positions = inputs.get("memory_positions") or min(2**17, 2**25 / inputs["hidden"])
-    width = inputs.get("input_components") or inputs.get("features") or 1
-    lags = 1 if name == "capacity_per_lag" else max(side.lags, other.lags)
-    return float(inputs["hidden"] / positions * lags * (1 if name.endswith("input") else width))
+    one, other = map(_shortfall, (before, after))
+    shape = np.maximum(before.capacities.shape, after.capacities.shape)
+    first, second = (
+        np.pad(2 * own, np.c_[[0, 0], shape - own.shape]).clip(0, max(one, other))
+        for own in (before.capacities, after.capacities)
+    )
+    unlike = np.abs(first - second) + abs(one - other) * (first + second > 0)
+    return unlike.sum(axis=1)[:length] if name == "capacity_per_lag" else float(unlike.sum())
+
+
+def _shortfall(side: Side) -> float:
+    if side.measure.kind != "estimate" or not (units := side.inputs.get("hidden")):
+        return 0.0
+    # On random inputs, so many positions are measured.
+    return float(units / (side.inputs.get("memory_positions") or min(2**17, 2**25 / units)))

@@ -23,9 +23,7 @@ from glassgauge.workflows.compare.names import Series
 
 _CHECKPOINTS = "checkpoints"
 #: What trainers save beside their weights.
-_NO_WEIGHTS = re.compile(
-    r"(?<![a-z])(optim|optimi[sz]er|scheduler|scaler|rng|resume|args)(?![a-z])"
-)
+_NO_WEIGHTS = re.compile(r"(?<![a-z])(optim(i[sz]er)?|scheduler|scaler|rng|resume|args)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -46,26 +44,19 @@ def lineup_of(
     items: list[Any] = [given] if isinstance(given, str | os.PathLike) else list(given)
     models, passed = list[object](), list[str]()
     for item in items:
-        if _is_path(item) and _holds_models(
-            path := Path(item).expanduser(), len(items), any_suffix
-        ):
+        path = Path(item).expanduser() if _is_path(item) else None
+        if path and _holds_models(path, len(items), any_suffix):
             found, others = _in_folder(path, not_models, any_suffix)
             models, passed = [*models, *found], [*passed, *others]
             continue
-        if (
-            _is_path(item)
-            and not os.path.lexists(path := Path(item).expanduser())
-            and not any_suffix
-        ):
+        if path and not (any_suffix or os.path.lexists(path)):
             with blaming(item):  # A slip in a name is no damaged checkpoint.
                 readable_file(path)
         models.append(item)
     note = f"Passed over by their names: {listing(passed)}. Name a file to have it compared."
     if len(models) < 2:
-        raise InputError(
-            f"A comparison needs at least two models, and there {['are none', 'is one'][len(models)]}"
-            f". {note if passed else 'Give several, or a folder of them.'}"
-        )
+        advice = note if passed else "Give several, or a folder of them."
+        raise InputError(f"A comparison needs at least two models, not {len(models)}. {advice}")
     if labels is None:
         shown, series, order = _by_names(models)
     else:

@@ -1,6 +1,5 @@
 """What the names of checkpoints say: their order, their step, and a short label for each."""
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -95,8 +94,9 @@ def telling_parts(paths: Sequence[str]) -> list[str]:
     """
     parts = [PurePath(path).parts or (path,) for path in paths]
     room = min(map(len, parts)) - 1
-    first = min(len(os.path.commonprefix(parts)), room)
-    last = min(len(os.path.commonprefix([each[::-1] for each in parts])), room - first)
+    first = next(at for at in range(room + 1) if at == room or len({p[at] for p in parts}) > 1)
+    room -= first
+    last = next(at for at in range(room + 1) if at == room or len({p[~at] for p in parts}) > 1)
     names = ["/".join(each[first : len(each) - last]) for each in parts]
     stems = list(map(stem, names))
     return stems if len(set(stems)) == len(set(names)) else names
