@@ -118,7 +118,7 @@ def calibration(name, draw, mixtures, draws):
     equals = [rnn(0.8, mixture) for mixture in mixtures]
     rivals = [equals[0], rnn(0.78, mixtures[0])]
     alarms, found, narrowing, seen = [], 0, [], defaultdict(list)
-    for seed in range(draws):
+    for seed in range(1_000, 1_000 + draws):
         data = draw(np.random.default_rng(seed))
         options = {"data": data, "seed": seed, "executor": Remembering()}
         same, other = (glassgauge.compare(models, **options) for models in (equals, rivals))

@@ -28,6 +28,7 @@ SHRUNK = {
     "train_modadd": {"modulus": 11, "width": 16, "neurons": 32, "epochs": 20},
     "train_bytes": {"hidden": 8, "epochs": 1},
     "sweep": {"executor": Inline(), "scheduler": None},
+    "compare": {"executor": Inline()},
     "reproduce": {"quick": True},
 }
 #: Flags added to a command. From Python, an example must name claims that are quick to run.

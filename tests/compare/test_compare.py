@@ -42,7 +42,8 @@ def test_the_command_writes_a_report_a_table_and_a_result_that_opens(tmp_path, m
     save_units(tmp_path / "run", {1000: 0.9, 400: 0.5, 2000: 0.7})
     (tmp_path / "run" / "step_600.npz").write_bytes(b"PK cut off")
     ran = run_cli("compare", "run", "--no-influence", "--threads", 1, "--out", "out")
-    assert ran.exit_code == 0 and "Could not be analysed: 600" in " ".join(ran.stdout.split())
+    assert ran.exit_code == 0
+    assert "Could not be analysed: 600" in " ".join(ran.stdout.split())
     result = glassgauge.load_result("out")
     assert result.value("model_status") == ["ok", "failed", "ok", "ok"]
     assert any("step_600.npz" in caution for caution in result.page().cautions)

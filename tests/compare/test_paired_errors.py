@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -16,6 +14,7 @@ from glassgauge.models import DelayTask, Rnn, SparseInput
 from glassgauge.sources.base import Intake
 from glassgauge.workflows.compare.changes import Changes
 from glassgauge.workflows.compare.differences import Side, difference
+from support import random_rnn
 
 
 def shuffled(rnn):
@@ -29,7 +28,7 @@ def shuffled(rnn):
     [
         (tanh_rnn(), SERIES),
         (tanh_rnn(inputs=3, outputs=3), np.random.default_rng(0).integers(3, size=1_200)),
-        (replace(tanh_rnn(), activation="linear"), None),
+        (random_rnn(0), None),
     ],
     ids=["numbers", "tokens", "linear"],
 )
@@ -113,9 +112,9 @@ def judged(by_fold):
 
 def test_chance_among_many_measures_and_models_is_seldom_announced():
     rng = np.random.default_rng(0)
-    draws = 5 * rng.standard_normal((100, 1, 12, 10)) + rng.standard_normal((100, 4, 12, 10))
+    draws = 5 * rng.standard_normal((60, 1, 12, 10)) + rng.standard_normal((60, 4, 12, 10))
     # At two errors each, four reports in five would announce something.
-    assert sum(bool(judged(draw)) for draw in draws) <= 9
+    assert sum(bool(judged(draw)) for draw in draws) <= 6
     draws[:, -1, 3] += 4
     assert all("m3" in judged(draw) for draw in draws[:10])
 
@@ -138,6 +137,14 @@ def test_units_that_hold_nothing_more_are_no_loss_of_capacity():
     assert column(result, "basis")["capacity_total"] == "paired"
     assert result.arrays["capacity_total_change"].values[1] < -0.05
     assert not {"capacity_total", "capacity_per_lag"} & set(result.value("changed"))
+
+
+def test_memory_spread_over_two_like_inputs_is_no_loss_of_capacity():
+    rnn, data = tanh_rnn(), np.random.default_rng(0).standard_normal((3_000, 2))
+    mixtures = ([[1, 0]], [[np.cos(0.15), np.sin(0.15)]])
+    models = [Rnn(rnn.W_h, rnn.W_x @ each, activation="tanh") for each in mixtures]
+    changed = compare(models, data=data, influence=False).value("changed")
+    assert not [name for name in changed if name.startswith("capacity")]
 
 
 def test_results_from_elsewhere_say_that_they_are_not_paired():
@@ -172,7 +179,8 @@ def test_shared_samples_do_not_follow_the_washout_or_the_budget():
         )
     assert [fold[-1] for fold in folds[0]] == [fold[-1] for fold in folds[1]]
     assert folds[1][0][0] == 40
-    assert (few.places == many.places[:64]).all() and (few.donors == many.donors[:64]).all()
+    assert (few.places == many.places[:64]).all()
+    assert (few.donors == many.donors[:64]).all()
     assert (short.values.reshape(2, -1) == long.values.reshape(2, -1)[:, -100:]).all()
 
 

@@ -22,13 +22,16 @@ def test_two_results_get_their_own_colours_and_labels_and_both_fit(results):
     ax = plots.plot_capacity(results[1], plots.plot_capacity(results[0]))
     assert legend_of(ax) == ["slow.safetensors", r" _\$fast"]
     assert [to_hex(line.get_color()).upper() for line in ax.lines] == [style.BLUE, style.ORANGE]
-    assert ax.get_ylim()[1] > 0.99 and ax.get_xlim()[1] > 25
+    assert ax.get_ylim()[1] > 0.99
+    assert ax.get_xlim()[1] > 25
 
 
 def test_labels_can_be_given_and_one_result_has_none(results):
     ax = plots.plot_eigenvalues(results[0])
-    assert ax.get_legend() is None and "0.9" in ax.get_title()
+    assert ax.get_legend() is None
+    assert "0.9" in ax.get_title()
     plots.plot_eigenvalues(results[1], ax, label="after")
-    assert legend_of(ax) == ["slow.safetensors", "after"] and not ax.get_title()
+    assert legend_of(ax) == ["slow.safetensors", "after"]
+    assert not ax.get_title()
     ax.clear()
     assert plots.plot_eigenvalues(results[1], ax).get_legend() is None

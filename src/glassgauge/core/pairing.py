@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.measure import Measure
-from glassgauge.core.typing import Floats
+from glassgauge.core.typing import Array, Floats
 
 #: Independent samples are dealt into so many parts.
 PARTS = 64
@@ -63,7 +63,7 @@ def of_folds(by_fold: Floats) -> Pulls:
     return Pulls((by_fold - by_fold.mean(axis=0)) / np.sqrt(folds * (folds - 1)), folds - 1)
 
 
-def of_sums(sums: Floats, counts: Floats) -> Pulls:
+def of_sums(sums: Array, counts: Array) -> Pulls:
     """For the mean of independent samples, from each part's sum and count."""
-    total = counts.sum()
-    return Pulls((sums - sums.sum() / total * counts) / total, max(np.count_nonzero(counts) - 1, 1))
+    total, parts = counts.sum(), int(np.count_nonzero(counts))
+    return Pulls((sums - sums.sum() / total * counts) / total, max(parts - 1, 1))

@@ -58,7 +58,8 @@ def plot_comparison(
         _step_axis(result, ax)
     else:
         ax.set(xscale="log" if log else "linear", xlabel=quantity, ylim=(count - 0.5, -0.5))
-        ax.locator_params(axis="x", **({} if log else {"nbins": 6}))
+        if not log:
+            ax.locator_params(axis="x", nbins=6)
         _model_ticks(result, ax)
     if len(labels) > 1:
         legend(ax, columns=2)

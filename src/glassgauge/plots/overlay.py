@@ -94,9 +94,9 @@ def _main(part: Any) -> Any:
 
 def _look(part: Any) -> tuple[str, str]:
     if isinstance(main := _main(part), Line2D):
-        return to_hex(main.get_color()), main.get_linestyle()
+        return to_hex(main.get_color()), str(main.get_linestyle())
     if isinstance(main, PathCollection):
-        return to_hex([*main.get_facecolor(), *main.get_edgecolor(), "k"][0]), "None"  # type: ignore[arg-type]
+        return to_hex([*main.get_facecolor(), *main.get_edgecolor(), "k"][0]), "None"
     return (to_hex(main.get_facecolor()), "filled") if isinstance(main, Patch) else ("", "")
 
 
@@ -129,7 +129,7 @@ def _restyle(ax: Axes, layers: list[_Layer]) -> None:
                 guides.add(label)
                 continue
             for artist in part.get_children() if isinstance(part, ErrorbarContainer) else [part]:
-                artist.set_color(colour)
+                artist.set(color=colour)
             if isinstance(part, Patch | LineCollection):  # So that bars don't hide each other.
                 part.set_alpha(0.5)
             if look[0] or _is_shown(label):
@@ -162,7 +162,7 @@ def _mark(artist: Artist, index: int) -> None:
     elif isinstance(artist, Line2D) and artist.get_linestyle() == "None":
         artist.set_marker(marker)
     elif isinstance(artist, Line2D):
-        artist.set_linestyle(_DASHES[index % len(_DASHES)])
+        artist.set(linestyle=_DASHES[index % len(_DASHES)])
     elif isinstance(artist, Patch) and index:
         artist.set(fill=False, alpha=1, linewidth=1)
 

@@ -1,7 +1,7 @@
 """Like results side by side along a new axis: the sites of one network, or several networks."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
@@ -66,9 +66,12 @@ class Gathering:
 
         `briefly` names only a few, and lets one warning stand for those with other numbers in them.
         """
-        groups: dict[str, list[str]] = defaultdict(list)
-        for warning in self._places:
-            groups[re.sub(r"\d[\d,.]*", "#", warning) if briefly else warning].append(warning)
+        groups: dict[tuple[str, int], list[str]] = defaultdict(list)
+        times: Counter[tuple[str, int]] = Counter()
+        for warning, (place, *_) in self._places.items():
+            words = re.sub(r"\d[\d,.]*", "#", warning) if briefly else warning
+            times[words, place] += 1  # Two of one result are about different things.
+            groups[words, times[words, place]].append(warning)
         merged = []
         for first, *others in groups.values():
             places = sorted({place for each in (first, *others) for place in self._places[each]})

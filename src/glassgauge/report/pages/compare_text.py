@@ -61,7 +61,7 @@ class Line:
             )
         else:
             text = value_text(self.change.value, 4)
-        return "+" * (self.change.value > 0) + text
+        return f"+{text}" if self.change.value > 0 else text
 
 
 def measure_at(result: Result, name: str, place: int, at: int | None = None) -> Measure:

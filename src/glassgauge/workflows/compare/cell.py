@@ -87,8 +87,8 @@ def packed(result: Result) -> Outcome:
         sites = Gathering("site", list(parts))
         for place, part in enumerate(parts.values()):
             sites.add(place, part)
-        own = (name for name in sites.measures if name not in (*measures, "capacity_total"))
-        measures = {f"{name}_per_site": sites.stacked(name) for name in own} | measures
+        names = [name for name in sites.measures if name not in (*measures, "capacity_total")]
+        measures = {f"{name}_per_site": sites.stacked(name) for name in names} | measures
     for name in filter(result.arrays.__contains__, _KEPT_ARRAYS):
         array = result.arrays[name]
         measures[name] = Measure(array.values, array.kind, dims=array.dims)

@@ -143,7 +143,14 @@ def _unlike_shortfalls(name: str, before: Side, after: Side, length: int) -> Flo
         for own in (before.capacities, after.capacities)
     )
     unlike = np.abs(first - second) + abs(one - other) * (first + second > 0)
-    return unlike.sum(axis=1)[:length] if name == "capacity_per_lag" else float(unlike.sum())
+    if name != "capacity_per_lag":
+        return float(unlike.sum())
+    # The curve also leaves out an input that is held too faintly to stand out.
+    faint = [
+        side.capacities[:length].sum(axis=1) - side.measure.array[:length]
+        for side in (before, after)
+    ]
+    return np.asarray(unlike.sum(axis=1)[:length] + np.abs(faint[1] - faint[0]))
 
 
 def _shortfall(side: Side) -> float:
