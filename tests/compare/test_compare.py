@@ -69,12 +69,11 @@ def test_only_what_is_new_or_altered_is_analysed_again(tmp_path, without_figures
     options["out"] = run / "compared"
 
     def interrupt(stage, done, total):
-        if done:
-            raise KeyboardInterrupt
+        raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         compare(run, progress=interrupt, threads=1, **options)
-    assert counts(compare(run, **options)) == [1, 3, 0]
+    assert counts(compare(run, **options)) == [2, 2, 0]
     assert counts(compare(run, executor=Inline(pytest.fail), **options)) == [0, 4, 0]
     result = compare(save_units(run, {2: 0.25, 5: 0.5}), **options)
     assert counts(result) == [2, 3, 0]

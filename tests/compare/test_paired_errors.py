@@ -157,9 +157,9 @@ def test_results_from_elsewhere_say_that_they_are_not_paired():
         explained(0.8, 3 * SERIES),
     )
     result = compare([first, second])
-    errors = [each.measures["capacity_total"].error for each in (first, second)]
+    errors = [each.measures["lyapunov_exponent"].error for each in (first, second)]
     assert column(result, "basis")["capacity_total"] == "unpaired"
-    assert result.arrays["capacity_total_change_error"].values[1] == pytest.approx(sum(errors))
+    assert result.arrays["lyapunov_exponent_change_error"].values[1] == pytest.approx(sum(errors))
     result = compare([first, other])
     assert column(result, "verdict")["capacity_total"] == "not judged"
     assert any("series_sha256" in warning for warning in result.page().cautions)
