@@ -12,6 +12,7 @@ import pytest
 import xarray
 
 import glassgauge
+from compare_support import save_units
 from support import cli_error
 from sweep_support import TEXT, bytes_spec, counts, sweep_inline, table, toy_toml, wait_until
 
@@ -180,3 +181,10 @@ def has_ended(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def test_a_comparison_runs_on_dask_workers_in_another_folder(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(save_units(tmp_path, {1: 0.5, 2: 0.9}))
+    address = cluster[0].scheduler.address
+    result = glassgauge.compare(".", scheduler=address, influence=False)
+    assert result.value("memory_window_per_model") == [7, 44]

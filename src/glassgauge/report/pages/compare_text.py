@@ -103,10 +103,10 @@ def _place(result: Result, name: str, at: int) -> str:
 
 def finding(result: Result, each: list[Line]) -> str:
     changed = [line for line in each if line.verdict == "changed"]
-    unjudged = sum(line.verdict == "not judged" for line in each)
+    unjudged = [line for line in each if line.verdict == "not judged"]
     is_series = "steps" in result.measures
-    if not each:
-        sentences = ["No two of the models share a measure, so nothing was compared."]
+    if len(each) == len(unjudged):
+        sentences = ["No two of the models share a measure that can be judged."]
     elif changed:
         verb = "changed" if is_series else "differ" if len(changed) > 1 else "differs"
         errors = "their errors" if len(changed) > 1 else "its error"
@@ -117,9 +117,13 @@ def finding(result: Result, each: list[Line]) -> str:
     elif all(line.verdict == "same" for line in each):
         sentences = [f"The models differ by nothing, in {count(len(each), 'measure')}."]
     else:
-        sentences = [f"None of {count(len(each) - unjudged, 'measure')} differs beyond its error."]
+        sentences = [
+            f"None of {count(len(each) - len(unjudged), 'measure')} differs beyond its error."
+        ]
     if unjudged:
-        sentences.append(f"There is no error to judge {count(unjudged, 'other difference')} by.")
+        others, first = count(len(unjudged), "other difference"), unjudged[0]
+        example = f"{first.title}, {' against '.join(map(_short, first.values))}"
+        sentences.append(f"There is no error to judge {others} by, as in {example}.")
     statuses = dict(zip(result.value("models"), result.value("model_status"), strict=True))
     for status, said in {"failed": "Could not be analysed", "diverged": "Diverged"}.items():
         if names := [label for label, own in statuses.items() if own == status]:

@@ -5,12 +5,12 @@ import pickle
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import glassgauge
 from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.limits import raised_limits
 from glassgauge.core.notices import level_of, with_levels
@@ -22,12 +22,15 @@ from glassgauge.workflows.command_result import load_result
 from glassgauge.workflows.gather import Gathering
 
 INSTRUMENTS = ("memory", "dynamics", "factors", "modadd")
+_MODULES = {None: "any_model", "dynamics": "dynamics.command"}
 #: Curves that are no measures only because they are large.
 _KEPT_ARRAYS = ("capacity_curves", "site_capacity", "site_r2", "site_influence")
 
 
 def function_for(instrument: str | None) -> Any:
-    return getattr(glassgauge, "explain" if instrument is None else f"explain_{instrument}")
+    """Loaded only here, since a comparison whose analyses are all stored has no need of it."""
+    module = import_module(f"glassgauge.workflows.explain.{_MODULES.get(instrument, instrument)}")
+    return getattr(module, "explain" if instrument is None else f"explain_{instrument}")
 
 
 def compute(cell: Cell, model: object, options: bytes | Mapping[str, Any], threads: int) -> Outcome:
