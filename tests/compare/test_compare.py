@@ -185,3 +185,11 @@ def test_a_change_that_is_undone_by_the_last_checkpoint_is_still_found(tmp_path)
     result = compare(save_units(tmp_path, {1: 0.5, 2: 0.9, 3: 0.5}), influence=False)
     assert column(result, "to")["spectral_radius"] == "2"
     assert "memory_window goes from 7 at step 1 to 44 at 2" in result.page().finding
+
+
+def test_a_long_series_is_drawn_with_few_marks_and_labels():
+    one = glassgauge.explain({"W_h": [[0.5]], "W_x": [1.0]}, influence=False)
+    result = compare([one] * 45, labels=range(45))
+    assert plots.plot_comparison(result, of="memory_window").lines[0].get_marker() == "None"
+    assert len(plots.plot_comparison_curves(result, of="capacity_per_lag").lines) == 8
+    assert len(plots.plot_comparison_map(result, of="capacity_per_lag").get_yticks()) == 15

@@ -46,7 +46,7 @@ def plot_comparison(
         values, reach = _along_models(result, name, 1)
         values = np.where(values > 0, values, np.nan) if log else values
         if steps:
-            marker = "o" * (count <= _MOST_MARKED or np.isfinite(values).sum() < count / 2)
+            marker = "o" if np.isfinite(values).sum() <= _MOST_MARKED else ""
             ax.plot(steps, values, dashes + marker, ms=4, color=colour, label=literal(label))
             ax.fill_between(steps, values - reach, values + reach, color=colour, alpha=0.2, lw=0)
         else:
