@@ -24,7 +24,13 @@ from glassgauge.workflows.gather import Gathering
 INSTRUMENTS = ("memory", "dynamics", "factors", "modadd")
 _MODULES = {None: "any_model", "dynamics": "dynamics.command"}
 #: Curves that are no measures only because they are large.
-_KEPT_ARRAYS = ("capacity_curves", "site_capacity", "site_r2", "site_influence")
+_KEPT_ARRAYS = (
+    "capacity_curves",
+    "capacity_curves_error",
+    "site_capacity",
+    "site_r2",
+    "site_influence",
+)
 
 
 def function_for(instrument: str | None) -> Any:

@@ -70,10 +70,12 @@ class Changes:
             self.other_data[setting].append(self._labels[place])
         curves = result.value("capacity_curves") or np.c_[result.value("capacity_per_lag") or []]
         capacities = np.nan_to_num(np.array(curves, np.float64))
+        doubts = result.measures.get("capacity_curves_error")
+        errors = np.nan_to_num(doubts.array) if doubts else None
         for name, measure in result.measures.items():
             is_judged = len(measure.dims) == (name in _CURVES) and name not in _NO_QUANTITIES
             if is_judged and measure.value not in (None, []):
-                side = Side(place, measure, pulls.get(name), inputs, capacities)
+                side = Side(place, measure, pulls.get(name), inputs, capacities, errors)
                 first = self._first.setdefault(name, side)
                 self._kinds[name].add(measure.kind)
                 if first is not side and _share_an_axis(first, side):

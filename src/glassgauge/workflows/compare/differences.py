@@ -9,6 +9,7 @@ from scipy import special
 from glassgauge.core import Measure
 from glassgauge.core.pairing import Pulls
 from glassgauge.core.typing import Floats
+from glassgauge.memory.measured.selection import STANDS_OUT
 
 #: What an error rests on, from the best to none.
 BASES = ("exact", "bounds", "approximation", "paired", "unpaired", "no error", "other data")
@@ -34,6 +35,16 @@ class Side:
     inputs: dict[str, Any]
     #: Its memory curves (lag, input), which may be empty.
     capacities: Floats
+    #: Their errors, where there are several inputs.
+    capacity_errors: Floats | None = None
+
+    @property
+    def unseen(self) -> Floats:
+        """What a memory curve may miss at each lag, of inputs too faint to stand out there."""
+        if (errors := self.capacity_errors) is None:
+            return np.zeros(len(self.capacities))
+        is_faint = self.capacities <= STANDS_OUT * errors
+        return np.asarray(((self.capacities + errors) * is_faint).sum(1) * ~is_faint.all(axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,12 +159,8 @@ def _unlike_shortfalls(name: str, before: Side, after: Side, length: int) -> Flo
     unlike = np.abs(first - second) + abs(one - other) * (first + second > 0)
     if name != "capacity_per_lag":
         return float(unlike.sum())
-    # The curve also leaves out an input that is held too faintly to stand out.
-    faint = [
-        side.capacities[:length].sum(axis=1) - side.measure.array[:length]
-        for side in (before, after)
-    ]
-    return np.asarray(unlike.sum(axis=1)[:length] + np.abs(faint[1] - faint[0]))
+    unseen = np.maximum(before.unseen[:length], after.unseen[:length])
+    return np.asarray(unlike.sum(axis=1)[:length] + unseen)
 
 
 def _shortfall(side: Side) -> float:
