@@ -73,7 +73,8 @@ def test_an_estimate_with_no_error_is_never_called_changed(near_twins):
     assert column(near_twins, "basis")["feature_plane_share"] == "no error"
     assert column(near_twins, "verdict")["feature_plane_share"] == "not judged"
     assert np.isnan(near_twins.arrays["feature_plane_share_change_error"].values[1])
-    assert column(near_twins, "basis")["causal_conjunction_units"] == "no error"
+    for name in ("causal_conjunction_units", "mean_r2_untrained"):
+        assert column(near_twins, "basis")[name] == "no error"
     assert "no error to judge" in near_twins.page().finding
 
 

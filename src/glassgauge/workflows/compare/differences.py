@@ -21,7 +21,8 @@ OF_THE_DATA = (
 #: Differences this small, beside the values and outright, may come from the order of the units.
 _ROUNDING_OF_EXACT, _ROUNDING_OF_ESTIMATES = (1e-8, 1e-10), (1e-5, 1e-6)
 _FREEDOM_OF_UNPAIRED = 9
-_COUNTS = ("causal_conjunction_units",)
+#: One's error counts undecided units, and the other's leaves out the draw of the twin's weights.
+_WITHOUT_FULL_ERRORS = ("causal_conjunction_units", "mean_r2_untrained")
 _HELD_OUT = ("capacity_total", "capacity_beyond_baseline", "capacity_per_lag")
 
 
@@ -114,9 +115,9 @@ def _basis(name: str, before: Side, after: Side, errors: list[Floats]) -> str:
     kinds = {before.measure.kind, after.measure.kind}
     if "estimate" in kinds and differing_data(before.inputs, after.inputs):
         return "other data"
-    # No spread at all says nothing of a sample, and nor does a count of undecided units.
+    # No spread at all says nothing of a sample.
     has_spread = "estimate" not in kinds or np.any(errors[0] + errors[1] > 0)
-    if np.isnan(errors[0] + errors[1]).all() or not has_spread or name in _COUNTS:
+    if np.isnan(errors[0] + errors[1]).all() or not has_spread or name in _WITHOUT_FULL_ERRORS:
         return "no error"
     if "estimate" not in kinds:
         return "approximation" if "approximation" in kinds else BASES["bound" in kinds]
