@@ -8,6 +8,7 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_SAMPLES
+from glassgauge.core.pairing import PARTS, of_sums, shared_seed, with_pulls
 from glassgauge.core.progress import reached
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats
@@ -18,7 +19,7 @@ from glassgauge.models.delay import importance_weights
 from glassgauge.sources.base import OUTPUT, Source
 from glassgauge.sources.cells import CellSource, source_of
 
-_CHUNK_ENTRIES = 2**21
+_CHUNK_ENTRIES, _SHARED_CHUNK, _SHARED_BLOCK = 2**21, 200, 16
 # Sequences longer than this are drawn and run a block of steps at a time, many side by side.
 _LONG, _STEP_ENTRIES, _BLOCK_ENTRIES, _DELAYED_ENTRIES = 2**10, 2**14, 2**15, 2**24
 _FEWEST_SEQUENCES, _WANTED_SEQUENCES = 200, 20_000
@@ -50,6 +51,9 @@ def sampled_loss(
         waiting = _DELAYED_ENTRIES // ((task.delay + 1) * width)
         chunk = max(1, min(max(_STEP_ENTRIES // widest, _FEWEST_SEQUENCES), waiting))
         run = partial(_errors_in_blocks, source)
+    if shared_seed() is not None:  # Then networks of all usual sizes draw the same sequences.
+        chunk = min(chunk, _SHARED_CHUNK)
+    by_part = np.zeros(PARTS)
     # A column for each step, and a last one for the sequence's mean.
     sums, squares = np.zeros((2, task.length + 1))
     for start in range(0, samples, chunk):
@@ -62,12 +66,14 @@ def sampled_loss(
             sums[steps] += losses.sum(axis=0)
             squares[steps] += (losses**2).sum(axis=0)
             reached("sampling the loss", start * task.length + count * done, samples * task.length)
+        by_part += np.bincount((start + np.arange(count)) % PARTS, totals / task.length, PARTS)
         sums[-1] += (totals / task.length).sum()
         squares[-1] += ((totals / task.length) ** 2).sum()
     means = sums / samples
     errors = np.sqrt(np.maximum(squares / samples - means**2, 0) / (samples - 1))
+    pulls = of_sums(by_part, np.ceil((samples - np.arange(PARTS)) / PARTS))
     measures = {
-        "loss_sampled": Measure(means[-1], "estimate", errors[-1]),
+        "loss_sampled": with_pulls(Measure(means[-1], "estimate", errors[-1]), pulls),
         "loss_sampled_per_step": Measure(means[:-1], "estimate", errors[:-1], ("step",)),
     }
     warnings = []
@@ -94,7 +100,8 @@ def _errors_in_blocks(
     """The same in order of time, holding no more of the past than the targets need."""
     dynamics, (count, length, width) = source.reaching([OUTPUT]), shape
     state, last = np.tile(dynamics.initial_state, (count, 1)), None
-    block = max(_BLOCK_ENTRIES // state.size, 1)
+    # Compared networks draw their inputs in the same blocks, whatever their sizes.
+    block = max(_BLOCK_ENTRIES // state.size, 1) if shared_seed() is None else _SHARED_BLOCK
     waiting = np.zeros((task.delay + block, count, width))  # A ring, by step.
     for first in range(0, length, block):
         steps = np.arange(first, min(first + block, length))
