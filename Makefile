@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint check-install check-bounds check-claims claims bench
+.PHONY: demo test lint check-install check-bounds check-claims claims bench calibration
 
 demo: $(VENV)/.installed-base
 	$(BIN)/glassgauge demo --out build/demo --force
@@ -36,7 +36,11 @@ claims: $(VENV)/.installed-dev
 	$(BIN)/python scripts/claims_page.py build/claims docs
 
 bench: $(VENV)/.installed-bench
-	for script in benchmarks/bench_*.py; do $(BIN)/python $$script || exit 1; done
+	$(BIN)/python benchmarks/run_all.py
+
+# How often the error bars cover the truth. It takes hours.
+calibration: $(VENV)/.installed-bench
+	$(BIN)/python benchmarks/run_all.py --calibration
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

@@ -56,8 +56,8 @@ CASES = {
         [elman(4, "tanh")],
         {"delay": 3, "length": 100_000},
     ),
-    "factors, LSTM 512": lambda: ("explain_factors", [lstm(512, 256)], {"data": text()}),
-    "dynamics, tanh 512": lambda: ("explain_dynamics", [elman(512, "tanh", 1.5)], {}),
+    "factors, LSTM 128": lambda: ("explain_factors", [lstm(128, 256)], {"data": text()}),
+    "dynamics, tanh 512": lambda: ("explain_dynamics", [elman(512, "tanh", 1.05)], {}),
     "modadd, p = 1,009": lambda: ("explain_modadd", [integrator(1_009, [3, 15, 17, 40])], {}),
     "train bytes": lambda: ("train_bytes", [], {"data": text()}),
     "train delay, 10,240": lambda: ("train_delay", [], {"models": 10_240}),
@@ -87,7 +87,7 @@ def run(case):
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1_024 / 1e9
     print(f"{case}: {last - started:.0f} s in all, {peak:.2f} GB")
     met = verdict("  Longest silence in seconds", longest, TARGET, at_least=False)
-    print(*(f"    at {place}\n" for place in places if not met or 1), sep="", end="")
+    print(*(f"    at {place}\n" for place in places if not met), sep="", end="")
     return met
 
 

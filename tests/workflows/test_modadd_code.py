@@ -238,6 +238,16 @@ def test_an_assumed_activation_is_a_warning_for_tables_too():
     assert explain_modadd(tables, activation="square").value("square_shares")[0] == pytest.approx(1)
 
 
+def test_another_activation_is_not_urged_on_a_network_that_relu_reads_as_mostly_right():
+    """Squares do better on these tables too, as they do on a ReLU network that is half grokked."""
+    first, second = (grid.ravel() for grid in np.meshgrid(*[np.arange(4) * np.pi / 2] * 2))
+    turns = 2 * np.pi * np.arange(23)[:, None] / 23
+    tables = {"A": np.cos(turns + first), "B": np.cos(turns + second)}
+    warnings = explain_modadd(tables | {"O": np.cos(turns + first + second).T}).warnings
+    assert not of_level(warnings, "alarm")
+    assert "the one that it was trained with" in " ".join(of_level(warnings, "caution"))
+
+
 def bridge_state(state):
     """The names and shapes that TransformerLens 4.5 saves."""
     names = {"embed.W_E": "embed.weight", "pos_embed.W_pos": "pos_embed.weight"}

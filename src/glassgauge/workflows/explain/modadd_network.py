@@ -34,7 +34,7 @@ from glassgauge.workflows.explain.modadd_check import (
 #: The doubts of a reading that logits from the user's own code lay to rest.
 _DOUBT = re.compile(r"(?!.*(its modulus|its input tokens)).*[Aa]ssumed")
 _TRIAL, _CONFIRMING, _MOST_LOGITS = 251, 2**14, 2**22
-_MUCH_BETTER = 0.01
+_MUCH_BETTER, _MOSTLY_RIGHT = 0.01, 0.5
 _SPECIAL_TOKENS = 4
 _AS_A_FUNCTION = "Give a function(x, y) that returns its logits, with --modulus."
 _PROBABILITIES = Alarm(
@@ -123,11 +123,15 @@ def _better_activation(model: ModaddNetwork, read: Reader) -> list[str]:
     best = max(shares, key=shares.__getitem__)
     if shares[best] < max(own + _MUCH_BETTER, 1 - _MUCH_BETTER):
         return []
+    found = (
+        f"ReLU was only assumed, and with {best} this network is right on {shares[best]:.0%} of "
+        "the pairs tried"
+    )
+    if own < _MOSTLY_RIGHT:
+        return [Alarm(f"{found}, so set that before trusting what follows.")]
     return [
-        Alarm(
-            f"ReLU was only assumed, and with {best} this network is right on "
-            f"{shares[best]:.0%} of the pairs tried, so set that before trusting what follows."
-        )
+        f"{found}, against {own:.0%}. A ReLU network that is still learning can gain as much from "
+        "another activation, so set --activation to the one that it was trained with."
     ]
 
 
