@@ -1,5 +1,7 @@
 """Which way time runs in a table, and numbers that could be read two ways."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +29,9 @@ SPELLINGS = {
             "%b %d, %Y",
             "%a %d %B %Y",
             "%Y%m%d",
+            "%d%b%Y",
+            "%Y年%m月%d日",
+            "%Y_%m_%d",
         ],
         DAYS,
     ),
@@ -35,6 +40,7 @@ SPELLINGS = {
         MINUTES,
     ),
     **dict.fromkeys(("%Y-%m", "%b %Y", "%m/%Y", "%d/%m/%Y ", "%b-%y"), MONTHS),
+    **dict.fromkeys(("%b %y", "%y-%b", "%Y %b", "%YM%m", "%G-W%V"), MONTHS),
 }
 
 
@@ -67,6 +73,10 @@ def test_newest_first_is_turned_round_however_the_dates_are_spelt(spelling):
         {"index": range(40, 0, -1), "when": DAYS},
         {"timestamp": 1_600_000_000 + np.arange(40) ** 2},
         {"quarter": pd.period_range("2001", periods=40, freq="Q")},
+        {"period": pd.period_range("2001", periods=40, freq="Q").strftime("%Y Q%q")},
+        {"period": pd.period_range("2001", periods=40, freq="Q").strftime("Q%q %Y")},
+        {"year": 2020, "month": 1 + np.arange(40) // 31, "day": 1 + np.arange(40) % 31},
+        {"trade_date": DAYS.strftime("%Y%m%d")},
         {"when": DAYS.where(DAYS.day != 15)},
     ],
     ids=" and ".join,
@@ -104,6 +114,13 @@ def test_words_and_a_constant_date_say_nothing_of_the_order(words):
     assert read(csv(label=np.resize(words, 40))) == (VALUES, "")
 
 
+def test_a_step_that_rises_outweighs_dates_that_are_not_named_as_the_time():
+    values, warnings = read(csv(step=range(40), expiry=DAYS[::-1]))
+    assert values == VALUES
+    assert "column 'expiry' fall, while column 'step' rises" in warnings
+    assert read(csv(step=range(40), date=DAYS[::-1]))[0] == VALUES[::-1]
+
+
 def test_dates_that_run_either_way_are_refused():
     with pytest.raises(InputError, match="if the day comes first"):
         read("date,x\n01/12/2020,0.5\n02/11/2020,0.1\n03/10/2020,0.7")
@@ -135,6 +152,9 @@ def test_a_network_sees_the_same_series_either_way_round(tmp_path):
         ("date v\n2020-01-05 1,5\n2020-01-06 27,25", [1.5, 27.25], ""),
         ('a,b\n0.5,"1,234"\n0.1,900', [[0.5, 1234], [0.1, 900]], "that marks thousands"),
         ("a;b\n0,5;1.350\n0,1;2.475", [[0.5, 1350], [0.1, 2475]], "that marks thousands"),
+        ("a;b\nx;1.234\ny;987", [1234, 987], "that marks thousands"),
+        ('a,b\nx,"1,234"\ny,987', [1234, 987], "that marks thousands"),
+        ("a;b\nx;1.234\ny;2", [1.234, 2], "as having decimals"),
         ("a;b\n0,5;1,350\n0,1;2,475", [[0.5, 1.35], [0.1, 2.475]], ""),
         ("a;b\nx;1,350\ny;2,475", [1.35, 2.475], "as having decimals"),
         ("a;b\nx;1.350\ny;2.475", [1.35, 2.475], "as having decimals"),
@@ -163,6 +183,18 @@ def test_thousands_are_read_and_any_guess_is_stated(text, values, said):
 def test_a_number_in_doubt_is_named_by_row_and_column(text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+def test_a_dot_that_may_mark_thousands_between_semicolons_is_a_caution():
+    _, warnings = read_series(b"a;b\nx;1.234\ny;2.475", inputs=1, limit=9)
+    assert "not as thousands" in of_level(warnings, "caution")[0]
+
+
+def test_a_lone_byte_order_mark_prints_nothing(monkeypatch, capsys):
+    monkeypatch.setattr(logging.root, "handlers", [])  # As outside pytest.
+    with pytest.raises(InputError, match="no column of plain numbers"):
+        read(b"\xef\xbb\xbf")
+    assert capsys.readouterr().err == ""
 
 
 def test_every_bit_of_a_number_is_kept():

@@ -1,5 +1,6 @@
 """Text as people save it and type it."""
 
+import logging
 import re
 
 from glassgauge.core.errors import InputError
@@ -7,6 +8,8 @@ from glassgauge.core.errors import InputError
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "0": "\0", "\\": "\\"}
 # Four bytes that start with neither the rest of a UTF-8 character nor half of a UTF-16 pair.
 _WITHIN_A_CHARACTER = re.compile(rb"(?:(?=[\x80-\xbf]|.?[\xdc-\xdf]).{1,4})*+", re.DOTALL)
+# It takes a file with only a byte-order mark for a failure, and would say so on stderr.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def as_text(content: bytes) -> tuple[str, bool]:

@@ -20,14 +20,18 @@ TIME = re.compile(
 )
 _FINER = re.compile(r"quarter|month|week|day|hour|minute|second|time", re.I)
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]* ?([ap]m)?", re.I)
+_MONTH = "(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
 # pandas would also take "Mon", "1-2" and "10 m" for dates.
 _DATE = re.compile(
-    r"\d:\d\d|\d+[-/. ]+\w+[-/., ]+\d\d|(19|20)\d\d([-/ ]?[qmw]?\d|\d{4}T)|\w[-/ ](19|20)\d\d"
-    r"|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*[-./ ]+\d",
+    r"\d:\d\d|\d+[-/. ]+\w+[-/., ]+\d\d|(19|20)\d\d[-/ _年]?[qmw]?\d|\w[-/ ](19|20)\d\d"
+    rf"|{_MONTH}[a-z]*[-./ ]+\d|\d[- ]?{_MONTH}(\d|$)",
     re.I,
 )
-#: Those that pandas does not guess. Excel writes a month as Jan-19.
-_UNGUESSED = ("ISO8601", "%b-%y", "%b-%d")
+_DATE_AS_NUMBER = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d\d){0,3}")
+#: Those that pandas does not guess. Excel writes a month as Jan-19, and Stata a day as 05jan2019.
+_UNGUESSED = ("ISO8601", "%b-%y", "%b %y", "%y-%b", "%Y %b", "%b-%d", "%d-%b", "%d%b%Y")
+#: Such as 2019 Q1, 2019-W05 and 2019M1, which sort by their numbers from the left.
+_YEAR_FIRST = re.compile(r"(19|20)\d\d[-_ qwm年月日\d]+", re.I)
 _LOOKED_AT = 20
 _MOST_PARSED_SINGLY = 2_000
 _NEARLY_ALL = 0.8  # Clocks are put back, and midnight comes round.
@@ -39,8 +43,11 @@ def time_order(table: Table, unused: list[int]) -> tuple[int | None, bool, list[
     dates = [column for column in words if _mostly(_DATE.search, table.cells[:, column])]
     dates.sort(key=lambda column: _mostly(_TIME_OF_DAY.fullmatch, table.cells[:, column]))
     named = [column for column in unused if TIME.fullmatch(table.names[column])]
+    named += [c for c in unused if all(map(_DATE_AS_NUMBER.fullmatch, table.cells[:, c]))]
     finer = [column for column in unused if _FINER.fullmatch(table.names[column])]
     candidates = [column for column in dict.fromkeys(dates + named) if _varies(table, column)]
+    if dates + named and not candidates:  # Within one year, the months show the order.
+        candidates = [column for column in finer if _varies(table, column)]
     readings = {c: _readings(table, c) for c in {*candidates, *finer} if c in dates + table.numeric}
     column = next((column for column in candidates if readings.get(column)), None)
     if column is None:
@@ -58,6 +65,10 @@ def time_order(table: Table, unused: list[int]) -> tuple[int | None, bool, list[
             "way if the month does. Write the dates as 2020-01-31."
         )
     (places, steps), backwards = best[0], ways.pop()
+    rising = (clock for clock in named if (np.diff(table.values(clock)) > 0).all())
+    if backwards and column not in named and (clock := next(rising, None)) is not None:
+        clash = f"The dates in {table.label(column)} fall, while {table.label(clock)} rises."
+        return clock, False, [f"{clash} The rows were read in the file's order."]
     return column, backwards, list(_faults(table, column, places, -steps if backwards else steps))
 
 
@@ -97,6 +108,10 @@ def _readings(table: Table, column: int) -> list[Floats]:
         ]
         if whole := [times for times in found if np.isfinite(times).sum() == filled > 1]:
             return whole
+        turned = cells.str.replace(r"^([Qq]\d)\W(\d{4})$", r"\2\1", regex=True)
+        if filled > 1 and all(map(_YEAR_FIRST.fullmatch, turned.dropna())):
+            padded = turned.str.replace(r"\D*(\d+)", lambda part: part[1].zfill(9), regex=True)
+            return [np.asarray(padded.rank(method="dense"), float)]
         # Each cell for itself is slow. Rows are skipped in runs, so that neighbours still meet.
         runs = cells.index // _LOOKED_AT % (len(cells) // _MOST_PARSED_SINGLY + 1)
         some = cells.where(runs == 0)

@@ -86,7 +86,13 @@ class Table:
         if not own and len(others) == 1 and not is_usual:
             return others.pop(), [f"{where}. Going by the other columns, that marks thousands."]
         # Whoever writes 2.500 for a fraction writes 900.000, and not 900.
-        are_thousands = any(map(str.isdigit, cells)) and any(cell[-1] == "0" for cell in marked)
+        whole = max((len(cell) for cell in cells if cell.lstrip("-").isdigit()), default=0)
+        are_thousands = whole > 0 and any(cell[-1] == "0" for cell in marked)
+        # A lone column has no delimiter to go by, unless its cells had to be quoted.
+        usual = _USUAL_MARK.get(self.delimiter) if len(self.names) > 1 or mark == "," else None
+        is_foreign = usual not in (None, mark)
+        if is_foreign and not (own or others) and whole > (1 if are_thousands else 2):
+            return str(usual), [f"{where}. Going by the whole numbers, that marks thousands."]
         has_commas = mark == "." and "," in "".join(self.cells[:SAMPLE, self.numeric].flat)
         if own or others or are_thousands or has_commas or (mark == "," and not is_usual):
             raise InputError(
@@ -94,7 +100,7 @@ class Table:
                 "thousands. Save the file with decimal points and no thousands separators."
             )
         note = f"Numbers such as 1{mark}234 were read as having decimals, and not as thousands."
-        return mark, [Assumption(note) if mark == "." else note]
+        return mark, [note if is_foreign or mark == "," else Assumption(note)]
 
 
 def read_table(
