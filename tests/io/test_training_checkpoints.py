@@ -40,6 +40,7 @@ class Losses(list):
 
 class Cell(enum.Enum):
     GRU = 1
+    RECTIFIED = "relu"
 
 
 class Marked(torch.Tensor):
@@ -112,6 +113,9 @@ def test_numpy_arrays_in_a_torch_file_keep_their_values(tmp_path):
         {"opt": types.SimpleNamespace(activation=nn.ReLU)},
         {"config": Config()},
         {"config": Config(torch.relu)},
+        {"config": Config(nn.ReLU())},
+        {"config": Config(Cell.RECTIFIED)},
+        {"settings": {"nonlin": "relu"}},
         {"model_args": Config(nn.functional.relu)},
     ],
 )
@@ -250,6 +254,10 @@ def test_a_file_that_would_run_code_runs_none(tmp_path, way, is_zip):
     ("save", "cause"),
     [
         (lambda net, path: torch.save(net.state_dict(), path, pickle_protocol=4), "protocol 4"),
+        (
+            lambda net, path: torch.save([net, np.float32(1)], path, pickle_protocol=3),
+            "protocol 3",
+        ),
         (lambda net, path: torch.jit.script(net).save(path), "a TorchScript program"),
         (
             lambda net, path: torch.export.save(

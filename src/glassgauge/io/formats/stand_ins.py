@@ -70,6 +70,8 @@ def _plain(node: Any) -> Any:
         return state.get("_content", state.get("_val"))
     if "_modules" in state:
         return _from_module(library, kind, state)
+    if node.state is None and [type(arg) for arg in node.args] == [str]:
+        return node.args[0]  # A member of an enum, or a subclass of str, by its value.
     items = dict(node) if isinstance(node, Counter) else {}
     return state | items or (PICKLED if node.args or node.state else {})
 

@@ -20,6 +20,7 @@ _MOST_CLASSES = 1000
 _CAUSES = {
     r"GLOBAL (\S+) whose module": "It is a pickle that names {}, and so could run code.",
     r"operand (149)": "It was saved with pickle_protocol 4 or 5, and only 2 can be read safely.",
+    r"operand (6[67])\b": "It was saved with pickle_protocol 3, and only 2 can be read safely.",
     r"storage is allowed": "It is a pickled whole module in the format before torch 1.6.",
     r"Can only (\w+)": "It pickles an object, such as a subclass of list, that needs its code.",
 }

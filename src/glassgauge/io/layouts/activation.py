@@ -5,6 +5,7 @@ from collections.abc import Collection
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.notices import Assumption
 from glassgauge.io.checkpoint import Checkpoint
+from glassgauge.io.formats.stand_ins import UNSEEN
 from glassgauge.io.layouts.reading import OPTIONS, settled
 from glassgauge.models.cells import ELMAN_ACTIVATIONS
 
@@ -15,10 +16,12 @@ def among_options(checkpoint: Checkpoint, prefix: str) -> dict[str, str]:
     """The entries that may give it. A `nonlinearity` hides an `activation`, which heads have."""
     sure, unsure = {}, {}
     for name, value in checkpoint.settings.items():
+        if OPTIONS.match(name):  # As in nonlinearity=nn.ReLU().
+            name = name.removesuffix(f".{UNSEEN}")
         place = name.removesuffix(key := name.rpartition(".")[2])
         if isinstance(value, str) and (prefix.startswith(place) or OPTIONS.fullmatch(place)):
             word = value.strip().lower()
-            if word in _TORCH_MODES or key in ("nonlinearity", "rnn_nonlinearity"):
+            if word in _TORCH_MODES or key in ("nonlinearity", "rnn_nonlinearity", "nonlin"):
                 sure[name] = word.removeprefix("rnn_")
             elif key == "activation":
                 unsure[name] = word

@@ -19,7 +19,9 @@ BOOKKEEPING = re.compile(
     re.I,
 )
 _NETWORK = "(model|net|network|rnn|cell)"
-_OPTIONS = r"(hyper_?parameters|hparams|hps?|conf|config|cfg|params|(kw)?args|opts?|options)\."
+_OPTIONS = (
+    r"(hyper_?parameters|hparams|hps?|conf|config|cfg|params|(kw)?args|opts?|options|settings)\."
+)
 #: Where a run keeps its options, and those of its network among them.
 OPTIONS = re.compile(rf"({_NETWORK}[._])?{_OPTIONS}(({_NETWORK}_)?{_OPTIONS}|{_NETWORK}\.)*")
 
