@@ -64,6 +64,18 @@ def test_a_model_is_replaced_only_if_the_result_beside_it_made_it(tmp_path):
     refused_untouched(model, lambda: train(tmp_path, force=True))
 
 
+def test_save_model_replaces_only_its_own_kind_of_file(tmp_path):
+    save_file({"W_h": np.eye(2), "W_x": np.ones((2, 1))}, path := tmp_path / "net.safetensors")
+    own = path.read_bytes()
+    with pytest.raises(InputError, match="not a model that glassgauge saved"):
+        glassgauge.save_model(glassgauge.load_model(path, activation="tanh"), path)
+    assert path.read_bytes() == own
+    for earlier in (b"", (FIRST_RELEASE / "models" / "toy.safetensors").read_bytes()):
+        path.write_bytes(earlier)
+        glassgauge.save_model(random_rnn(0), path)
+        assert np.array_equal(glassgauge.load_model(path).W_h, random_rnn(0).W_h)
+
+
 def test_force_replaces_a_result_of_the_first_release_or_a_damaged_one(tmp_path):
     folder = shutil.copytree(FIRST_RELEASE / "result" / "train_toy", tmp_path / "out")
     check_destination(folder, force=True, writes_model=True)

@@ -11,6 +11,8 @@ from glassgauge.io.checkpoint import Checkpoint
 FORMAT = 2
 # One key, because safetensors writes several in a random order, and files should repeat exactly.
 KEY = "glassgauge"
+#: How a file with the record starts.
+OPENING = rb'(?s).{8}\{"__metadata__":\{"%b":' % KEY.encode()
 
 
 def write_record(model: str, *, version: int = 1, **fields: Any) -> dict[str, str]:

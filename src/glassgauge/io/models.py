@@ -1,5 +1,6 @@
 """Loading and saving a model of any family."""
 
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, is_dataclass
@@ -22,6 +23,7 @@ from glassgauge.io.layouts.native import plain_rnn, saved_stack, toy
 from glassgauge.io.layouts.reading import Reading
 from glassgauge.io.layouts.torch.rewritten import made_plain, require_plain
 from glassgauge.io.layouts.unsupported import offering_code
+from glassgauge.io.metadata import OPENING
 from glassgauge.models import ModaddNetwork, RecurrentStack, Rnn, ToyModel
 from glassgauge.sources.cells import is_subclassed
 
@@ -124,8 +126,19 @@ def model_bytes(model: object) -> bytes:
 
 
 def save_model(model: object, path: PathLike) -> None:
-    """Write a model as safetensors, atomically, with all that is needed to run it."""
+    """Write a model as safetensors, atomically, with all that is needed to run it.
+
+    It replaces an empty file or a model in glassgauge's own format, and nothing else.
+    """
+    target, content = Path(path).expanduser(), model_bytes(model)
     try:
-        write_files({Path(path).expanduser(): model_bytes(model)})
+        if target.is_file() and target.stat().st_size:
+            with target.open("rb") as file:
+                if not re.match(OPENING, file.read(64)):
+                    raise InputError(
+                        f"{path}: It is not a model that glassgauge saved, so it is never "
+                        "replaced. Move it, or give another path."
+                    )
+        write_files({target: content})
     except OSError as error:
         raise InputError(f"{path}: It can't be written: {error.strerror}.") from error

@@ -10,7 +10,7 @@ from typing import Any
 
 from glassgauge.core import InputError
 from glassgauge.io.files import sha256_of
-from glassgauge.io.metadata import KEY
+from glassgauge.io.metadata import OPENING
 from glassgauge.io.models import model_bytes
 from glassgauge.io.results import ARRAYS_FILE, RESULT_FILE
 
@@ -20,7 +20,7 @@ MODEL_FILE = "model.safetensors"
 _OPENINGS = {
     ".json": rb'\s*\{\s*"schema":\s*\d+,\s*"command":',
     ".html": rb"<!doctype html>.*\xc2\xb7 glassgauge</title>",
-    ".safetensors": rb'.{8}\{"__metadata__":\{"%b":' % KEY.encode(),
+    ".safetensors": OPENING,
 }
 _OPENING_BYTES = 2**14
 
