@@ -40,7 +40,7 @@ SPELLINGS = {
         MINUTES,
     ),
     **dict.fromkeys(("%Y-%m", "%b %Y", "%m/%Y", "%d/%m/%Y ", "%b-%y"), MONTHS),
-    **dict.fromkeys(("%b %y", "%y-%b", "%Y %b", "%YM%m", "%G-W%V"), MONTHS),
+    **dict.fromkeys(("%b %y", "%y-%b", "%Y %b", "%YM%m", "%m/%y", "%G-W%V"), MONTHS),
 }
 
 

@@ -24,12 +24,12 @@ _MONTH = "(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)"
 # pandas would also take "Mon", "1-2" and "10 m" for dates.
 _DATE = re.compile(
     r"\d:\d\d|\d+[-/. ]+\w+[-/., ]+\d\d|(19|20)\d\d[-/ _年]?[qmw]?\d|\w[-/ ](19|20)\d\d"
-    rf"|{_MONTH}[a-z]*[-./ ]+\d|\d[- ]?{_MONTH}(\d|$)",
+    rf"|{_MONTH}[a-z]*[-./ ]+\d|\d[- ]?{_MONTH}(\d|$)|^[01]\d/\d\d$",
     re.I,
 )
 _DATE_AS_NUMBER = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d\d){0,3}")
 #: Those that pandas does not guess. Excel writes a month as Jan-19, and Stata a day as 05jan2019.
-_UNGUESSED = ("ISO8601", "%b-%y", "%b %y", "%y-%b", "%Y %b", "%b-%d", "%d-%b", "%d%b%Y")
+_UNGUESSED = ("ISO8601", "%b-%y", "%b %y", "%y-%b", "%Y %b", "%b-%d", "%d-%b", "%d%b%Y", "%m/%y")
 #: Such as 2019 Q1, 2019-W05 and 2019M1, which sort by their numbers from the left.
 _YEAR_FIRST = re.compile(r"(19|20)\d\d[-_ qwm年月日\d]+", re.I)
 _LOOKED_AT = 20
