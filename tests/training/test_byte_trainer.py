@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numba
@@ -9,6 +10,7 @@ from glassgauge import InputError
 from glassgauge.models import Rnn
 from glassgauge.training.byte_recipe import PRESETS, WEIGHT_NAMES, ByteRecipe
 from glassgauge.training.byte_steps import exponential, kernels
+from glassgauge.training.byte_steps.product import product
 from glassgauge.training.byte_trainer import ByteTrainer, weights_of
 
 TEXT = np.frombuffer(words(0, 200), np.uint8)
@@ -110,10 +112,24 @@ def test_logits_of_any_size_and_sign_give_the_right_cost(level):
     logits = (level + 50 * np.random.default_rng(0).standard_normal(256)).astype(np.float32)
     slopes, costs = np.empty((256, 256), np.float32), np.empty(256, np.float32)
     nothing, targets = np.zeros((256, 1), np.float32), np.arange(256, dtype=np.uint8)
-    kernels.predict(nothing, logits, nothing, targets, 1.0, slopes, costs)
+    kernels.predict(nothing.reshape(1, -1), logits, nothing, targets, 1.0, slopes, costs)
     wanted = np.logaddexp.reduce(logits.astype(float)) - logits
     np.testing.assert_allclose(costs, wanted, rtol=1e-6, atol=1e-6)
     np.testing.assert_allclose(slopes, np.exp(-wanted) - np.eye(256), atol=1e-6)
+
+
+@pytest.mark.parametrize("columns", [5, 64, 192, 320])
+def test_products_of_every_shape_and_layout_are_numpys(columns):
+    rng = np.random.default_rng(0)
+    for rows, depth in itertools.product([0, 1, 3, 4, 11], [1, 128, 129, 300]):
+        left, right = (
+            rng.standard_normal(s, np.float32) for s in ((rows, depth), (depth, columns))
+        )
+        for laid in (left, np.asfortranarray(left)):
+            out = np.full((rows + 1, columns), np.nan, np.float32)
+            product(laid, right, out[:rows])
+            np.testing.assert_allclose(out[:rows], left.astype(float) @ right, atol=1e-4)
+            assert np.isnan(out[rows]).all()
 
 
 def test_an_overflowing_gradient_is_named_and_moves_nothing():

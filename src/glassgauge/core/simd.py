@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import models, register_model
 from numpy.typing import DTypeLike
 
@@ -28,6 +29,12 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
 
 def register(kind: type[LlvmType]) -> None:
     register_model(kind)(_Model)
+
+
+def has_avx512() -> bool:
+    """Of the CPU that numba compiles for. Its cache keeps the code for each such CPU apart."""
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return "+avx512f" in features.split(",")
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:

@@ -55,6 +55,7 @@ class CpuLearner:
         for name, weight in self._weights.named().items():
             weight[:] = start[name]
         self._W_h_transposed = aligned_zeros((hidden, hidden), np.float32)
+        self._W_y_transposed = aligned_zeros((hidden, BYTE_VALUES), np.float32)
         self._states = aligned_zeros((1 + times, streams, hidden), np.float32)
         self._drives = aligned_zeros((times, streams, hidden), np.float32)
         self._slopes = aligned_zeros((times * streams, BYTE_VALUES), np.float32)
@@ -70,7 +71,9 @@ class CpuLearner:
         kernels.transpose(w.W_h, self._W_h_transposed)
         kernels.run(self._W_h_transposed, w.W_in, w.b_h, inputs, drives, states)
         self._alive()
-        kernels.predict(w.W_y, w.b_y, reached, targets, 1 / tokens.shape[1], slopes, self._nats)
+        kernels.transpose(w.W_y, self._W_y_transposed)
+        share = 1 / tokens.shape[1]
+        kernels.predict(self._W_y_transposed, w.b_y, reached, targets, share, slopes, self._nats)
         self._alive()
         # The drives are not needed again, so their place takes their gradients.
         kernels.back_through_head(w.W_y, reached, slopes, drives.reshape(-1, hidden), d.W_y, d.b_y)
@@ -130,8 +133,7 @@ def read_text(weights: Mapping[str, Array], text: Array) -> Iterator[Piece]:
     """Run a network over the text from a state of 0, with the arithmetic that trained it."""
     hidden = len(weights["b_h"])
     size = min(_LONGEST_PIECE, _WORK_IN_A_PIECE // hidden**2)
-    W_h_transposed, W_in = (_aligned(weights[name].T) for name in ("W_h", "W_x"))
-    W_y, b_h, b_y = (_aligned(weights[name]) for name in ("W_y", "b_h", "b_y"))
+    W_h_transposed, W_in, b_h, W_y_transposed, b_y = (_aligned(weights[n].T) for n in WEIGHT_NAMES)
     states = aligned_zeros((1 + size, 1, hidden), np.float32)
     drives = aligned_zeros((size, 1, hidden), np.float32)
     slopes, nats = aligned_zeros((size, BYTE_VALUES), np.float32), np.empty(size, np.float32)
@@ -140,7 +142,9 @@ def read_text(weights: Mapping[str, Array], text: Array) -> Iterator[Piece]:
         count, scored = min(len(tokens), size), len(tokens) - 1
         kernels.run(W_h_transposed, W_in, b_h, tokens[:count].reshape(-1, 1), drives, states)
         reached = states[1 : 1 + count, 0]
-        kernels.predict(W_y, b_y, reached[:scored], tokens[1:], 1.0, slopes[:scored], nats)
+        kernels.predict(
+            W_y_transposed, b_y, reached[:scored], tokens[1:], 1.0, slopes[:scored], nats
+        )
         yield Piece(drives[:count, 0], reached, nats[:scored])
         states[0] = states[count]
 

@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.linalg  # noqa: F401  Kernels use its BLAS, and a thread limit reaches only what is loaded.
 from numba.extending import register_jitable
 
 from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array
 from glassgauge.training.byte_steps.exponential import exp, tanh
+from glassgauge.training.byte_steps.product import product
 from glassgauge.training.lanes import vector
 from glassgauge.training.lanes.adamw import BETA_1, BETA_2, EPSILON
 
@@ -52,14 +52,6 @@ def _add(to: Array, values: Array) -> None:
         to[index] += values[index]
 
 
-@helper
-def _product(rows: Array, matrix: Array, out: Array) -> None:
-    if len(rows) == 1:  # A matrix product would first copy the whole matrix.
-        np.dot(rows[0], matrix, out[0])
-    else:
-        np.dot(rows, matrix, out)
-
-
 @_kernel
 def run(
     W_h_transposed: Array,
@@ -70,7 +62,7 @@ def run(
     states: Array,  # (1 + time, stream, unit), to be filled from its first row
 ) -> None:
     for t in range(len(inputs)):
-        _product(states[t], W_h_transposed, drives[t])
+        product(states[t], W_h_transposed, drives[t])
         for stream in range(inputs.shape[1]):
             drive, given, state = drives[t, stream], W_in[inputs[t, stream]], states[t + 1, stream]
             for unit in range(len(drive)):
@@ -81,7 +73,7 @@ def run(
 
 @_kernel
 def predict(
-    W_y: Array,
+    W_y_transposed: Array,
     b_y: Array,
     states: Array,  # (position, unit)
     targets: Array,  # (position,)
@@ -89,7 +81,7 @@ def predict(
     slopes: Array,  # (position, byte), to be filled with the gradient of weight·nats in the logits
     nats: Array,  # (position,), to be filled with the cost of each target
 ) -> None:
-    np.dot(states, W_y.T, slopes)
+    product(states, W_y_transposed, slopes)
     for position in range(len(targets)):
         row, target = slopes[position], targets[position]
         _add(row, b_y)
@@ -109,8 +101,8 @@ def predict(
 def back_through_head(
     W_y: Array, states: Array, slopes: Array, d_states: Array, d_W_y: Array, d_b_y: Array
 ) -> None:
-    np.dot(slopes, W_y, d_states)
-    np.dot(slopes.T, states, d_W_y)
+    product(slopes, W_y, d_states)
+    product(slopes.T, states, d_W_y)
     d_b_y.fill(0)
     for position in range(len(slopes)):
         _add(d_b_y, slopes[position])
@@ -137,9 +129,9 @@ def back_through_time(
                 slope[unit] = (slope[unit] + later[unit]) * (_F(1) - state[unit] * state[unit])
             _add(d_W_in[inputs[t, stream]], slope)
             _add(d_b_h, slope)
-        _product(slopes[t], W_h, from_later)
+        product(slopes[t], W_h, from_later)
     rows = (times * streams, units)
-    np.dot(slopes.reshape(rows).T, states[:times].reshape(rows), d_W_h)
+    product(slopes.reshape(rows).T, states[:times].reshape(rows), d_W_h)
 
 
 @_kernel

@@ -21,7 +21,8 @@ from numba.extending import intrinsic, lower_builtin, type_callable
 from glassgauge.core import simd
 from glassgauge.core.typing import Array
 
-WIDTH = 16
+#: A value that took two of AVX2's 16 registers would push the others out to memory.
+WIDTH = 16 if simd.has_avx512() else 8
 
 #: In a kernel: a float32, uint32 or truth value for each model. It supports Python's operators.
 Lanes: TypeAlias = Any
@@ -129,7 +130,7 @@ _define_rows()
 
 
 def _rows_of(typing: Any, array: Any) -> Any:
-    """`Rows` over a C-contiguous float32 or uint32 array whose last axis is `WIDTH`."""
+    """`Rows` over a C-contiguous float32 or uint32 array whose rows are whole vectors."""
     rows = _RowsType({types.float32: _FLOAT, types.uint32: _BITS}[array.dtype])
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
