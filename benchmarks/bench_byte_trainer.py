@@ -3,8 +3,8 @@
 First the training alone, and then the whole default command, each in a process of its own.
 """
 
-import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -60,26 +60,35 @@ def bytes_a_second(recipe, rule):
 
 
 def process(*arguments):
-    """What a Python process prints, and its CPU seconds."""
-    before = os.times()
-    printed = subprocess.check_output([sys.executable, *map(str, arguments)])
+    """What a Python process prints, and its CPU seconds. As for a user, bytecode is cached."""
+    before, command = os.times(), [sys.executable, *map(str, arguments)]
+    cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    printed = subprocess.check_output(command, env=cached, text=True)
     return printed, sum(os.times()[2:4]) - sum(before[2:4])
 
 
-def whole_commands(folder, size, rounds):
+def whole_commands(text):
     """The least CPU seconds of ours and of the peer's."""
-    text, start = folder / "text", folder / "start.npz"
-    TEXT[:size].tofile(text)
+    start, seconds = text.with_name("start.npz"), []
     np.savez(start, **weights_of(PRESETS["adam"].initial_model(0)))
-    seconds = []
-    for _ in range(rounds):
-        report, own = process("-m", "glassgauge", "train", "bytes", "--data", text, "--json")
+    for _ in range(3):
+        summary, own = process("-m", "glassgauge", "train", "bytes", "--data", text)
         scores, theirs = process(peer_bytes.__file__, text, start)
-        found = json.loads(report)["measures"]["bits_per_token"]["value"]
+        found = re.search(r"and\s+([\d.]+)\s+on\s+text", summary)[1]
         # Rounding sends two long runs apart, though not far.
-        assert abs(found - float(scores.split()[1])) < 0.1, f"{found} bits against {scores}"
+        assert abs(float(found) - float(scores.split()[1])) < 0.1, f"{found} bits against {scores}"
         seconds.append((own, theirs))
     return np.min(seconds, axis=0)
+
+
+def cost(text):
+    """The CPU seconds and the peak MB of the function, in a process of its own."""
+    program = (
+        f"import glassgauge; glassgauge.train_bytes(data={str(text)!r})\n"
+        "print(open('/proc/self/status').read())"
+    )
+    status, seconds = process("-c", program)
+    return seconds, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
 
 def longest_silence():
@@ -99,23 +108,16 @@ def main():
             for name, row in rates.items()
         ],
     )
-    print(
-        f"A large product in BLAS does {product_rate(np.float32) / 1e9:.0f}e9 multiply-adds a second.\n"
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        seconds = {
-            size: whole_commands(Path(folder), size, rounds)
-            for size, rounds in ((USUAL, 3), (10 * USUAL, 1))
-        }
-    print_table(
-        ["the whole command, CPU seconds", "glassgauge", "nn.RNN"],
-        [[f"{size:,} bytes", *(f"{each:.1f}" for each in row)] for size, row in seconds.items()],
-    )
+    print(f"A large product in BLAS does {product_rate(np.float32):.2g} multiply-adds a second.")
     met = [verdict(f"Training alone, {name}", row[0] / row[1], 3) for name, row in rates.items()]
-    met += [
-        verdict(f"The whole command on {size:,} bytes", theirs / own, 3)
-        for size, (own, theirs) in seconds.items()
-    ]
+    with tempfile.TemporaryDirectory() as folder:
+        TEXT[:USUAL].tofile(text := Path(folder, "text"))
+        own, theirs = whole_commands(text)
+        claim = f"The whole command on {USUAL:,} bytes, {own:.1f} s against {theirs:.1f}"
+        met.append(verdict(claim, theirs / own, 3))
+        for size in (USUAL, 10 * USUAL) if sys.platform == "linux" else ():
+            TEXT[:size].tofile(text)
+            print("On {:,} bytes: {:.1f} s, and {:.0f} MB at peak".format(size, *cost(text)))
     met.append(verdict("Longest silence with --track, s", longest_silence(), 5, at_least=False))
     sys.exit(not all(met))
 

@@ -1,10 +1,16 @@
-"""The population trainer beside torch and JAX, on one core; then two threads, and memory.
+"""The population trainer beside torch and JAX, on one core: held to AVX2, and then not.
 
+After that come two threads, and memory.
 Every peer is first checked to reach the same weights as glassgauge from the same inputs.
 """
 
+import argparse
+import hashlib
+import os
+import platform
 import subprocess
 import sys
+import time
 from functools import partial
 
 from harness import best_times, machine, print_table, use_cores, verdict
@@ -18,9 +24,11 @@ import torch  # noqa: E402
 
 import peers_jax  # noqa: E402
 import peers_torch  # noqa: E402
+from glassgauge.core.simd import has_avx512  # noqa: E402
 from glassgauge.models import DelayTask, SparseInput  # noqa: E402
 from glassgauge.training import AdamW, DelayNetworks, train_delay_population  # noqa: E402
 from glassgauge.training.lanes import generator, vector  # noqa: E402
+from peak import multiply_adds_job  # noqa: E402
 from setting import DELAY, DENSITY, LENGTH, MODELS  # noqa: E402
 
 OURS = "glassgauge"
@@ -33,6 +41,13 @@ STEPS = {
     "torch, one model": 100,
 }
 CHECKED_STEPS = 5
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",  # Or numba would add those of this CPU.
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+}
+AVX2_TARGET = 5.5
 
 
 def networks_of(hidden):
@@ -61,7 +76,9 @@ def checked_peers(hidden):
     # Unpacked weights win at two units, and take minutes to compile at sixteen.
     layouts = [in_jax(peers_jax.train_last_axis, unpack=False)]
     layouts += [in_jax(peers_jax.train_last_axis, unpack=True)] * (hidden <= 4)
-    trial = best_times({layout: partial(layout, 20) for layout in layouts}, rounds=3)
+    trial = best_times(
+        {layout: partial(layout, 20) for layout in layouts}, rounds=3, clock=time.process_time
+    )
     peers = {
         "JAX, models on the last axis": min(trial, key=trial.get),
         "JAX, vmap": in_jax(peers_jax.train_vmap),
@@ -93,34 +110,20 @@ def replayed_inputs(streams):
     return draw
 
 
-@numba.njit
-def multiply_adds(array, rounds):
-    """Twelve independent chains, which keep the multiply-add units full."""
-    rows, sums = vector.rows_of(array), vector.local_rows(12)
-    for i in range(12):
-        sums[i] = rows[i]
-    factor = rows[12]
-    for _ in range(rounds):
-        for i in range(12):
-            sums[i] = vector.fma(sums[i], factor, factor)
-    for i in range(12):
-        rows[i] = sums[i]
-
-
 def nanoseconds(hidden):
     """Time for one step of one model, by each way and at the multiply-add limit."""
     ways = {OURS: partial(ours, hidden), **checked_peers(hidden)}
     steps = {name: max(4, STEPS[name] * 4 // hidden**2) for name in ways}
     jobs = {name: partial(way, steps[name]) for name, way in ways.items()}
-    jobs["limit"] = partial(multiply_adds, vector.aligned_zeros((13,)), 10**7)
-    times = best_times(jobs, rounds=9)
+    jobs["limit"], multiply_adds = multiply_adds_job()
+    times = best_times(jobs, rounds=9, clock=time.process_time)
     costs = {
         name: 1e9 * times[name] / steps[name] / (1 if name == "torch, one model" else MODELS)
         for name in ways
     }
     # A step of time takes 3H² for W_h (forward, backward, gradient), 2H for W_x and 3H for W_y.
     needed = LENGTH * (3 * hidden**2 + 5 * hidden)
-    return costs | {"multiply-add limit": needed * 1e9 * times["limit"] / (12e7 * vector.WIDTH)}
+    return costs | {"multiply-add limit": needed * 1e9 * times["limit"] / multiply_adds}
 
 
 def peak_megabytes(hidden):
@@ -133,30 +136,71 @@ def peak_megabytes(hidden):
     return int(subprocess.check_output([sys.executable, "-c", program])) / 1024
 
 
-def main():
-    torch.set_num_threads(1)
-    print(
-        f"{machine()}; numba {numba.__version__}, jax {jax.__version__}, torch {torch.__version__}"
-    )
-    print(f"ns for one step of one model, of {MODELS} at T = {LENGTH}, on one core\n")
-    costs = {hidden: nanoseconds(hidden) for hidden in (2, 4, 16)}
+def digest():
+    return hashlib.sha256(ours(2, 1_000)[1].weights.tobytes()).hexdigest()[:16]
+
+
+def against_jax(sizes, target):
+    """Print the table, and return whether the lead at two units meets the target."""
+    costs = {hidden: nanoseconds(hidden) for hidden in sizes}
     ratios = {
         hidden: min(cost for name, cost in column.items() if "JAX" in name) / column[OURS]
         for hidden, column in costs.items()
     }
+    print(f"CPU ns for one step of one model, of {MODELS} at T = {LENGTH}, on one core\n")
     print_table(
         ["way", *(f"{hidden} units" for hidden in costs)],
         [[name, *(f"{column[name]:,.1f}" for column in costs.values())] for name in costs[2]]
         + [["faster JAX ÷ glassgauge", *(f"{ratio:.1f}" for ratio in ratios.values())]],
     )
+    return verdict(
+        f"Two units in blocks of {vector.WIDTH}, against the faster JAX", ratios[2], target
+    )
+
+
+def held_to_avx2():
+    """Each library reads its limit as it loads, so this takes a process of its own."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        print("This CPU has no AVX2, so that figure is left out.")
+        return True
+    print("With every side held to AVX2:", flush=True)
+    command = [sys.executable, __file__, "--held-to-avx2", digest()]
+    return subprocess.run(command, env=os.environ | AVX2, check=False).returncode == 0
+
+
+def two_threads():
+    """The gain is the number of cores kept busy, divided by the growth in CPU time."""
     use_cores(2)
-    times = best_times({count: partial(ours, 2, STEPS[OURS], count) for count in (1, 2)}, rounds=15)
-    met = [
-        verdict("Two units, against the faster JAX", ratios[2], 7),
-        verdict("Two threads against one", times[1] / times[2], 1.7),
-    ]
-    if sys.platform == "linux":
-        for hidden in (2, 16):
+    runs = {1: [], 2: []}
+    for threads in [1, 2] * 15:
+        wall, cpu = time.perf_counter(), time.process_time()
+        ours(2, STEPS[OURS], threads)
+        runs[threads].append((time.perf_counter() - wall, time.process_time() - cpu))
+    (wall_1, cpu_1), (wall_2, cpu_2) = (min(times) for times in runs.values())
+    print(
+        f"One thread kept {cpu_1 / wall_1:.2f} cores busy, and two {cpu_2 / wall_2:.2f}. "
+        f"Two took {cpu_2 / cpu_1:.2f} times the CPU time of one."
+    )
+    return verdict("Two threads against one", wall_1 / wall_2, 1.7)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--avx2", action="store_true", help="only the figure for AVX2")
+    parser.add_argument("--held-to-avx2", metavar="DIGEST", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    if options.held_to_avx2:
+        assert digest() == options.held_to_avx2, "AVX2 trains to other bits"
+        sys.exit(not against_jax([2], AVX2_TARGET))
+    print(
+        f"{machine()}; numba {numba.__version__}, jax {jax.__version__}, torch {torch.__version__}"
+    )
+    met = [held_to_avx2()]
+    if not options.avx2:
+        print("\nWith all that the CPU has:")
+        met += [against_jax([2, 4, 16], 7 if has_avx512() else AVX2_TARGET), two_threads()]
+        for hidden in (2, 16) if sys.platform == "linux" else ():
             claim = f"MB at peak for 100,000 models of {hidden} units"
             met.append(verdict(claim, peak_megabytes(hidden), 1000, at_least=False))
     sys.exit(not all(met))

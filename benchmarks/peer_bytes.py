@@ -1,6 +1,6 @@
 """`train bytes` as people write it in torch: `nn.RNN` on one-hot inputs. It needs no glassgauge.
 
-Run as `peer_bytes.py TEXT START.npz`, it is the whole default command, and prints the held-out bits.
+Run as `peer_bytes.py TEXT START.npz`, it is the whole default command, and prints its bits.
 """
 
 import math

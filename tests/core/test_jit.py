@@ -2,6 +2,10 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+from glassgauge.core.simd import has_avx512
+
 import numba
 
 from glassgauge.core.jit import kernel
@@ -27,6 +31,12 @@ def test_the_trainer_is_cached_between_processes_and_needs_no_special_cpu(tmp_pa
     assert train_in_new_process(NUMBA_CACHE_DIR=str(tmp_path)) == (1, weights)
     baseline = train_in_new_process(NUMBA_CACHE_DIR=str(tmp_path), NUMBA_CPU_NAME="generic")[1]
     assert max(abs(a - b) for a, b in zip(weights, baseline, strict=True)) < 1e-5
+
+
+@pytest.mark.skipif(not has_avx512(), reason="It compares AVX-512 with AVX2.")
+def test_narrower_blocks_train_to_the_same_bits():
+    narrow = train_in_new_process(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="")[1]
+    assert narrow == train_in_new_process()[1]
 
 
 def test_editing_a_callee_in_another_file_recompiles(tmp_path):

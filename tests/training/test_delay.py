@@ -180,3 +180,14 @@ def test_an_interruption_stops_a_long_run():
 def test_a_recording_too_large_to_hold_is_refused_before_training():
     with pytest.raises(InputError, match="Raise --record-every"):
         train_delay_population(PLAIN, AdamW(steps=10**9), record_every=1)
+
+
+@pytest.mark.parametrize("slower", [1, 0.9, 0.73, 0.5])
+def test_a_slower_core_holds_the_other_up_only_briefly(slower):
+    """Each thread takes the next chunk when it is free, as in the pool."""
+    speeds, ends, covered = np.array([1, slower]), np.zeros(2), []
+    for chunk in population._chunks(1024, 8, threads=2):
+        ends[ends.argmin()] += (chunk.stop - chunk.start) / speeds[ends.argmin()]
+        covered += range(1024)[chunk]
+    assert covered == list(range(1024))
+    assert 1024 / ends.max() > 0.95 * speeds.sum()

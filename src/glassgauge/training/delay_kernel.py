@@ -62,10 +62,12 @@ def make_gradient(
             for i in range(H):
                 states[t * H + i] = h[i]
                 carried[i] = vector.relu(h[i]) if relu_state else h[i]
+        # In a loop of its own, since the one above already has the CPU waiting on a long chain.
+        for t in range(T):
             for n in range(N):
-                y = w[Y + n * H] * h[0]
+                y = w[Y + n * H] * states[t * H]
                 for i in range(1, H):
-                    y = vector.fma(w[Y + n * H + i], h[i], y)
+                    y = vector.fma(w[Y + n * H + i], states[t * H + i], y)
                 if bias:
                     y += w[B + n]
                 error = (vector.relu(y) if relu_output else y) - targets[t * N + n]

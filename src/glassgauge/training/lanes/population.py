@@ -1,5 +1,6 @@
 """The driver: it splits a population over threads, and gathers what they train."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +22,8 @@ from glassgauge.training.lanes.vector import WIDTH
 
 # Only the chunks being trained hold optimiser state, so memory hardly grows with the population.
 _MOST_WEIGHTS_PER_CHUNK = 2**16
-_CHUNKS_PER_THREAD = 2
+# Of one thread's even share. Smaller chunks would cost more to set up than they save in waiting.
+_SMALLEST_CHUNK = 1 / 16
 # Multiply-adds in one kernel call: some tens of milliseconds, so that Ctrl-C is prompt.
 _WORK_PER_CALL = 2**31
 _SECONDS_BETWEEN_REPORTS = 0.1
@@ -138,6 +140,17 @@ def _compile(family: Family) -> None:
     blocks.advance((0.0, 0.0, 0.0), 1, 0, 0)
 
 
+def _chunks(models: int, weights_each: int, threads: int) -> Iterator[slice]:
+    """Ever smaller, so that the threads end together even where one core is the slower."""
+    start, least = 0, models / threads * _SMALLEST_CHUNK
+    while start < models:
+        wanted = models if threads == 1 else max((models - start) / (2 * threads), least)
+        blocks = min(math.ceil(wanted / WIDTH), _MOST_WEIGHTS_PER_CHUNK // (WIDTH * weights_each))
+        stop = min(start + WIDTH * max(blocks, 1), models)
+        yield slice(start, stop)
+        start = stop
+
+
 def _run_in_chunks(
     work: Callable[[slice], Iterator[int]],
     models: int,
@@ -148,9 +161,7 @@ def _run_in_chunks(
     total: int,
 ) -> None:
     """Run `work` on each chunk of models. It yields what it has just done, and can end there."""
-    even_share = -(-models // (WIDTH * _CHUNKS_PER_THREAD * thread_count(threads)))
-    size = WIDTH * max(1, min(even_share, _MOST_WEIGHTS_PER_CHUNK // (WIDTH * weights_each)))
-    chunks = [slice(start, min(start + size, models)) for start in range(0, models, size)]
+    chunks = list(_chunks(models, weights_each, thread_count(threads)))
     done, stop = [0] * len(chunks), threading.Event()
 
     def run(index: int) -> None:
