@@ -92,8 +92,9 @@ def cost(text):
 
 
 def longest_silence():
-    times = [time.process_time()]
     text = TEXT[:USUAL].tobytes()
+    train_bytes(data=text, bytes=1_000, track=1)  # The factor map's kernels compile on first use.
+    times = [time.process_time()]
     train_bytes(data=text, track=1, progress=lambda *_: times.append(time.process_time()))
     return np.diff([*times, time.process_time()]).max()
 

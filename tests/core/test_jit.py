@@ -2,13 +2,11 @@ import os
 import subprocess
 import sys
 
+import numba
 import pytest
 
-from glassgauge.core.simd import has_avx512
-
-import numba
-
 from glassgauge.core.jit import kernel
+from glassgauge.core.simd import has_avx512
 
 TRAIN = """
 from glassgauge.models import DelayTask

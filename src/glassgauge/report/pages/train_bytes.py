@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.pages.factors_text import TANH
@@ -46,6 +45,8 @@ def page(result: Result) -> Page:
 def _panels(result: Result) -> list[Panel]:
     if "tracked_bytes_seen" not in result.arrays:
         return []
+    from glassgauge import plots  # Here, since matplotlib is slow to load.
+
     return [
         Panel(
             "Prediction (estimate)",
