@@ -22,7 +22,7 @@ SHORTEST_TEXT = 100_000
 HELD_OUT = 2**15
 MOST_CHECKPOINTS = 99
 #: For rough costs only: what one core of a recent x86 machine trains on.
-_BYTES_A_MINUTE = 15_000_000
+_BYTES_A_MINUTE = 20_000_000
 SETTINGS = (
     "The note names only the optimiser and the start, so the rest is ours: a rate of 0.002, 16 "
     "streams and windows of 50 bytes."
@@ -53,7 +53,7 @@ def tracked(run: Result, name: str, index: Any = -1) -> Measure:
 
 @experiment
 def memoriser(lab: Lab) -> Result:
-    require_enwik9(lab, PASSAGE, training="Training takes about a minute.")
+    require_enwik9(lab, PASSAGE, training="Training takes about half a minute.")
     # A batch of one gains nothing from a second thread.
     text = enwik9(lab, PASSAGE)
     return _trained(lab, data=text, preset="memoriser", epochs=MEMORISER_EPOCHS, threads=1)
