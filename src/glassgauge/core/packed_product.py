@@ -18,7 +18,7 @@ from glassgauge.core.jit import helper
 from glassgauge.core.typing import Array
 
 #: A tile of the result stays in registers: 24 of AVX-512's 32, or 12 of AVX2's 16.
-VECTOR_BYTES, _VECTORS = (64, 4) if simd.has_wide_vectors() else (32, 2)
+VECTOR_BYTES, _VECTORS = (64, 4) if simd.has_avx512() else (32, 2)
 _ROWS = 6
 
 

@@ -31,10 +31,10 @@ def register(kind: type[LlvmType]) -> None:
     register_model(kind)(_Model)
 
 
-def has_wide_vectors() -> bool:
-    """Whether numba compiles for AVX-512, with its 32 registers of 16 floats."""
-    features = config.CPU_FEATURES
-    return "+avx512f" in (get_host_cpu_features() if features is None else features)
+def has_avx512() -> bool:
+    """Of the CPU that numba compiles for. Its cache keeps the code for each such CPU apart."""
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return "+avx512f" in features.split(",")
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:

@@ -1,12 +1,13 @@
 """Training an Elman RNN to predict the next byte, by truncated backpropagation through time."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from glassgauge.core.errors import InputError
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array
 from glassgauge.models import Rnn
 from glassgauge.training.byte_recipe import WEIGHT_NAMES, ByteRecipe
@@ -46,7 +47,7 @@ class ByteTrainer:
 
     Only the current windows are ever copied, so `text` can be a memory-mapped file of any size.
     Each stretch carries its state from one window to the next, and starts each epoch from 0.
-    Without a `device`, torch is not used. `alive` is called often within a step.
+    Without a `device`, torch is not used.
     """
 
     def __init__(
@@ -55,9 +56,8 @@ class ByteTrainer:
         recipe: ByteRecipe,
         start: Rnn,
         device: "torch.device | None" = None,
-        alive: Callable[[], None] = lambda: None,
     ) -> None:
-        self._text, self._recipe, self._alive = text, recipe, alive
+        self._text, self._recipe = text, recipe
         self._streams = min(recipe.batch, len(text) - 1)
         self._stretch = (len(text) - 1) // self._streams
         self._windows = math.ceil(self._stretch / recipe.window)
@@ -67,7 +67,7 @@ class ByteTrainer:
         #: The epoch with the least loss so far, if the recipe keeps it.
         self.best: Epoch | None = None
         self._learner: Learner = (
-            CpuLearner(recipe, weights_of(start), (longest, self._streams), alive)
+            CpuLearner(recipe, weights_of(start), (longest, self._streams))
             if device is None
             else TorchLearner(recipe, weights_of(start), self._streams, device)
         )
@@ -96,7 +96,7 @@ class ByteTrainer:
         weights, nats = self._learner.weights(), 0.0
         for piece in read_text(weights, self._text[:MOST_SCORED]):
             nats += float(piece.nats.sum(dtype=np.float64))
-            self._alive()
+            still_working()
         if self.best is None or nats < self.best.nats:
             self.best = Epoch(self.step // self._windows, nats, weights)
 

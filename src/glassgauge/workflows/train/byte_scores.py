@@ -1,13 +1,13 @@
 """Scoring a byte model with the quantities in the note's tables."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from glassgauge.core import Measure
 from glassgauge.core.measure import Kind
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.gaussian_model import sampled_mean
@@ -43,8 +43,6 @@ class ByteScorer:
     trained: Array
     held_out: Array
     threads: int
-    #: Called often.
-    alive: Callable[[], None] = lambda: None
 
     def final(self, model: Rnn, *, with_r2: bool) -> dict[str, Measure]:
         seen, fresh = self.trained[:MOST_SCORED], self.held_out
@@ -79,13 +77,13 @@ class ByteScorer:
             bits.append(piece.nats / math.log(2))
             margins.append(np.abs(piece.drives).mean(axis=1))
             saturated.append((np.abs(piece.states) >= SATURATED).mean(axis=1, dtype=np.float32))
-            self.alive()
+            still_working()
         found = {"bits_per_token": bits, "margin": margins, "saturated_share": saturated}
         return {name: _text_mean(np.concatenate(found[name]), len(text)) for name in found}
 
     def _map(self, model: Rnn, text: Array, protocol: str) -> dict[str, Measure]:
         tokens = Tokens(text, kind="bytes")
-        return quick_map(model, tokens, protocol, self.threads, alive=self.alive)
+        return quick_map(model, tokens, protocol, self.threads)
 
 
 def _text_mean(values: Array, length: int) -> Measure:
@@ -102,15 +100,14 @@ def quick_map(
     threads: int,
     *,
     future: bool = False,
-    alive: Callable[[], None] = lambda: None,
 ) -> dict[str, Measure]:
     """The headline of a default factor map, without its ladder."""
     chosen = MapSettings.of(protocol, 2, None, None)
     offsets, washout, _ = chosen.fitted(tokens)
-    mapper = Mapper(offsets, chosen.order, chosen.in_sample, Workers(threads, lambda *_: alive()))
+    mapper = Mapper(offsets, chosen.order, chosen.in_sample, Workers(threads))
     source = CellSource(model)
     states = Recorder(tokens, source.site, np.float32)
-    source.run(tokens, [states], report=lambda *_: alive())
+    source.run(tokens, [states])
     sample = make_sample(bounded(states).states, tokens, washout, None)
     choices, live = mapper.choices(sample), sample.live
     shares, nearest = mapper.tables(sample, choices)[-1], choices[-1].offsets[0, FINAL, live]

@@ -151,9 +151,9 @@ def train_bytes(
             recipe = earlier
             warnings.append(EARLIER_PRESET)
         start = init if isinstance(init, Rnn) else recipe.initial_model(job.seed)
-        store, scorer = store_of(recipe), ByteScorer(trained, held_out, job.threads, still_working)
+        store, scorer = store_of(recipe), ByteScorer(trained, held_out, job.threads)
         with nullcontext() if device == "cpu" else torch_device(device, job.threads) as chosen:
-            trainer = ByteTrainer(trained, recipe, start, chosen, still_working)
+            trainer = ByteTrainer(trained, recipe, start, chosen)
             history, first_step = _train(trainer, store, track, scorer.tracked, job.progress)
         model = trainer.kept_model()
         counts = {"bytes_seen": Measure(trainer.bytes_seen, "exact")}
