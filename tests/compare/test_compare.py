@@ -14,7 +14,7 @@ from sweep_support import Inline
 
 @pytest.fixture
 def without_figures(monkeypatch):
-    monkeypatch.setattr(CommandResult, "to_html", lambda result: "")
+    monkeypatch.setattr(CommandResult, "to_html", lambda _: "<!doctype html> · glassgauge</title>")
 
 
 def titles(result):
@@ -95,8 +95,16 @@ def test_a_file_of_the_user_is_left_alone(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match="--out another folder"):
-        compare(save_units(tmp_path / "run", {1: 0.1, 2: 0.2}), out=tmp_path)
+        compare(save_units(tmp_path / "run", {1: 0.1, 2: 0.2}), out=tmp_path, force=True)
     assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_table_of_the_user_is_left_alone_beside_stored_analyses(tmp_path, without_figures):
+    run = save_units(tmp_path / "run", {1: 0.1, 2: 0.2})
+    compare(run, influence=False, out=tmp_path)
+    (tmp_path / "compare.csv").write_text("model,my notes")
+    with pytest.raises(InputError, match="never replaced"):
+        compare(run, influence=False, out=tmp_path)
 
 
 def test_models_of_other_sizes_and_kinds_and_one_that_diverged():

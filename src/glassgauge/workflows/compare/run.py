@@ -1,7 +1,7 @@
 """`glassgauge compare`."""
 
 import inspect
-import json
+import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
@@ -21,15 +21,15 @@ from glassgauge.core.options import Options, expanding
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.checkpoint import source_name
-from glassgauge.io.results import RESULT_FILE
 from glassgauge.sweeps.store import Store
 from glassgauge.sweeps.workers import Workers, check_choice, workers_for
-from glassgauge.workflows.command_result import CommandResult, check_destination
+from glassgauge.workflows.command_result import CommandResult
 from glassgauge.workflows.compare.agreement import analyse_alike
 from glassgauge.workflows.compare.analyses import Analyses, Subject, files_in
 from glassgauge.workflows.compare.cell import INSTRUMENTS, function_for
 from glassgauge.workflows.compare.lineup import lineup_of
-from glassgauge.workflows.compare.summary import CSV_FILE, csv_of, summarise
+from glassgauge.workflows.compare.summary import CSV_FILE, csv_of, is_our_csv, summarise
+from glassgauge.workflows.destination import check_destination, not_ours, stored_record
 from glassgauge.workflows.explain.modadd_options import ArithmeticOptions
 from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
 from glassgauge.workflows.explain.variable_options import VariableOptions
@@ -151,21 +151,15 @@ def _options(instrument: str | None, influence: bool, *groups: Options) -> dict[
 
 def _check_folder(folder: Path, force: bool) -> None:
     """A comparison may always rewrite a comparison, since the analyses behind it stay."""
-    is_ours, command = Store(folder / _STORE).exists(), "compare"
-    if (folder / RESULT_FILE).is_file():
-        try:
-            command = json.loads((folder / RESULT_FILE).read_bytes())["command"]
-        except (OSError, ValueError, KeyError, TypeError):
-            command = ""
-    replaces = force or (is_ours and command == "compare")
+    store, command = Store(folder / _STORE), stored_record(folder).get("command")
+    is_ours = store.exists()
+    replaces = force or (is_ours and command in (None, "compare"))
     check_destination(folder, force=replaces, writes_model=False)
-    if not is_ours and (folder / _STORE).is_dir() and any((folder / _STORE).glob("*.json")):
-        raise InputError(f"{folder / _STORE} holds other files. Give --out another folder.")
-    if (folder / CSV_FILE).is_dir() or ((folder / CSV_FILE).exists() and not replaces):
-        raise InputError(
-            f"{folder} already holds {CSV_FILE}, but not the analyses behind it. "
-            "Give --out another folder, or add --force to replace it."
-        )
+    if not is_ours and store.folder.is_dir() and any(store.folder.glob("*.json")):
+        raise InputError(f"{store.folder} holds other files. Give --out another folder.")
+    table = folder / CSV_FILE
+    if os.path.lexists(table) and not ((is_ours or command == "compare") and is_our_csv(table)):
+        raise not_ours(table)
 
 
 @contextmanager

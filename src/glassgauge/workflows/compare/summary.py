@@ -101,3 +101,11 @@ def csv_of(result: Result) -> bytes:
     file = io.BytesIO()
     write_csv(file, Grid({"model": leading["step"] if is_step else labels}), columns)
     return file.getvalue()
+
+
+def is_our_csv(path: Path) -> bool:
+    """Whether it opens with the columns that `csv_of` writes."""
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(32).startswith(("model,status,", "model,step,status,"))
