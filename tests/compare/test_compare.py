@@ -201,3 +201,46 @@ def test_a_long_series_is_drawn_with_few_marks_and_labels():
     assert plots.plot_comparison(result, of="memory_window").lines[0].get_marker() == "None"
     assert len(plots.plot_comparison_curves(result, of="capacity_per_lag").lines) == 8
     assert len(plots.plot_comparison_map(result, of="capacity_per_lag").get_yticks()) == 15
+
+
+def test_onnx_files_that_differ_only_in_the_weights_beside_them(tmp_path, without_figures):
+    onnx = pytest.importorskip("onnx")
+    make = onnx.helper
+
+    def export(name, gain):
+        weights = {"W": 1.0, "R": gain}
+        tensors = [
+            onnx.numpy_helper.from_array(np.full((1, 1, 1), x), n) for n, x in weights.items()
+        ]
+        ends = [[make.make_tensor_value_info(n, onnx.TensorProto.DOUBLE, [9, 1, 1])] for n in "XY"]
+        nodes = [make.make_node("RNN", ["X", "W", "R"], ["Y"], hidden_size=1)]
+        path = tmp_path / name / "net.onnx"
+        path.parent.mkdir(exist_ok=True)
+        path.with_name("weights").unlink(missing_ok=True)
+        model = make.make_model(make.make_graph(nodes, "net", *ends, tensors))
+        onnx.save(model, path, save_as_external_data=True, location="weights", size_threshold=0)
+        return path
+
+    options = {"data": SERIES, "instrument": "memory", "influence": False, "out": tmp_path / "out"}
+    for gain in (0.5, 0.75):
+        result = compare([export("a", 0.25), export("b", gain)], **options)
+        assert result.value("spectral_radius_per_model") == [0.25, gain]
+    assert counts(result) == [1, 1, 0]
+
+
+def test_models_in_shards(tmp_path):
+    for gain in (0.25, 0.5):
+        np.savez(tmp_path / f"g{gain}-00001-of-00002.npz", W_x=[1.0])
+        np.savez(tmp_path / f"g{gain}-00002-of-00002.npz", W_h=[[gain]])
+    result = compare(sorted(tmp_path.glob("*-00001-*")), influence=False)
+    assert result.value("spectral_radius_per_model") == [0.25, 0.5]
+
+
+def test_own_code_may_make_other_networks_of_equal_files(tmp_path):
+    (tmp_path / "load.py").write_text(
+        "def network(path):\n    return {'W_h': [[int(str(path)[-5]) / 10]], 'W_x': [1.0]}\n"
+    )
+    for step in (2, 5):
+        (tmp_path / f"config{step}.txt").write_text("the same")
+    result = compare(tmp_path, code=f"{tmp_path / 'load.py'}:network", influence=False)
+    assert result.value("spectral_radius_per_model") == [0.2, 0.5]

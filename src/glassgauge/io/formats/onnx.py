@@ -58,6 +58,15 @@ def read(path: Path) -> Described:
     return Described(tensors, Graph(nodes, inputs, [item.name for item in graph.output], nested))
 
 
+def external_files(path: Path) -> list[Path]:
+    """The files beside it that hold its weights."""
+    onnx = require("onnx", extra="onnx", purpose="Reading an ONNX file")
+    graph = onnx.load_model_from_string(path.read_bytes()).graph
+    tensors = [*graph.initializer, *(item.t for node in graph.node for item in node.attribute)]
+    names = {e.value for tensor in tensors for e in tensor.external_data if e.key == "location"}
+    return [path.resolve().with_name(name) for name in sorted(names)]
+
+
 def _inside(node: Any) -> list[str]:
     parts = (part for item in node.attribute for part in item.g.node)
     return [op for part in parts for op in (part.op_type, *_inside(part))]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import pickle
+import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -14,6 +15,7 @@ from typing import Any
 from glassgauge.core.typing import Progress
 from glassgauge.core.version import __version__
 from glassgauge.io.files import sha256_of
+from glassgauge.io.formats.onnx import external_files
 from glassgauge.io.hub import is_hub_name
 from glassgauge.io.layouts.modadd.config import config_beside
 from glassgauge.io.results import RESULT_FILE
@@ -30,6 +32,7 @@ from glassgauge.workflows.compare.cell import compute, is_result
 
 #: The options that may name a file.
 _OF_FILES = ("data", "vocab", "tokenizer", "variables", "train_pairs", "check", "code")
+_OF_SHARDS = re.compile(r"-\d{5}-of-\d{5}\.|\.index\.json$")
 
 
 def files_in(options: Mapping[str, Any]) -> dict[str, Path]:
@@ -66,12 +69,25 @@ class Subject:
             path /= MODEL_FILE
         path = path.parent if path.name == RESULT_FILE else path
         with suppress(OSError):  # Its analysis will name the cause.
-            if path.is_file():
-                config = config_beside(path)
-                return cls(str(path), {"sha256": sha256_of(path), "config": _of_path(config)})
+            # A loader may go by the file's name, or by what lies beside it.
+            name = {"path": str(path)} if as_named else {}
+            if path.is_file() and (beside := _read_with(path)) is not None:
+                own = {"sha256": sha256_of(path), "beside": list(map(_of_path, beside))}
+                return cls(str(path), own | name)
             if path.is_dir() and not is_result(path):
-                return cls(str(path), {"model": _of_path(path)})
+                return cls(str(path), {"model": _of_path(path)} | name)
         return cls(str(path), None)
+
+
+def _read_with(path: Path) -> list[Path | None] | None:
+    """The other files that a model's is read with. None where that takes reading them all."""
+    if _OF_SHARDS.search(path.name):
+        return None
+    try:
+        weights = external_files(path) if path.suffix.lower() == ".onnx" else []
+    except Exception:  # Its analysis will name the cause.
+        return None
+    return [config_beside(path), *weights]
 
 
 def _holds_only_a_model(folder: Path) -> bool:
