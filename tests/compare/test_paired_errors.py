@@ -75,7 +75,7 @@ def test_an_estimate_with_no_error_is_never_called_changed(near_twins):
     assert np.isnan(near_twins.arrays["feature_plane_share_change_error"].values[1])
     for name in ("causal_conjunction_units", "mean_r2_untrained"):
         assert column(near_twins, "basis")[name] == "no error"
-    assert "no error to judge" in near_twins.page().finding
+    assert "for want of an error" in near_twins.page().finding
 
 
 def test_the_paired_error_of_a_loss_is_its_spread_over_repeated_draws():
@@ -192,3 +192,12 @@ def test_all_read_as_little_as_the_costliest(monkeypatch):
     result = compare([tanh_rnn(hidden=3), tanh_rnn(hidden=5)], data=SERIES, influence=False)
     assert result.inputs["memory_steps"] == 600
     assert column(result, "basis")["capacity_total"] == "paired"
+
+
+def test_one_network_with_and_without_data_has_not_changed():
+    unit = {"W_h": [[0.5]], "W_x": [1.0]}
+    both = [glassgauge.explain(unit, data=x, influence=False) for x in (None, SERIES.cumsum())]
+    result = compare(both)
+    assert result.value("changed") == []
+    assert column(result, "basis")["capacity_total"] == "other data"
+    assert result.page().finding.startswith("The data or the task differs")

@@ -117,13 +117,15 @@ def finding(result: Result, each: list[Line]) -> str:
     elif all(line.verdict == "same" for line in each):
         sentences = [f"The models differ by nothing, in {count(len(each), 'measure')}."]
     else:
-        sentences = [
-            f"None of {count(len(each) - len(unjudged), 'measure')} differs beyond its error."
-        ]
-    if unjudged:
-        others, first = count(len(unjudged), "other difference"), unjudged[0]
-        example = f"{first.title}, {' against '.join(map(_short, first.values))}"
-        sentences.append(f"There is no error to judge {others} by, as in {example}.")
+        judged = count(len(each) - len(unjudged), "measure")
+        sentences = [f"Nothing differs by more than its error, in {judged}."]
+    if elsewhere := sum(line.basis == "other data" for line in unjudged):
+        left = count(elsewhere, "measure")
+        sentences.insert(0, f"The data or the task differs, so {left} can't be compared.")
+    if rest := [line for line in unjudged if line.basis != "other data"]:
+        example = f"{rest[0].title} ({' against '.join(map(_short, rest[0].values))})"
+        others = f"{len(rest)} more differences, such as " * (len(rest) > 1)
+        sentences.append(f"Not judged, for want of an error: {others}{example}.")
     statuses = dict(zip(result.value("models"), result.value("model_status"), strict=True))
     for status, said in {"failed": "Could not be analysed", "diverged": "Diverged"}.items():
         if names := [label for label, own in statuses.items() if own == status]:

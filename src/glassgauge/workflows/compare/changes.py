@@ -65,6 +65,8 @@ class Changes:
 
     def add(self, place: int, result: Result, pulls: dict[str, Pulls]) -> None:
         inputs = {name: result.inputs[name] for name in _KEPT_INPUTS if name in result.inputs}
+        if drive := _drive(result):
+            inputs["driven_by"] = drive
         self._first_inputs = self._first_inputs or inputs
         for setting in differing_data(self._first_inputs, inputs):
             self.other_data[setting].append(self._labels[place])
@@ -160,6 +162,15 @@ class Changes:
             )
             for part, values in zip(("change", "change_error", "changed"), tables, strict=True)
         }
+
+
+def _drive(result: Result) -> str | None:
+    """What the network ran on. The linear formulas name nothing, and are for random numbers."""
+    if digests := [name for name in ("series_sha256", "tokens_sha256") if name in result.inputs]:
+        return digests[0]
+    return result.inputs.get(
+        "driven_by", "random numbers" if "capacity_total" in result.measures else None
+    )
 
 
 def _share_an_axis(one: Side, other: Side) -> bool:

@@ -62,7 +62,8 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
         others = dict.fromkeys(name for names in changes.other_data.values() for name in names)
         warnings.append(
             f"The data or the task differs from the first model's at {listing(others)}, in "
-            f"{listing(changes.other_data)}. So differences in their estimates are not judged."
+            f"{listing(changes.other_data)}. So differences in their estimates are not judged. "
+            "Give the models themselves, to have all run on the same."
         )
     # An alarm opens the report, which one about a single model among many should not.
     own = gathering.warnings(briefly=True)
