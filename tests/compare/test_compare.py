@@ -113,8 +113,9 @@ def test_models_of_other_sizes_and_kinds_and_one_that_diverged():
     models = [{"W_h": [[1.5]], "W_x": [1.0]}, tanh_rnn(), torch.nn.GRU(1, 3)]
     models.append({"W_h": [[np.nan]], "W_x": [1.0]})
     result = compare(models, labels=["=wild", "tanh", "<b>gru", "nan"], data=SERIES)
-    assert result.value("model_status") == ["diverged", "ok", "ok", "failed"]
-    assert result.page().finding.endswith("Could not be analysed: nan. Diverged: =wild.")
+    assert result.value("model_status") == ["diverged", "ok", "ok", "diverged"]
+    assert result.page().finding.endswith("Diverged: =wild, nan.")
+    assert any(warning.endswith("try an earlier checkpoint.") for warning in result.warnings)
     assert column(result, "from")["capacity_total"] == "tanh"
     assert column(result, "basis")["capacity_total"] == "paired"
     alone = glassgauge.explain(tanh_rnn(), data=SERIES, influence=False).measures["capacity_total"]
@@ -244,3 +245,10 @@ def test_own_code_may_make_other_networks_of_equal_files(tmp_path):
         (tmp_path / f"config{step}.txt").write_text("the same")
     result = compare(tmp_path, code=f"{tmp_path / 'load.py'}:network", influence=False)
     assert result.value("spectral_radius_per_model") == [0.2, 0.5]
+
+
+def test_a_checkpoint_that_blew_up_does_not_become_the_story(tmp_path):
+    result = compare(save_units(tmp_path, {1: 0.5, 2: 0.9, 3: 1e9}), influence=False)
+    assert result.value("model_status") == ["ok", "ok", "diverged"]
+    assert result.value("spectral_radius_per_model") == [0.5, 0.9, None]
+    assert set(result.value("compared_to")) == {"2"}

@@ -78,7 +78,7 @@ class Gathering:
             names = [self.labels[place] for place in places]
             where = f"At {listing(names, _MOST_NAMED if briefly else len(names))}"
             if others:
-                where = f"At {'all' if len(places) == self._count else where[3:]}"
+                where = f"At every {self.axis}" if len(places) == self._count else where
                 where += f" (the numbers are those at {self.labels[self._places[first][0]]})"
             is_general = len(places) == self._count and not others
             merged.append(first if is_general else type(first)(f"{where}: {first}"))

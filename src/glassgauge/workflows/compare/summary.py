@@ -23,6 +23,9 @@ from glassgauge.workflows.gather import Gathering
 CSV_FILE = "compare.csv"
 _MODEL = ("model",)
 _OF_ONE_MODEL = ("model", "sha256", "config")
+_DIVERGED = "Training may have diverged"
+#: No working network comes near these. One past them would flatten every figure of the others.
+_BLOWN_UP = {"bits_per_token": 1e3, "recurrent_weight_std": 1e6, "spectral_radius": 1e6}
 
 
 def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Result:
@@ -32,9 +35,10 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
     failures: dict[str, list[str]] = {}
     with Table(Grid({"model": labels}), scratch) as table:
         for place, outcome in enumerate(outcomes):
-            if outcome.error is not None:
-                failures.setdefault(outcome.error, []).append(labels[place])
-                statuses, sources = [*statuses, "failed"], [*sources, None]
+            if (error := _why_left_out(outcome)) is not None:
+                failures.setdefault(error, []).append(labels[place])
+                statuses.append("diverged" if _DIVERGED in error else "failed")
+                sources.append(None)
                 continue
             result, pulls = unpacked(outcome)
             table.add(place, outcome.measures)
@@ -49,7 +53,7 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
     measures = {
         "models": Measure(labels, "exact", dims=_MODEL),
         "model_status": Measure(statuses, "exact", dims=_MODEL),
-        "models_failed": Measure(statuses.count("failed"), "exact"),
+        "models_failed": Measure(sum(map(len, failures.values())), "exact"),
     }
     inputs = {n: item for n, item in gathering.inputs.items() if n not in _OF_ONE_MODEL}
     inputs |= {"models": labels, "models_sha256": sources, "instruments": list(instruments)}
@@ -73,6 +77,19 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
     warnings += [note.partition(" so ")[0] + " so it is left out." for note in table.warnings]
     gathered = Result("compare", measures, inputs, arrays, warnings)
     return combined("compare", gathered, replace(judged, arrays={}))
+
+
+def _why_left_out(outcome: Outcome) -> str | None:
+    if outcome.error is not None:
+        # The lines of code that this advice goes on to are not stored.
+        error, advice, _ = outcome.error.partition(" run your own code on it")
+        if advice and _DIVERGED in error:
+            return error.removesuffix(" To")
+        return f"{error}{advice}, add --code FILE.py:NAME." if advice else error
+    for name, most in _BLOWN_UP.items():
+        if (value := outcome.measures.get(name, {}).get("value") or 0) > most:
+            return f"Its {name} is {value:.2g}. {_DIVERGED}."
+    return None
 
 
 def _has_diverged(result: Result) -> bool:
