@@ -76,3 +76,17 @@ def test_too_few_models_or_none_that_can_be_read(tmp_path):
         glassgauge.compare({"a": 1, "b": 2})
     with pytest.raises(InputError, match=r"None of the models.*absent\.npy"):
         compare(save_units(tmp_path, {2: 0.5}), data="absent.npy")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["epoch1_step500", "epoch2_step100", "epoch2_step300"],
+        ["net_2024-01-30", "net_2024-01-31", "net_2024-02-01"],
+    ],
+)
+def test_a_number_that_starts_again_does_not_set_the_order(tmp_path, names):
+    for name in names:
+        (tmp_path / f"{name}.pt").touch()
+    found = lineup_of(tmp_path, None, not_models=(), any_suffix=False)
+    assert (found.labels, found.series) == (names, None)

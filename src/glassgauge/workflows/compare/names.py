@@ -67,7 +67,7 @@ def numbered_majority(names: Sequence[str]) -> list[str]:
 def series_of(names: Sequence[str]) -> Series | None:
     """None unless the names are alike but for their numbers, and one of those is a step.
 
-    >>> series_of(["epoch=0-step=1k.ckpt", "epoch=1-step=400.ckpt"])
+    >>> series_of(["epoch=1-step=1k.ckpt", "epoch=0-step=400.ckpt"])
     Series(steps=[1000, 400], name='step')
     >>> series_of(["seed0.pt", "seed1.pt"]), series_of(["gru.pt", "lstm.pt"])
     (None, None)
@@ -83,6 +83,13 @@ def series_of(names: Sequence[str]) -> Series | None:
         return None
     ranks = {word: rank for rank, word in enumerate(_OF_TRAINING)}
     word, steps = min(distinct, key=lambda each: ranks.get(each[0], len(ranks)))
+    # A step that starts again in each epoch, or a day in each month, is no axis.
+    before = varying[: varying.index((word, steps))]
+    counters = [column for own, column in varying if own in _OF_TRAINING]
+    counters += [c for own, c in before if own in _OF_FILES and all(x == int(x) for x in c)]
+    order = sorted(range(len(steps)), key=steps.__getitem__)
+    if any([column[at] for at in order] != sorted(column) for column in counters):
+        return None
     return Series(steps, "step" if word in _OF_FILES else word)
 
 
