@@ -201,3 +201,11 @@ def test_one_network_with_and_without_data_has_not_changed():
     assert result.value("changed") == []
     assert column(result, "basis")["capacity_total"] == "other data"
     assert result.page().finding.startswith("The data or the task differs")
+
+
+def test_an_exact_difference_under_another_task_is_said_to_be_one():
+    unit = {"W_h": [[0.5]], "W_x": [1.0]}
+    both = [glassgauge.explain_memory(unit, noise=x, influence=False) for x in (0, 0.5)]
+    assert (
+        compare(both).page().finding.startswith("The data or the task differs between the models.")
+    )

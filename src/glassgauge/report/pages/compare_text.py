@@ -119,9 +119,10 @@ def finding(result: Result, each: list[Line]) -> str:
     else:
         judged = count(len(each) - len(unjudged), "measure")
         sentences = [f"Nothing differs by more than its error, in {judged}."]
-    if elsewhere := sum(line.basis == "other data" for line in unjudged):
-        left = count(elsewhere, "measure")
-        sentences.insert(0, f"The data or the task differs, so {left} can't be compared.")
+    if "differing_settings" in result.inputs:
+        left = sum(line.basis == "other data" for line in unjudged)
+        so = f", so {count(left, 'measure')} can't be compared" * bool(left)
+        sentences.insert(0, f"The data or the task differs between the models{so}.")
     if rest := [line for line in unjudged if line.basis != "other data"]:
         example = f"{rest[0].title} ({' against '.join(map(_short, rest[0].values))})"
         others = f"{len(rest)} more differences, such as " * (len(rest) > 1)

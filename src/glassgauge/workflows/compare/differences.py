@@ -16,7 +16,7 @@ BASES = ("exact", "bounds", "approximation", "paired", "unpaired", "no error", "
 #: Estimates of models that differ in one of these answer different questions.
 OF_THE_DATA = (
     *("series_sha256", "tokens_sha256", "driven_by", "context", "noise"),
-    *("sparsity", "distribution", "persistence", "delay", "protocol", "order"),
+    *("sparsity", "distribution", "persistence", "delay", "protocol", "order", "candidate_offsets"),
 )
 #: Differences this small, beside the values and outright, may come from the order of the units.
 _ROUNDING_OF_EXACT, _ROUNDING_OF_ESTIMATES = (1e-8, 1e-10), (1e-5, 1e-6)

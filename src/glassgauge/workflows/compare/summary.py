@@ -63,6 +63,7 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
     measures |= {f"{name}_per_model": gathering.stacked(name) for name in gathering.measures}
     warnings = [f"Left out {listing(names)}. {error}" for error, names in failures.items()]
     if changes.other_data:
+        inputs["differing_settings"] = list(changes.other_data)
         others = dict.fromkeys(name for names in changes.other_data.values() for name in names)
         warnings.append(
             f"The data or the task differs from the first model's at {listing(others)}, in "
