@@ -27,8 +27,8 @@ from glassgauge.sweeps.grid import Cell
 from glassgauge.sweeps.outcome import Outcome
 from glassgauge.sweeps.store import Store
 from glassgauge.sweeps.workers import Workers
-from glassgauge.workflows.command_result import MODEL_FILE
 from glassgauge.workflows.compare.cell import compute, is_result
+from glassgauge.workflows.destination import MODEL_FILE
 
 #: The options that may name a file.
 _OF_FILES = ("data", "vocab", "tokenizer", "variables", "train_pairs", "check", "code")

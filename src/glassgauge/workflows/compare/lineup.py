@@ -17,9 +17,9 @@ from glassgauge.io.files import blaming, readable_file
 from glassgauge.io.hub import is_hub_name
 from glassgauge.io.language_models import is_stored_model
 from glassgauge.io.results import RESULT_FILE
-from glassgauge.workflows.command_result import MODEL_FILE
 from glassgauge.workflows.compare import names
 from glassgauge.workflows.compare.names import Series
+from glassgauge.workflows.destination import MODEL_FILE
 
 _CHECKPOINTS = "checkpoints"
 #: What trainers save beside their weights.
