@@ -14,7 +14,7 @@ from sweep_support import Inline
 
 @pytest.fixture
 def without_figures(monkeypatch):
-    monkeypatch.setattr(CommandResult, "to_html", lambda result: "")
+    monkeypatch.setattr(CommandResult, "to_html", lambda _: "<!doctype html> · glassgauge</title>")
 
 
 def titles(result):
@@ -95,8 +95,16 @@ def test_a_file_of_the_user_is_left_alone(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match="--out another folder"):
-        compare(save_units(tmp_path / "run", {1: 0.1, 2: 0.2}), out=tmp_path)
+        compare(save_units(tmp_path / "run", {1: 0.1, 2: 0.2}), out=tmp_path, force=True)
     assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_table_of_the_user_is_left_alone_beside_stored_analyses(tmp_path, without_figures):
+    run = save_units(tmp_path / "run", {1: 0.1, 2: 0.2})
+    compare(run, influence=False, out=tmp_path)
+    (tmp_path / "compare.csv").write_text("model,my notes")
+    with pytest.raises(InputError, match="never replaced"):
+        compare(run, influence=False, out=tmp_path)
 
 
 def test_models_of_other_sizes_and_kinds_and_one_that_diverged():
@@ -105,8 +113,9 @@ def test_models_of_other_sizes_and_kinds_and_one_that_diverged():
     models = [{"W_h": [[1.5]], "W_x": [1.0]}, tanh_rnn(), torch.nn.GRU(1, 3)]
     models.append({"W_h": [[np.nan]], "W_x": [1.0]})
     result = compare(models, labels=["=wild", "tanh", "<b>gru", "nan"], data=SERIES)
-    assert result.value("model_status") == ["diverged", "ok", "ok", "failed"]
-    assert result.page().finding.endswith("Could not be analysed: nan. Diverged: =wild.")
+    assert result.value("model_status") == ["diverged", "ok", "ok", "diverged"]
+    assert result.page().finding.endswith("Diverged: =wild, nan.")
+    assert any(warning.endswith("try an earlier checkpoint.") for warning in result.warnings)
     assert column(result, "from")["capacity_total"] == "tanh"
     assert column(result, "basis")["capacity_total"] == "paired"
     alone = glassgauge.explain(tanh_rnn(), data=SERIES, influence=False).measures["capacity_total"]
@@ -193,3 +202,53 @@ def test_a_long_series_is_drawn_with_few_marks_and_labels():
     assert plots.plot_comparison(result, of="memory_window").lines[0].get_marker() == "None"
     assert len(plots.plot_comparison_curves(result, of="capacity_per_lag").lines) == 8
     assert len(plots.plot_comparison_map(result, of="capacity_per_lag").get_yticks()) == 15
+
+
+def test_onnx_files_that_differ_only_in_the_weights_beside_them(tmp_path, without_figures):
+    onnx = pytest.importorskip("onnx")
+    make = onnx.helper
+
+    def export(name, gain):
+        weights = {"W": 1.0, "R": gain}
+        tensors = [
+            onnx.numpy_helper.from_array(np.full((1, 1, 1), x), n) for n, x in weights.items()
+        ]
+        ends = [[make.make_tensor_value_info(n, onnx.TensorProto.DOUBLE, [9, 1, 1])] for n in "XY"]
+        nodes = [make.make_node("RNN", ["X", "W", "R"], ["Y"], hidden_size=1)]
+        path = tmp_path / name / "net.onnx"
+        path.parent.mkdir(exist_ok=True)
+        path.with_name("weights").unlink(missing_ok=True)
+        model = make.make_model(make.make_graph(nodes, "net", *ends, tensors))
+        onnx.save(model, path, save_as_external_data=True, location="weights", size_threshold=0)
+        return path
+
+    options = {"data": SERIES, "instrument": "memory", "influence": False, "out": tmp_path / "out"}
+    for gain in (0.5, 0.75):
+        result = compare([export("a", 0.25), export("b", gain)], **options)
+        assert result.value("spectral_radius_per_model") == [0.25, gain]
+    assert counts(result) == [1, 1, 0]
+
+
+def test_models_in_shards(tmp_path):
+    for gain in (0.25, 0.5):
+        np.savez(tmp_path / f"g{gain}-00001-of-00002.npz", W_x=[1.0])
+        np.savez(tmp_path / f"g{gain}-00002-of-00002.npz", W_h=[[gain]])
+    result = compare(sorted(tmp_path.glob("*-00001-*")), influence=False)
+    assert result.value("spectral_radius_per_model") == [0.25, 0.5]
+
+
+def test_own_code_may_make_other_networks_of_equal_files(tmp_path):
+    (tmp_path / "load.py").write_text(
+        "def network(path):\n    return {'W_h': [[int(str(path)[-5]) / 10]], 'W_x': [1.0]}\n"
+    )
+    for step in (2, 5):
+        (tmp_path / f"config{step}.txt").write_text("the same")
+    result = compare(tmp_path, code=f"{tmp_path / 'load.py'}:network", influence=False)
+    assert result.value("spectral_radius_per_model") == [0.2, 0.5]
+
+
+def test_a_checkpoint_that_blew_up_does_not_become_the_story(tmp_path):
+    result = compare(save_units(tmp_path, {1: 0.5, 2: 0.9, 3: 1e9}), influence=False)
+    assert result.value("model_status") == ["ok", "ok", "diverged"]
+    assert result.value("spectral_radius_per_model") == [0.5, 0.9, None]
+    assert set(result.value("compared_to")) == {"2"}

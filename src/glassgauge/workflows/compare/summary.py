@@ -23,6 +23,9 @@ from glassgauge.workflows.gather import Gathering
 CSV_FILE = "compare.csv"
 _MODEL = ("model",)
 _OF_ONE_MODEL = ("model", "sha256", "config")
+_DIVERGED = "Training may have diverged"
+#: No working network comes near these. One past them would flatten every figure of the others.
+_BLOWN_UP = {"bits_per_token": 1e3, "recurrent_weight_std": 1e6, "spectral_radius": 1e6}
 
 
 def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Result:
@@ -32,9 +35,10 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
     failures: dict[str, list[str]] = {}
     with Table(Grid({"model": labels}), scratch) as table:
         for place, outcome in enumerate(outcomes):
-            if outcome.error is not None:
-                failures.setdefault(outcome.error, []).append(labels[place])
-                statuses, sources = [*statuses, "failed"], [*sources, None]
+            if (error := _why_left_out(outcome)) is not None:
+                failures.setdefault(error, []).append(labels[place])
+                statuses.append("diverged" if _DIVERGED in error else "failed")
+                sources.append(None)
                 continue
             result, pulls = unpacked(outcome)
             table.add(place, outcome.measures)
@@ -49,7 +53,7 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
     measures = {
         "models": Measure(labels, "exact", dims=_MODEL),
         "model_status": Measure(statuses, "exact", dims=_MODEL),
-        "models_failed": Measure(statuses.count("failed"), "exact"),
+        "models_failed": Measure(sum(map(len, failures.values())), "exact"),
     }
     inputs = {n: item for n, item in gathering.inputs.items() if n not in _OF_ONE_MODEL}
     inputs |= {"models": labels, "models_sha256": sources, "instruments": list(instruments)}
@@ -59,10 +63,12 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
     measures |= {f"{name}_per_model": gathering.stacked(name) for name in gathering.measures}
     warnings = [f"Left out {listing(names)}. {error}" for error, names in failures.items()]
     if changes.other_data:
+        inputs["differing_settings"] = list(changes.other_data)
         others = dict.fromkeys(name for names in changes.other_data.values() for name in names)
         warnings.append(
             f"The data or the task differs from the first model's at {listing(others)}, in "
-            f"{listing(changes.other_data)}. So differences in their estimates are not judged."
+            f"{listing(changes.other_data)}. So differences in their estimates are not judged. "
+            "Give the models themselves, to have all run on the same."
         )
     # An alarm opens the report, which one about a single model among many should not.
     own = gathering.warnings(briefly=True)
@@ -72,6 +78,19 @@ def summarise(lineup: Lineup, outcomes: Iterable[Outcome], scratch: Path) -> Res
     warnings += [note.partition(" so ")[0] + " so it is left out." for note in table.warnings]
     gathered = Result("compare", measures, inputs, arrays, warnings)
     return combined("compare", gathered, replace(judged, arrays={}))
+
+
+def _why_left_out(outcome: Outcome) -> str | None:
+    if outcome.error is not None:
+        # The lines of code that this advice goes on to are not stored.
+        error, advice, _ = outcome.error.partition(" run your own code on it")
+        if advice and _DIVERGED in error:
+            return error.removesuffix(" To")
+        return f"{error}{advice}, add --code FILE.py:NAME." if advice else error
+    for name, most in _BLOWN_UP.items():
+        if (value := outcome.measures.get(name, {}).get("value") or 0) > most:
+            return f"Its {name} is {value:.2g}. {_DIVERGED}."
+    return None
 
 
 def _has_diverged(result: Result) -> bool:
@@ -101,3 +120,11 @@ def csv_of(result: Result) -> bytes:
     file = io.BytesIO()
     write_csv(file, Grid({"model": leading["step"] if is_step else labels}), columns)
     return file.getvalue()
+
+
+def is_our_csv(path: Path) -> bool:
+    """Whether it opens with the columns that `csv_of` writes."""
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(32).startswith(("model,status,", "model,step,status,"))
