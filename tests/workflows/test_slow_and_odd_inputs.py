@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from glassgauge import InputError, explain_memory, load_model, memory
+from glassgauge import explain_memory, load_model, memory
 from glassgauge.io.data.series import read_series
 from glassgauge.models import Rnn
 
@@ -42,11 +42,11 @@ def test_a_loose_activation_entry_is_an_assumption():
         load_model({"model": torch.nn.RNN(1, 2).state_dict(), "activation": "relu"})
 
 
-def test_thousands_dots_beside_decimal_commas_are_refused():
-    with pytest.raises(InputError, match=r"Row 2, column 'Last' holds '1\.350'"):
-        read_series(b"Last;Temp\n1.350;-0,1\n769;-0,3\n2.004;0,2\n", inputs=2, limit=9)
+def test_thousands_dots_beside_decimal_commas_are_thousands():
+    series, _ = read_series(b"Last;Temp\n1.350;-0,1\n769;-0,3\n2.004;0,2\n", inputs=2, limit=9)
+    assert series.values.tolist() == [[1350, -0.1], [769, -0.3], [2004, 0.2]]
 
 
 def test_trials_in_a_table_are_noticed_with_columns_too():
     table = b"time,x\n0,0.5\n1,0.25\n0,0.75\n1,0.5\n"
-    assert "do not always rise" in read_series(table, inputs=1, limit=9, columns="x")[1][0]
+    assert "is out of order" in read_series(table, inputs=1, limit=9, columns="x")[1][0]

@@ -48,7 +48,7 @@ def command(
         str | None,
         Option(
             metavar="ADDRESS",
-            help="Run on this Dask scheduler, whose workers must see the same files.",
+            help="Run on this Dask scheduler.",
             show_default="local cores",
         ),
     ] = None,

@@ -71,8 +71,8 @@ def whole_dataset(result: Result) -> xarray.Dataset:
         d: first + np.arange(sizes[d]) for d, first in _COUNTED.items() if d in sizes
     }
     for dim, setting in _LISTED.items():
-        listed = result.inputs.get(setting) or []
-        if len(set(listed)) == len(listed) == sizes.get(dim):
+        listed = result.inputs.get(setting)  # A trainer's `models` is a count.
+        if isinstance(listed, list | tuple) and len(set(listed)) == len(listed) == sizes.get(dim):
             labels[dim] = listed
     if "step" in labels and (dt := result.inputs.get("dt")):
         labels["time"] = ("step", dt * np.array(labels["step"]))

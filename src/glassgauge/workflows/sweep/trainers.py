@@ -68,7 +68,8 @@ class Run:
 
     @cached_property
     def train(self) -> Callable[..., CommandResult]:
-        return cast(Callable[..., CommandResult], _loaded(self.trainer))
+        module = import_module(f"glassgauge.workflows.train.{self.trainer.removeprefix('train_')}")
+        return cast(Callable[..., CommandResult], getattr(module, self.trainer))
 
 
 def _pick(options: Options, *names: str) -> Options:
