@@ -79,7 +79,7 @@ def test_each_command_has_the_options_and_defaults_of_its_function(command, func
 def test_a_flag_has_one_meaning_in_every_command():
     """Only what the flag accepts may differ, and then the help has to say so."""
     accepts_other_things = {"activation", "attention", "data", "out"}
-    accepts_other_things |= {"check", "code", "device", "operation", "site"}
+    accepts_other_things |= {"check", "code", "device", "models", "operation", "site"}
     seen = {}
     for command, _ in commands():
         for name, hint in typing.get_type_hints(command, include_extras=True).items():
