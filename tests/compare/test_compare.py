@@ -168,6 +168,15 @@ def test_a_trainer_folder_and_stored_results(tmp_path, without_figures):
     assert set(same.value("compared_verdict")) == {"same"}
 
 
+def test_one_network_does_not_change_because_its_curve_was_cut_short():
+    rng = np.random.default_rng(0)
+    model = {"W_h": 0.99 * np.linalg.qr(rng.standard_normal((30, 30)))[0], "W_x": np.ones(30)}
+    options = {"data": rng.standard_normal(6_000), "influence": False}
+    whole, cut = (glassgauge.explain_memory(model, washout=w, **options) for w in (0, 4_500))
+    assert whole.value("capacity_total") > 1.5 * cut.value("capacity_total")
+    assert not compare([whole, cut]).value("changed")
+
+
 def test_every_layer_of_every_model():
     torch = pytest.importorskip("torch")
     torch.manual_seed(0)

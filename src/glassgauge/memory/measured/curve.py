@@ -27,6 +27,8 @@ from glassgauge.sources.base import Source
 
 #: Memory counts as faded if it ends within this share of the lags measured.
 FADED = 0.8
+#: How the warning starts where it does not.
+NOT_FADED = "Memory had not faded by lag"
 _MOST_STATES = 2**25
 _MULTIPLY_ADDS = 1e11  # For one run: several seconds on one core.
 

@@ -200,7 +200,7 @@ def _cautions(lagged: LaggedStates, reach: int, supported: int, asked: int) -> l
     if reach > curve.FADED * lagged.lags:
         remedy = "Longer sequences would" if last + 1 == supported else "Raise --max-lag to"
         warnings.append(
-            f"Memory had not faded by lag {last}, the last one measured, and capacity_total stops "
+            f"{curve.NOT_FADED} {last}, the last one measured, and capacity_total stops "
             f"there. {remedy} show more."
         )
     slowest = float(lagged.correlation_times.max())

@@ -173,7 +173,7 @@ def _cautions(lagged: LaggedStates, reach: int, numbers: SparseInput | None) -> 
     warnings = []
     if reach > curve.FADED * lagged.lags:
         warnings.append(
-            f"Memory had not faded by lag {lagged.lags - 1}, the last one measured, so "
+            f"{curve.NOT_FADED} {lagged.lags - 1}, the last one measured, so "
             "capacity_total is too low. Raise --max-lag."
         )
     if numbers and (active := lagged.positions * numbers.density) < 1_000:

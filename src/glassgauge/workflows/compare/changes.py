@@ -10,6 +10,7 @@ from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.measure import KINDS, Kind
 from glassgauge.core.pairing import Pulls
 from glassgauge.core.typing import Array
+from glassgauge.memory.measured.curve import NOT_FADED
 from glassgauge.workflows.compare.differences import (
     BASES,
     OF_THE_DATA,
@@ -67,6 +68,7 @@ class Changes:
         inputs = {name: result.inputs[name] for name in _KEPT_INPUTS if name in result.inputs}
         if drive := _drive(result):
             inputs["driven_by"] = drive
+        inputs["is_cut_short"] = any(NOT_FADED in warning for warning in result.warnings)
         self._first_inputs = self._first_inputs or inputs
         for setting in differing_data(self._first_inputs, inputs):
             self.other_data[setting].append(self._labels[place])

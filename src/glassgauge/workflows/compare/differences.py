@@ -24,6 +24,7 @@ _FREEDOM_OF_UNPAIRED = 9
 #: One's error counts undecided units, and the other's leaves out the draw of the twin's weights.
 _WITHOUT_FULL_ERRORS = ("causal_conjunction_units", "mean_r2_untrained")
 _HELD_OUT = ("capacity_total", "capacity_beyond_baseline", "capacity_per_lag")
+_OVER_ALL_LAGS = ("capacity_total", "capacity_beyond_baseline", "state_explained_linearly")
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +116,10 @@ def _basis(name: str, before: Side, after: Side, errors: list[Floats]) -> str:
     kinds = {before.measure.kind, after.measure.kind}
     if "estimate" in kinds and differing_data(before.inputs, after.inputs):
         return "other data"
+    shorter, longer = sorted((before, after), key=lambda side: len(side.capacities))
+    is_cut = shorter.inputs.get("is_cut_short") and len(shorter.capacities) < len(longer.capacities)
+    if is_cut and name in _OVER_ALL_LAGS:
+        return "no error"  # What one total leaves out is unknown, and the other has some of it.
     # No spread at all says nothing of a sample.
     has_spread = "estimate" not in kinds or np.any(errors[0] + errors[1] > 0)
     if np.isnan(errors[0] + errors[1]).all() or not has_spread or name in _WITHOUT_FULL_ERRORS:
