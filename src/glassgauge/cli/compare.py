@@ -44,14 +44,7 @@ def command(
     data: DataOptions,
     network: NetworkOptions,
     arithmetic: ArithmeticOptions,
-    scheduler: Annotated[
-        str | None,
-        Option(
-            metavar="ADDRESS",
-            help="Run on this Dask scheduler.",
-            show_default="local cores",
-        ),
-    ] = None,
+    scheduler: options.Scheduler = None,
     raise_limits: network_options.RaiseLimits = 1.0,
     seed: options.Seed = 0,
     threads: options.Threads = None,

@@ -31,4 +31,8 @@ Out = Annotated[
     Path | None, out(help="Write report.html, result.json, arrays.nc and any trained model here.")
 ]
 Force = Annotated[bool, _option("--force", help="Replace an earlier result in --out.")]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on this Dask scheduler.", show_default="local cores"),
+]
 Json = Annotated[bool, _option("--json", help="Print result.json and nothing else.")]

@@ -20,10 +20,7 @@ def command(
         str,
         Argument(metavar="SPEC", help="A TOML file: what to run, and over which grid."),
     ],
-    scheduler: Annotated[
-        str | None,
-        Option(metavar="ADDRESS", help="Run on this Dask scheduler.", show_default="local cores"),
-    ] = None,
+    scheduler: options.Scheduler = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check the spec, count the cells and estimate the time.")
     ] = False,

@@ -29,6 +29,7 @@ from glassgauge.memory.features import describe_features, feature_vectors
 from glassgauge.memory.linear.capacity import memory_capacity
 from glassgauge.memory.linear.eigenvalues import spectrum
 from glassgauge.memory.linear.window import memory_window
+from glassgauge.memory.measured.curve import FEWER_UNITS
 from glassgauge.memory.measured.modes import describe_modes
 from glassgauge.memory.measured.on_data import memory_of_recording, record_on_data
 from glassgauge.memory.measured.on_random import measured_memory, random_data, random_numbers
@@ -61,7 +62,7 @@ def analyse(
     memory has to be measured. A network that reads tokens is driven by random ones.
     """
     limit = nullcontext() if threads is None else threadpool_limits(thread_count(threads), "blas")
-    with limit, pulsing(progress, "memory", "Set --units to study fewer units") as progress:
+    with limit, pulsing(progress, "memory", FEWER_UNITS) as progress:
         source, report = source_of(model), _reporter(progress, stages=3)
         found = _without_loss(source, task, inputs, length, noise, max_lag, seed, report)
         parts, notes = [found], []
@@ -178,7 +179,7 @@ def _forecast_formulas(model: object, *, noisy: bool) -> None:
     """The rates are those of benchmarks/bench_linear_memory.py, on one core."""
     if isinstance(model, Rnn):
         units = model.hidden_size
-        shrink = "Leave out --noise" if noisy else "Set --units to study fewer units"
+        shrink = "Leave out --noise" if noisy else FEWER_UNITS
         forecast(seconds=(3e-8 if noisy else 2e-9) * units**3, size=100 * units**2, shrink=shrink)
 
 

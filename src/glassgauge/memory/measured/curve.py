@@ -29,6 +29,7 @@ from glassgauge.sources.base import Source
 FADED = 0.8
 #: How the warning starts where it does not.
 NOT_FADED = "Memory had not faded by lag"
+FEWER_UNITS = "Set --units to study fewer units"
 _MOST_STATES = 2**25
 _MULTIPLY_ADDS = 1e11  # For one run: several seconds on one core.
 
@@ -45,7 +46,7 @@ def forecast_read_outs(units: int, positions: int, folds: int) -> None:
     """Whitening and the Gram matrices take about four products of the states with a square."""
     work = 4 * positions * units**2 + (10 + folds) * units**3
     size = 8 * units * (3 * (folds + 1) * units + 3 * BLOCK)
-    forecast(seconds=work / USUAL_RATE, size=size, shrink="Set --units to study fewer units")
+    forecast(seconds=work / USUAL_RATE, size=size, shrink=FEWER_UNITS)
 
 
 def lag_range(hidden: int, width: int, at_least: int) -> tuple[int, int]:

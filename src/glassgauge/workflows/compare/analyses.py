@@ -132,7 +132,7 @@ class Analyses:
     workers: Callable[[], Workers]
     #: The threads that the analyses may share out, which are none of a cluster's.
     threads: int
-    progress: Progress | None
+    progress: Progress
     #: The places of the models whose instruments had to be run.
     computed: set[int] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
@@ -168,8 +168,7 @@ class Analyses:
         sent = {key: own for key, own in waiting.items() if self._is_portable(own[1])}
 
         def report(done: int, slots: int = 1) -> None:
-            if self.progress:
-                self.progress(stage if slots else "waiting for a worker", done, len(waiting))
+            self.progress(stage if slots else "waiting for a worker", done, len(waiting))
 
         def submit(to: Workers, cell: Cell) -> Future[Outcome]:
             model, options = self.subjects[sent[cell.key][1]].model, to.share(self._content or b"")

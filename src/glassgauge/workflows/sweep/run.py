@@ -118,16 +118,13 @@ def _work_left(spec: Spec, store: Store | None) -> _Work:
     return _Work(len(seen), points, warnings)
 
 
-def _run(
-    spec: Spec, work: _Work, workers: Workers, store: Store, progress: Progress | None
-) -> Result:
+def _run(spec: Spec, work: _Work, workers: Workers, store: Store, progress: Progress) -> Result:
     def submit(to: Workers, cell: Cell) -> Future[Outcome]:
         data = spec.data_of(cell)
         return to.executor.submit(compute, cell, None if data is None else to.share(data))
 
     def report(stored: int, slots: int) -> None:
-        if progress:
-            progress("cells" if slots else "waiting for a worker", stored, len(work.points))
+        progress("cells" if slots else "waiting for a worker", stored, len(work.points))
         # While the workers start, rather than when they have finished and one core does it all.
         import_module("glassgauge.report.html")
 

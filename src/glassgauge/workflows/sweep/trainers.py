@@ -25,13 +25,9 @@ NOT_SETTINGS = ("threads", "out", "force", "progress", "checkpoint_every")
 _SHORTEST_TRIAL = 1_024  # Bytes.
 
 
-def _loaded(command: str) -> Any:
-    """On first use, so that the driver and each worker import one kind of run, and not four."""
-    return getattr(import_module("glassgauge"), command)
-
-
 def _calling(command: str) -> Callable[..., Result]:
-    return lambda model, **options: _loaded(command)(model, **options)
+    """Loaded on first use, so that the driver and each worker import one kind of run, not four."""
+    return lambda model, **options: getattr(import_module("glassgauge"), command)(model, **options)
 
 
 explain_memory, explain_modadd, explain_factors = map(

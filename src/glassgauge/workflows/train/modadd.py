@@ -123,7 +123,7 @@ def _clear_checkpoints(job: Job) -> None:
 
 
 def _train(
-    run: "ModaddRun", store: ResumeStore, out: Path | None, every: int, progress: Progress | None
+    run: "ModaddRun", store: ResumeStore, out: Path | None, every: int, progress: Progress
 ) -> None:
     epochs, saved = run.settings.epochs, time.monotonic()
     while run.epoch < epochs:
@@ -137,8 +137,7 @@ def _train(
             if due or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
                 store.save(run.state())
                 saved = time.monotonic()
-        if progress is not None:
-            progress("training", run.epoch, epochs)
+        progress("training", run.epoch, epochs)
 
 
 def _describe(run: "ModaddRun", first_epoch: int) -> Result:
