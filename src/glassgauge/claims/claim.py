@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from glassgauge.claims.lab import Experiment
-from glassgauge.report.ledger import Check
+from glassgauge.report.ledger import Check, ToleranceSource
 from glassgauge.report.ledger import Drawing as Drawing
 
 
@@ -33,6 +33,10 @@ class Claim:
     remark: str = ""
     #: Whether this goes past the paper, so that it is our claim and not theirs.
     ours: bool = False
+    #: Who set its limits. Where they differ among its checks, the last of the three counts.
+    tolerance_source: ToleranceSource = "ours after the result"
+    #: Whether another seed would train another network for it, so that one seed is no verdict.
+    rests_on_training: bool = False
 
 
 def drawing(

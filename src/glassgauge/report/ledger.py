@@ -23,6 +23,7 @@ COUNTS = dict(
         strict=True,
     )
 )
+ToleranceSource = Literal["the paper's words", "ours before the result", "ours after the result"]
 #: The part that holds every experiment's own result.
 EXPERIMENTS = "experiments"
 
