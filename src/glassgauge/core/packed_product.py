@@ -89,7 +89,7 @@ def _tile_of(rows: int) -> Any:
     return intrinsic(tile)
 
 
-_whole_tile, _one_row = _tile_of(_ROWS), _tile_of(1)
+_whole_tile, _two_rows, _one_row = _tile_of(_ROWS), _tile_of(2), _tile_of(1)
 
 
 @helper
@@ -102,5 +102,7 @@ def multiply(left: Array, panels: Array, out: Array) -> None:
         for row in range(0, whole, _ROWS):
             ahead = panel.size + min(row // _ROWS * lines, panel.size - lines)
             _whole_tile(left, panel, out, row, column, ahead)
-        for row in range(whole, len(left)):
-            _one_row(left, panel, out, row, column, 0)
+        for row in range(whole, len(left) - 1, 2):
+            _two_rows(left, panel, out, row, column, 0)
+        if len(left) % 2:
+            _one_row(left, panel, out, len(left) - 1, column, 0)

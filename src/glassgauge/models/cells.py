@@ -55,6 +55,13 @@ def _times(values: Array, weights: Floats) -> Array:
     return product.reshape(*values.shape[:-1], len(weights))
 
 
+def _both_times(one: Array, other: Array, weights: Floats) -> tuple[Array, Array]:
+    """For a few rows, reading the weights takes longer than multiplying by them."""
+    rows = [each.reshape(-1, each.shape[-1]) for each in (one, other)]
+    product, cut = np.concatenate(rows) @ weights.T, len(rows[0])
+    return product[:cut].reshape(*one.shape[:-1], -1), product[cut:].reshape(*other.shape[:-1], -1)
+
+
 def _pieces(values: Array, count: int) -> list[Array]:
     """Equal parts of the last axis. `np.split` takes longer than a small layer's whole step."""
     size = values.shape[-1] // count
@@ -258,8 +265,8 @@ class LstmCell(Cell):
     def _push(self, state: Array, drive: Array, d_state: Array, d_drive: Array | float) -> Array:
         (h, c), (d_h, d_c) = _pieces(state, 2), _pieces(d_state, 2)
         names = [self.gate_activation] * 2 + [self.activation, self.gate_activation]
-        totals = _pieces(drive + _times(h, self.W_h), 4)
-        d_totals = _pieces(d_drive + _times(d_h, self.W_h), 4)
+        fed, d_fed = _both_times(h, d_h, self.W_h)
+        totals, d_totals = _pieces(drive + fed, 4), _pieces(d_drive + d_fed, 4)
         (i, f, g, o), slopes = zip(*map(_with_slope, names, totals), strict=True)
         d_i, d_f, d_g, d_o = map(np.multiply, slopes, d_totals)
         d_c = d_f * c + f * d_c + d_i * g + i * d_g

@@ -99,18 +99,19 @@ class _CompiledDynamics(StackDynamics):
         self._layers = [CompiledLayer(layer, dtype) for layer in stack.layers]
 
     def scan(self, state: Floats, data: Sequences, places: Array) -> Floats:
-        below, start, embedding = data.values[places.ravel()], 0, self.stack.embedding
+        below, start, embedding = data.values[places], 0, self.stack.embedding
         parts: list[Array] = []
         for layer in self._layers:
-            rows, size, W_x = np.arange(places.size), layer.cell.state_size, layer.W_x
-            if below.ndim == 1:
-                below, rows = np.unique(below, return_inverse=True)
-                below = below if embedding is None else embedding[below]
-            table = W_x.T[below] if below.ndim == 1 else np.dot(below.astype(W_x.dtype), W_x.T)
-            own = state[:, start : start + size]
-            parts.append(layer.scan(own, table, rows.reshape(places.shape)))
-            below = parts[-1].reshape(places.size, -1)[:, : layer.cell.hidden_size]
-            start += size
+            own, W_x = state[:, start : (start := start + layer.cell.state_size)], layer.W_x
+            if below.shape == places.shape:
+                ids, rows = np.unique(below.ravel(), return_inverse=True)
+                table = (
+                    W_x.T[ids] if embedding is None else embedding[ids].astype(W_x.dtype) @ W_x.T
+                )
+                parts.append(layer.scan_table(own, table, rows.reshape(places.shape)))
+            else:
+                parts.append(layer.scan(own, below))
+            below = parts[-1][..., : layer.cell.hidden_size]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 

@@ -12,11 +12,14 @@ from glassgauge.core.jit import helper, kernel
 from glassgauge.core.typing import Array
 from glassgauge.models.cells import Cell, LstmCell
 
+#: Up to so many inputs are multiplied step by step, since their products would outgrow the cache.
+_FEW_INPUTS = 32
+
 
 @helper
 def _lstm_gates(total: Array, drive: Array, bias: Array, before: Array, after: Array) -> None:
     size = len(after) // 2
-    for row in range(len(drive)):
+    for row in range(len(bias)):
         total[row] += drive[row] + bias[row]
     i, f, g, o = total[:size], total[size:], total[2 * size :], total[3 * size :]
     c, old_c = after[size:], before[size:]
@@ -45,6 +48,8 @@ def _scan_in(dtype: str) -> Any:
         is_lstm: bool,
         panels: Array,
         bias: Array,
+        input_panels: Array,
+        inputs: Array,  # (time, sequence, input), or empty where `table` is filled already
         table: Array,  # (row, gates × hidden): W_x·x for some inputs
         rows: Array,  # (time, sequence): the row of `table` that arrives
         state: Array,  # (sequence, state)
@@ -53,6 +58,8 @@ def _scan_in(dtype: str) -> Any:
     ) -> None:
         for t in range(len(rows)):
             packed_product.multiply(state, panels, totals)
+            if inputs.size:
+                packed_product.multiply(inputs[t], input_panels, table)
             for n in range(len(state)):
                 if is_lstm:
                     _lstm_gates(totals[n], table[rows[t, n]], bias, state[n], states[t, n])
@@ -73,12 +80,28 @@ class CompiledLayer:
             opening, carried = np.split(0 * bias if b_h is None else b_h, [2 * cell.hidden_size])
             bias = np.append(bias + np.append(opening, 0 * carried), carried)
         self._panels, self._bias = packed_product.packed(cell.W_h.T, dtype), bias.astype(dtype)
+        self._input_panels = packed_product.packed(cell.W_x.T[:_FEW_INPUTS], dtype)
 
-    def scan(self, state: Array, table: Array, rows: Array) -> Array:
-        """States (time, sequence, state), where W_x·x is the table's `rows` (time, sequence)."""
-        panels, dtype, is_lstm = self._panels, self._bias.dtype, isinstance(self.cell, LstmCell)
-        totals = simd.aligned_zeros((len(state), len(panels) * panels.shape[2]), dtype)
+    def scan(self, state: Array, inputs: Array) -> Array:
+        """States (time, sequence, state) for inputs (time, sequence, input)."""
+        steps, count, width = inputs.shape
+        if width > _FEW_INPUTS:
+            table = np.dot(inputs.reshape(-1, width).astype(self.W_x.dtype), self.W_x.T)
+            return self.scan_table(state, table, np.arange(steps * count).reshape(steps, count))
+        return self._run(state, inputs, self._room(count), np.tile(np.arange(count), (steps, 1)))
+
+    def scan_table(self, state: Array, table: Array, rows: Array) -> Array:
+        """The same, where W_x·x is the table's `rows` (time, sequence)."""
+        return self._run(state, np.empty((0, 0, 0)), table, rows)
+
+    def _room(self, sequences: int) -> Array:
+        columns = len(self._panels) * self._panels.shape[2]
+        return simd.aligned_zeros((sequences, columns), self._bias.dtype)
+
+    def _run(self, state: Array, inputs: Array, table: Array, rows: Array) -> Array:
+        dtype, is_lstm = self._bias.dtype, isinstance(self.cell, LstmCell)
         states = np.empty((len(rows), *state.shape), dtype)
-        table, state = (np.require(each, dtype, ["C", "W"]) for each in (table, state))
-        _scan_in(dtype.name)(is_lstm, panels, self._bias, table, rows, state, totals, states)
+        inputs, table, state = (np.require(a, dtype, ["C", "W"]) for a in (inputs, table, state))
+        weights, totals = (self._panels, self._bias, self._input_panels), self._room(len(state))
+        _scan_in(dtype.name)(is_lstm, *weights, inputs, table, rows, state, totals, states)
         return states

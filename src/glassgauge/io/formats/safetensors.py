@@ -14,11 +14,12 @@ from glassgauge.core.typing import Array
 
 def read(path: Path) -> dict[str, Any]:
     """The file's tensors, beside the strings of its metadata."""
-    import ml_dtypes  # noqa: F401  (It teaches NumPy bfloat16, and is slow to load.)
-
     with safe_open(path, framework="numpy") as file:
         names = file.keys()
-        is_float8 = any(file.get_slice(name).get_dtype().startswith("F8") for name in names)
+        dtypes = {file.get_slice(name).get_dtype() for name in names}
+    if "BF16" in dtypes:
+        import ml_dtypes  # noqa: F401  (It teaches NumPy bfloat16, and is slow to load.)
+    is_float8 = any(dtype.startswith("F8") for dtype in dtypes)
     if is_float8:  # The library has no NumPy form for these.
         require("torch", extra="torch", purpose="Reading float8 weights")
     with safe_open(path, framework="pt" if is_float8 else "numpy") as file:

@@ -68,6 +68,9 @@ def _gains(grams: Floats, crosses: Floats, ridge: float) -> Floats:
     gains = np.empty((len(grams) - 1, crosses.shape[2]))
     for fold, (gram, cross) in enumerate(zip(grams[:-1], crosses[:-1], strict=True)):
         still_working()
-        readout = np.linalg.solve(ridged - gram, crosses[-1] - cross)
+        others, wanted = ridged - gram, crosses[-1] - cross
+        # Whitened and ridged, it is safe to invert, and one product serves many targets fastest.
+        many = wanted.shape[1] > len(others)
+        readout = np.linalg.inv(others) @ wanted if many else np.linalg.solve(others, wanted)
         gains[fold] = np.sum(readout * (2 * cross - gram @ readout), axis=0)
     return gains
