@@ -39,9 +39,9 @@ def overhead(cells=100):
     Both sides come from one run, so a busy spell on the machine slows them alike. Each worker's
     first cell also loads the kernels. That counts as overhead, so a typical cell stands in for it.
     """
-    cpu_seconds(1)
-    short, long = cpu_seconds(1), cpu_seconds(4_000)
-    steps = round(4_000 * (1 - short) / (long - short))
+    steps = 8_000
+    for _ in range(4):  # Until a cell takes a second. The first try also loads the kernels.
+        steps = round(steps / cpu_seconds(steps))
     with tempfile.TemporaryDirectory() as folder:
         call = f"sweep({spec_of(cells, steps)}, threads={WORKERS}, out={folder!r})"
         started = time.perf_counter()

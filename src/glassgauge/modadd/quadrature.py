@@ -8,8 +8,8 @@ These are the two halves of ReLU(u) = (|u| + u)/2. Every figure here is divided 
 """
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
 
 from glassgauge.core import InputError
 from glassgauge.core.typing import Array, Floats
@@ -118,7 +118,7 @@ class Quadrature:
             return u * np.abs(u) / 2
 
         # The total is convex in the rotation, and any rotation gives a true bound.
-        best = brentq(slope, -2 * period, 2 * period)
+        best = scipy.optimize.brentq(slope, -2 * period, 2 * period)
         return float(2 * (2 * np.pi / period) * np.sum(area(right + best) - area(left + best)))
 
     def _bound(self, value: float) -> float:

@@ -101,7 +101,9 @@ class SparseInput:
         if self.distribution == "constant":
             return on.astype(np.float64)
         draw = rng.random if self.distribution == "uniform" else rng.standard_normal
-        return np.where(on, draw(shape), 0.0)
+        values = draw(shape)
+        values *= on  # Quicker than choosing, and adding 0 mends the sign of the zeros.
+        return values + 0.0
 
     def _sample_gates(
         self, rng: np.random.Generator, shape: tuple[int, int, int], last: Floats | None

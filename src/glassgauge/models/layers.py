@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
-from scipy.special import ndtr, softmax
+import scipy  # Its parts load on first use, and most networks need none of them.
 
 from glassgauge.core.typing import Floats
 
@@ -51,7 +51,7 @@ def activate(name: Nonlinearity, u: Floats) -> tuple[Floats, Pullback]:
         squashed = np.tanh(u)
         return squashed, lambda gradient: gradient * (1 - squashed**2)
     if name == "gelu":
-        gate = ndtr(u)
+        gate = scipy.special.ndtr(u)
         return u * gate, lambda g: g * (gate + u * np.exp(-u * u / 2) / np.sqrt(2 * np.pi))
     scale, cubic = np.sqrt(2 / np.pi), 0.044715
     gate = (1 + np.tanh(scale * u * (1 + cubic * u * u))) / 2
@@ -85,7 +85,8 @@ def attend(
     The first three are (batch, head, position, size). `visible` and `constant` are (query, key).
     """
     scale = queries.shape[-1] ** -0.5
-    learned = softmax(np.where(visible, scale * queries @ keys.mT, -np.inf), axis=-1)
+    scores = np.where(visible, scale * queries @ keys.mT, -np.inf)
+    learned = scipy.special.softmax(scores, axis=-1)
     pattern = share * learned + constant
 
     def back(gradient: Floats) -> tuple[Floats, Floats, Floats]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc, log_softmax
+import scipy
 
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats
@@ -51,7 +51,7 @@ def agreement(model: ModaddNetwork, among: Array | None = None) -> Agreement:
 
 def agreement_of(logits: Floats, x: Array, y: Array) -> Agreement:
     require_workable(float(np.abs(logits).max()))
-    p, given, logs = logits.shape[1], logits.argmax(1), log_softmax(logits, 1)
+    p, given, logs = logits.shape[1], logits.argmax(1), scipy.special.log_softmax(logits, 1)
     shares, losses = {}, {}
     for operation in operations_mod(p):
         answers = right_answers(operation, x, y, p)
@@ -59,7 +59,8 @@ def agreement_of(logits: Floats, x: Array, y: Array) -> Agreement:
         shares[operation] = share = float(right[asked].mean()) if asked.any() else 0.0
         # A network that always says 0 gets many products right.
         telling = asked & ((answers != 0) | (operation in ("add", "subtract")))
-        luck = bdtrc(right[telling].sum() - 1, telling.sum(), 1 / p) if right[telling].any() else 1
+        hits = right[telling].sum()
+        luck = scipy.special.bdtrc(hits - 1, telling.sum(), 1 / p) if hits else 1
         if share == 1 or (share >= LEAST_AGREEMENT and luck < _BY_LUCK):
             losses[operation] = -logs[asked, answers[asked]].mean()
     best = max(losses, key=shares.__getitem__, default=None)

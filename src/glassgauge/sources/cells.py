@@ -79,12 +79,15 @@ class StackDynamics(Dynamics):
         """A layer at a time, so that what feeds each is one large product."""
         if not self.differentiates:
             return super().scan(state, data, places)
-        below, start = data.values[places.ravel()], 0
+        below, start = data.values.take(places.ravel(), axis=0), 0
         parts: list[Floats] = []
         for layer in self.stack.layers:
-            given = token_drive(self.stack, below) if below.ndim == 1 else below @ layer.W_x.T
+            # NumPy is slow over rows of a few numbers, which `dot` and a tiled bias both avoid.
+            given = token_drive(self.stack, below) if below.ndim == 1 else below.dot(layer.W_x.T)
+            drives = given.reshape(len(places), -1)
+            drives += np.tile(layer.b, places.shape[1])
             own = state[:, start : start + layer.state_size]
-            parts.append(layer.scan(own, (given + layer.b).reshape(*places.shape, -1)))
+            parts.append(layer.scan(own, drives.reshape(*places.shape, -1)))
             below = parts[-1].reshape(places.size, -1)[:, : layer.hidden_size]
             start += layer.state_size
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

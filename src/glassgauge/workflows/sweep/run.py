@@ -126,7 +126,8 @@ def _run(spec: Spec, work: _Work, workers: Workers, store: Store, progress: Prog
     def report(stored: int, slots: int) -> None:
         progress("cells" if slots else "waiting for a worker", stored, len(work.points))
         # While the workers start, rather than when they have finished and one core does it all.
-        import_module("glassgauge.report.html")
+        for module in ("glassgauge.report.html", "glassgauge.report.pages.sweep", "h5netcdf"):
+            import_module(module)
 
     warnings = run_cells(map(spec.cell, work.points), submit, workers, store, report)
     return Result("sweep", {}, warnings=warnings)
