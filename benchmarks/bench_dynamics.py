@@ -7,7 +7,6 @@ a stop as soon as it has found the last point that it ever finds. Times are CPU 
 """
 
 import sys
-import time
 import warnings
 
 import numpy as np
@@ -22,18 +21,9 @@ from glassgauge.dynamics.search.held import HeldNetwork
 from glassgauge.dynamics.search.rounds import mixtures
 from glassgauge.sources.cells import CellSource
 from glassgauge.workflows.demo.flipflop import BITS, flipflop_trials
-from harness import machine, print_table, verdict
+from harness import cpu_time, machine, print_table, product_rate, verdict
 
 STARTS, RATES, MOST_STEPS, TOLERANCE, SAME = 800, (1.0, 0.1, 0.01), 2_000, 1e-12, 1e-2
-
-
-def timed(job, rounds=3):
-    times = []
-    for _ in range(rounds):
-        started = time.process_time()
-        found = job()
-        times.append(time.process_time() - started)
-    return found, min(times)
 
 
 def ours(network, starts):
@@ -75,10 +65,11 @@ def compare(module):
     network = HeldNetwork(CellSource(model).dynamics, np.zeros(BITS), visited)
     starts = mixtures(network, visited[:0], STARTS, rng)
     theirs, rate, steps = adam_at_its_best(module, starts)
-    own, own_time = timed(lambda: ours(network, starts))
-    their_time = timed(lambda: adam(module, starts, rate, steps))[1]
+    own, own_time = cpu_time(lambda: ours(network, starts), 3)
+    their_time = cpu_time(lambda: adam(module, starts, rate, steps), 3)[1]
     missed = sum(np.linalg.norm(own - point, axis=1).min() > SAME for point in theirs)
-    return len(own), len(theirs), missed, rate, steps, own_time, their_time, their_time / own_time
+    times = own_time, own_time * product_rate(np.float64) / (STARTS * model.W_h.size), their_time
+    return len(own), len(theirs), missed, rate, steps, *times, their_time / own_time
 
 
 def main():
@@ -88,10 +79,10 @@ def main():
     with threadpool_limits(1):
         found = {units: compare(train("RNN", units)[0]) for units in (16, 256)}
         large = train("RNN", 512)[0]
-        seconds = timed(lambda: glassgauge.explain_dynamics(large).to_html(), rounds=1)[1]
+        seconds = cpu_time(lambda: glassgauge.explain_dynamics(large).to_html())[1]
     header = ["units", "our points", "its points", "of those, we miss", "its rate", "its steps"]
     rows = [[units, *(f"{figure:.4g}" for figure in row)] for units, row in found.items()]
-    print_table([*header, "our seconds", "its seconds", "ratio"], rows)
+    print_table([*header, "our seconds", "in steps at the limit", "its seconds", "ratio"], rows)
     met = [
         verdict("Adam's time over ours, at least", min(row[-1] for row in found.values()), 5),
         verdict("Our points less Adam's, at least", min(r[0] - r[1] for r in found.values()), 0),

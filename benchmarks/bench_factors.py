@@ -23,7 +23,7 @@ from glassgauge.factors.scores import record_states
 from glassgauge.sources.cells import CellSource
 from glassgauge.training.byte_recipe import ByteRecipe
 from glassgauge.workflows.demo.factors import pydoc_text
-from harness import machine, print_table, use_cores, verdict
+from harness import cpu_time, machine, print_table, product_rate, use_cores, verdict
 
 POSITIONS, WASHOUT = 10**6, 31
 PAIRS = list(itertools.combinations(range(32), 2))
@@ -43,13 +43,6 @@ def scipy_r2(ids, centred, squares, pairs, layout):
     return np.array(found)
 
 
-def timed(job, clock=time.process_time):
-    """CPU time by default, which is what "core for core" compares."""
-    started = clock()
-    result = job()
-    return clock() - started, result
-
-
 def main():
     text = Path(sys.argv[1]).read_bytes() if sys.argv[1:] else pydoc_text()
     ids = np.resize(np.frombuffer(text, np.uint8), POSITIONS).astype(np.int32)
@@ -62,11 +55,13 @@ def main():
 
     cores = thread_count(None)
     mapping(5000, 1)()  # This compiles the kernels.
-    on_all, _ = timed(mapping(POSITIONS, cores), time.perf_counter)
+    started = time.perf_counter()
+    mapping(POSITIONS, cores)()
+    on_all = time.perf_counter() - started
     use_cores(1)
     # The better of two runs, as for each peer below.
-    ours, result = min((timed(mapping(POSITIONS, 1)) for _ in range(2)), key=lambda run: run[0])
-    on_quarter, _ = timed(mapping(POSITIONS // 4, 1))
+    result, ours = cpu_time(mapping(POSITIONS, 1), 2)
+    _, on_quarter = cpu_time(mapping(POSITIONS // 4, 1))
 
     centred = states[WASHOUT:] - states[WASHOUT:].mean(axis=0, dtype=np.float64)
     squares = np.einsum("tu,tu->u", centred, centred)
@@ -83,12 +78,13 @@ def main():
         for name, (values, layout) in forms.items()
     }
     scale = len(PAIRS) / len(SAMPLED)
-    peers = {name: scale * min(timed(job)[0] for _ in range(2)) for name, job in jobs.items()}
+    peers = {name: scale * cpu_time(job, 2)[1] for name, job in jobs.items()}
     times = {"glassgauge, held out": ours} | {f"SciPy {name}": t for name, t in peers.items()}
+    times["the limit, of one sum a value"] = states.size * len(PAIRS) / product_rate(np.float64)
     print_table(
         ["one core", "CPU seconds", "ns a position and pair", "÷ glassgauge"],
         [
-            [name, f"{t:.1f}", f"{1e9 * t / POSITIONS / len(PAIRS):.0f}", f"{t / ours:.1f}"]
+            [name, f"{t:.1f}", f"{1e9 * t / POSITIONS / len(PAIRS):.0f}", f"{t / ours:.2g}"]
             for name, t in times.items()
         ],
     )

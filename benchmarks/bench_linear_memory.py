@@ -11,7 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from glassgauge import memory
 from glassgauge.models import DelayTask, Rnn
-from harness import machine, print_table, verdict
+from harness import cpu_time, machine, print_table, verdict
 
 DENSE = {1_000: (0.9, 0.99, 0.999), 2_000: (0.9, 0.999)}
 SPARSE, LINKS, RADIUS = (250, 300), 3, 0.9
@@ -36,15 +36,6 @@ def reservoir(units, links=None):
     if links:
         W_h *= rng.random(W_h.shape) < links / units
     return W_h / np.abs(np.linalg.eigvals(W_h)).max(), rng.standard_normal(units)
-
-
-def cpu_seconds(job, *arguments, rounds=1):
-    times = []
-    for _ in range(rounds):
-        started = time.process_time()
-        job(*arguments)
-        times.append(time.process_time() - started)
-    return min(times)
 
 
 def command(W_h, W_x, *, report=False):
@@ -74,8 +65,8 @@ def dense():
     for units, radii in DENSE.items():
         W_h, W_x = reservoir(units)
         for radius, report in [*((radius, False) for radius in radii), (radii[-1], True)]:
-            schur = cpu_seconds(scipy.linalg.schur, radius * W_h)
-            rate = 2 * units**3 / cpu_seconds(np.matmul, W_h, W_h, rounds=3)
+            schur = cpu_time(partial(scipy.linalg.schur, radius * W_h))[1]
+            rate = 2 * units**3 / cpu_time(partial(np.matmul, W_h, W_h), 3)[1]
             seconds, peak, result = command(radius * W_h, W_x, report=report)
             limit = operations(units, result) / rate
             name = f"{units:,} units, ρ = {radius}" + ", with --out" * report
@@ -104,10 +95,10 @@ def sparse():
 def long_sequences():
     """The limit is drawing the inputs, at two random numbers a step."""
     W_h, W_x = reservoir(2)
-    model, task, found = Rnn(RADIUS * W_h, W_x, W_x), DelayTask(3, LENGTH), []
-    seconds = cpu_seconds(lambda: found.append(memory.sampled_loss(model, task)))
-    samples, rng = found[0].inputs["samples"], np.random.default_rng(0)
-    drawing = cpu_seconds(lambda: [rng.random(2 * LENGTH).size for _ in range(samples)])
+    model, task = Rnn(RADIUS * W_h, W_x, W_x), DelayTask(3, LENGTH)
+    found, seconds = cpu_time(lambda: memory.sampled_loss(model, task))
+    samples, rng = found.inputs["samples"], np.random.default_rng(0)
+    _, drawing = cpu_time(lambda: [rng.random(2 * LENGTH).size for _ in range(samples)])
     print(f"{samples} sequences of {LENGTH:,} steps. Their random numbers take {drawing:.2g} s.")
     return [verdict("sampled_loss, seconds", seconds, 2, at_least=False)]
 

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from glassgauge import memory
 from glassgauge.models import Rnn
-from harness import best_times, machine, print_table, verdict
+from harness import best_times, machine, print_table, product_rate, verdict
 
 STEPS, DRAWS, RADIUS = 20_000, 6, 0.9
 CASES = (("Gaussian", 20), ("Gaussian", 100), ("orthogonal", 50))
@@ -63,7 +63,10 @@ def compare(kind, units):
         "theirs": partial(theirs, model, draws[0], last, ridge),
     }
     times = best_times(jobs, rounds=3)
-    return exact.sum(), error_of(ours), errors[ridge], ridge, times["ours"], times["theirs"]
+    # The least that a regression needs: the run, a Gram matrix, and the products with each lag.
+    least = STEPS * units * (1.5 * units + last) / product_rate(np.float64)
+    speed = times["ours"], times["theirs"], times["ours"] / least
+    return exact.sum(), error_of(ours), errors[ridge], ridge, *speed
 
 
 def main():
@@ -73,7 +76,7 @@ def main():
         found = {f"{kind}, {units} units": compare(kind, units) for kind, units in CASES}
     header = ["exact sum", "our error", "its error", "its ridge", "our seconds", "its seconds"]
     rows = [[name, *(f"{figure:.3g}" for figure in row)] for name, row in found.items()]
-    print_table(["reservoir", *header], rows)
+    print_table(["reservoir", *header, "ours ÷ the limit"], rows)
     met = [
         verdict("Its error over ours, at least", min(r[2] / r[1] for r in found.values()), 1),
         verdict("Its time over ours, at least", min(r[5] / r[4] for r in found.values()), 1),

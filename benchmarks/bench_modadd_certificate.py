@@ -6,7 +6,6 @@ networks by arcs. The proof by pairs, which it falls back on, is timed beside it
 
 import resource
 import sys
-import time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -14,16 +13,16 @@ from threadpoolctl import threadpool_limits
 from glassgauge.modadd import certify, integrator
 from glassgauge.modadd.certificate.pairs import prove_by_pairs
 from glassgauge.models import ModaddTables
-from harness import machine, print_table, use_cores, verdict
+from harness import cpu_time, machine, print_table, product_rate, use_cores, verdict
 
 MODULI = (59, 113, 251, 503, 1009)
-NOISE = 1e-4
+NEURONS, NOISE = 512, 1e-4
 
 
 def network(p):
     """An integrator on four random frequencies, with noise so that there are residuals to bound."""
     rng = np.random.default_rng(p)
-    ideal = integrator(p, rng.choice(p // 2, 4, replace=False) + 1, 128)
+    ideal = integrator(p, rng.choice(p // 2, 4, replace=False) + 1, NEURONS // 4)
     tables = ideal.A, ideal.B, ideal.O
     noisy = (table + NOISE * table.std() * rng.standard_normal(table.shape) for table in tables)
     return ModaddTables(*noisy, *NOISE * rng.standard_normal((2, p, p)))
@@ -43,16 +42,6 @@ def enumerated_margins(tables):
         logits[y, answers] = -np.inf
         margins[x] -= logits.max(1)
     return margins
-
-
-def cpu_time(job, rounds):
-    """What the job returns, and its least CPU time, which other work changes little."""
-    times = []
-    for _ in range(rounds):
-        started = time.process_time()
-        found = job()
-        times.append(time.process_time() - started)
-    return found, min(times)
 
 
 def compare(p):
@@ -75,6 +64,7 @@ def main():
     use_cores(1)
     with threadpool_limits(1):
         arcs, pairs, *times = zip(*map(compare, MODULI), strict=True)
+        least = NEURONS * np.power(MODULI, 3) / product_rate(np.float64)  # For enumeration.
     by_arcs, by_pairs, enumerating = times = np.array(times)
     costs = np.array([[proof.cost for proof in proofs] for proofs in (arcs, pairs)])
     header = ["p", "method", "cost", "cost by pairs", "time (ms)", "by pairs (ms)"]
@@ -85,10 +75,13 @@ def main():
             *(f"1/{1 / cost:.0f}" for cost in costs[:, at]),
             *(f"{seconds * 1e3:,.1f}" for seconds in times[:, at]),
             f"{enumerating[at] / by_arcs[at]:.1f}",
+            f"{by_arcs[at] / (costs[0, at] * least[at]):.0f}",
+            f"{enumerating[at] / least[at]:.1f}",
         ]
         for at, p in enumerate(MODULI)
     ]
-    print_table([*header, "enumeration (ms)", "speed-up"], rows)
+    limits = ["arcs ÷ its limit", "enumeration ÷ its limit"]
+    print_table([*header, "enumeration (ms)", "speed-up", *limits], rows)
     counts = np.vstack([costs, np.ones(len(MODULI))]) * np.power(MODULI, 3)
     for name, count, seconds in zip(("Arcs", "Pairs", "Enumeration"), counts, times, strict=True):
         print(f"{name}: operations grow as p^{growth(count):.1f}, time as p^{growth(seconds):.1f}")

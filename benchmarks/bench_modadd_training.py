@@ -6,11 +6,14 @@ scores where attention is constant. A second peer also computes only the last po
 
 import sys
 
+import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
+from torch.utils.flop_counter import FlopCounterMode
 
 from glassgauge.training.modadd import ModaddRun
 from glassgauge.training.modadd_settings import ModaddSettings
-from harness import best_times, machine, print_table, use_cores, verdict
+from harness import best_times, machine, print_table, product_rate, use_cores, verdict
 
 EPOCHS = 4
 
@@ -57,13 +60,15 @@ def compare(attention):
         "plain": PlainRun(settings, last_only=False),
         "last": PlainRun(settings, last_only=True),
     }
-    runs["tables"].backward()
+    with FlopCounterMode(display=False) as products, threadpool_limits(1):
+        runs["tables"].backward()
+        limit = {"limit": products.get_total_flops() / 2 / product_rate(np.float32)}
     for peer in runs["plain"], runs["last"]:
         peer.loss().backward()
         for ours, theirs in zip(runs["tables"].weights.values(), peer.w.values(), strict=True):
             assert (ours.grad - theirs.grad).norm() < 1e-2 * theirs.grad.norm()
     jobs = {name: lambda run=run: [run.step() for _ in range(EPOCHS)] for name, run in runs.items()}
-    return {name: seconds / EPOCHS for name, seconds in best_times(jobs).items()}
+    return limit | {name: seconds / EPOCHS for name, seconds in best_times(jobs).items()}
 
 
 def main():
@@ -71,10 +76,11 @@ def main():
     use_cores(1)
     torch.set_num_threads(1)
     times = {attention: compare(attention) for attention in ("constant", "learned")}
+    peers = ["plain (ms)", "speed-up", "last position (ms)", "speed-up"]
     print_table(
-        ["attention", "tables (ms)", "plain (ms)", "speed-up", "last position (ms)", "speed-up"],
+        ["attention", "tables (ms)", "÷ the limit", *peers],
         [
-            [attention, f"{t['tables'] * 1e3:.1f}"]
+            [attention, f"{t['tables'] * 1e3:.1f}", f"{t['tables'] / t['limit']:.1f}"]
             + [
                 figure
                 for peer in ("plain", "last")

@@ -24,6 +24,16 @@ def best_times(jobs, rounds=5, clock=time.perf_counter):
     return times
 
 
+def cpu_time(job, rounds=1):
+    """What the job returns, and its least CPU time, which other work changes little."""
+    times = []
+    for _ in range(rounds):
+        started = time.process_time()
+        found = job()
+        times.append(time.process_time() - started)
+    return found, min(times)
+
+
 def product_rate(dtype):
     """Multiply-adds in a CPU second of a large matrix product: about the core's limit."""
     size = 1_024

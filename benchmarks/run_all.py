@@ -2,17 +2,19 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 
 def shortfalls(script):
     """Its lines that report a miss, or else that it failed."""
     print(f"\n## {script.name}\n", flush=True)
-    missed = []
+    missed, started = [], time.monotonic()
     with subprocess.Popen([sys.executable, "-u", script], stdout=subprocess.PIPE, text=True) as ran:
         for line in ran.stdout:
             print(line, end="", flush=True)
             missed += [line.strip()] * ("MISSED" in line)
+    print(f"({(time.monotonic() - started) / 60:.1f} minutes)")
     return missed or [f"It stopped with status {ran.returncode}."] * bool(ran.returncode)
 
 

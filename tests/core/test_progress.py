@@ -11,7 +11,9 @@ from glassgauge import explain_memory, train_modadd
 from glassgauge.cli import progress as shown
 from glassgauge.core import progress
 from glassgauge.core.progress import forecast, pulsing, still_working
+from glassgauge.data.series import Series
 from glassgauge.models import Rnn
+from glassgauge.sources.cells import CellSource
 
 
 @pytest.fixture
@@ -47,6 +49,27 @@ def test_a_long_stage_is_announced_once_and_a_slow_start_is_not_counted(clock, c
             report("stage", done, steps)
             clock.seconds += 1
     assert caplog.messages == said
+
+
+def test_a_stage_that_comes_again_is_paced_afresh(clock, caplog):
+    with pulsing(None, "job", "Do less"):
+        for total in (10, 1_000, 1_000):
+            for done in (1, 2, 5, total):
+                progress.paced("stage", done, total)
+            clock.seconds += 100
+    assert not caplog.messages
+
+
+def test_a_network_that_is_slow_for_its_size_is_announced_from_its_pace(clock, caplog):
+    class Slow(CellSource):
+        def observe(self, site, states):
+            clock.seconds += 200
+            return super().observe(site, states)
+
+    source, trials = Slow(Rnn(0.5 * np.eye(64), np.ones(64))), Series.of(np.ones((4_096, 10, 1)))
+    with pulsing(None, "job", "Do less"):
+        source.record(trials, [source.site])
+    assert caplog.messages == ["note: This will take about 27 minutes. Do less."]
 
 
 def test_a_long_factorisation_is_reported_through_from_the_callers_thread(monkeypatch):

@@ -31,11 +31,12 @@ class Pulse:
         self._progress, self._shrink, self._said = progress, shrink, set[str]()
         self._last, self._when = (command, 0, 1), time.monotonic()
         self._paced_from: dict[str, tuple[float, int]] = {}
+        self._counted: dict[str, tuple[int, int]] = {}
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         self._last = stage, done, total
         self._pass_on()
-        self._watch_pace(stage, done, total)
+        self.watch_pace(stage, done, total)
 
     def repeat(self, news: tuple[str, int, int] | None = None) -> None:
         if time.monotonic() - self._when >= LONGEST_SILENCE:
@@ -60,13 +61,15 @@ class Pulse:
         if self._progress:
             self._progress(*self._last)
 
-    def _watch_pace(self, stage: str, done: int, total: int) -> None:
+    def watch_pace(self, stage: str, done: int, total: int, shrink: str | None = None) -> None:
         """From the first step that is done, since that may have had to compile or to resume."""
-        began, first = self._paced_from.get(stage, (0.0, 0))
-        if not 0 < first <= done:
-            self._paced_from[stage] = self._when, done
-        elif done > first and self._when - began >= _PACED_OVER:
-            self.forecast((self._when - began) * (total - done) / (done - first), 0, None)
+        (began, first), now = self._paced_from.get(stage, (0.0, 0)), time.monotonic()
+        last, last_total = self._counted.get(stage, (0, 0))
+        self._counted[stage] = done, total
+        if not first or done < last or total != last_total:  # The stage is new, or came again.
+            self._paced_from[stage] = now, done
+        elif done > first and now - began >= _PACED_OVER:
+            self.forecast((now - began) * (total - done) / (done - first), 0, shrink)
 
 
 _current: ContextVar[Pulse | None] = ContextVar("pulse", default=None)
@@ -95,6 +98,13 @@ def reached(stage: str, done: int, total: int) -> None:
     """The same, for a loop that knows how far it is. `total` may be the most that it can take."""
     if pulse := _current.get():
         pulse.repeat((stage, min(done, total), total))
+
+
+def paced(stage: str, done: int, total: int, *, shrink: str | None = None) -> None:
+    """For a loop of like steps, whose start shows how long it will take. No stage is shown."""
+    if pulse := _current.get():
+        pulse.repeat()
+        pulse.watch_pace(stage, done, total, shrink)
 
 
 def result_of(work: Future[Solved]) -> Solved:

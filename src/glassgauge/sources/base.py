@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from glassgauge.core.errors import InputError, listing, suggestion
-from glassgauge.core.progress import USUAL_RATE, forecast, still_working
+from glassgauge.core.progress import USUAL_RATE, forecast, paced
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import Series
@@ -185,8 +185,8 @@ class Source(ABC):
         for places, values in source.batches(data, sites, noise):
             for recorder in recorders:
                 recorder.take(places, values[recorder.site])
-            still_working()
             done = min(done + len(places), len(data))
+            paced("recording", done, len(data))  # Sizes say nothing of what a user's code costs.
             if report:
                 report(done, len(data))
 

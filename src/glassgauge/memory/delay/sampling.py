@@ -9,7 +9,7 @@ from glassgauge.core import Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_SAMPLES
 from glassgauge.core.pairing import PARTS, of_sums, shared_seed, with_pulls
-from glassgauge.core.progress import reached
+from glassgauge.core.progress import paced, reached
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats
 from glassgauge.data.series import Series
@@ -65,7 +65,9 @@ def sampled_loss(
             totals += losses.sum(axis=1)
             sums[steps] += losses.sum(axis=0)
             squares[steps] += (losses**2).sum(axis=0)
-            reached("sampling the loss", start * task.length + count * done, samples * task.length)
+            news = "sampling the loss", start * task.length + count * done, samples * task.length
+            reached(*news)
+            paced(*news, shrink="Lower --samples or --length")
         by_part += np.bincount((start + np.arange(count)) % PARTS, totals / task.length, PARTS)
         sums[-1] += (totals / task.length).sum()
         squares[-1] += ((totals / task.length) ** 2).sum()
