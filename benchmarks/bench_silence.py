@@ -47,19 +47,21 @@ def text():
     return b"".join(path.read_bytes() for path in files)[:1_000_000]
 
 
+def over_a_long_task(activation, length):
+    return "explain_memory", [elman(4, activation)], {"delay": 3, "length": length}
+
+
 CASES = {
     "memory, linear 1,000": lambda: ("explain_memory", [elman(1_000, "linear")], {}),
     "memory, tanh 1,000": lambda: ("explain_memory", [elman(1_000, "tanh", 1.2)], {}),
     "memory, LSTM 1,024": lambda: ("explain_memory", [lstm(1_024)], {}),
-    "memory, length 100,000": lambda: (
-        "explain_memory",
-        [elman(4, "tanh")],
-        {"delay": 3, "length": 100_000},
-    ),
+    "memory, linear, length 100,000": lambda: over_a_long_task("linear", 100_000),
+    "memory, tanh, length 10,000": lambda: over_a_long_task("tanh", 10_000),
     "factors, LSTM 128": lambda: ("explain_factors", [lstm(128, 256)], {"data": text()}),
     "dynamics, tanh 512": lambda: ("explain_dynamics", [elman(512, "tanh", 1.05)], {}),
     "modadd, p = 1,009": lambda: ("explain_modadd", [integrator(1_009, [3, 15, 17, 40])], {}),
     "train bytes": lambda: ("train_bytes", [], {"data": text()}),
+    "train bytes, tracked": lambda: ("train_bytes", [], {"data": text(), "track": 4}),
     "train delay, 10,240": lambda: ("train_delay", [], {"models": 10_240}),
 }
 

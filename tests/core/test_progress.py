@@ -9,7 +9,7 @@ import pytest
 
 from glassgauge import explain_memory, train_modadd
 from glassgauge.cli import progress as shown
-from glassgauge.core import progress
+from glassgauge.core import jit, progress
 from glassgauge.core.progress import forecast, pulsing, still_working
 from glassgauge.data.series import Series
 from glassgauge.models import Rnn
@@ -81,8 +81,16 @@ def test_a_long_factorisation_is_reported_through_from_the_callers_thread(monkey
         heard.set()
 
     with pulsing(listen, "job", ""):
-        assert progress.waited_for(lambda _: heard.wait(30), np.empty((0, 1_000)))
+        assert progress.waited_for(lambda _: heard.wait(30), np.empty((1_000, 1_000)))
     assert threads == {threading.current_thread()}
+
+
+def test_reports_go_on_while_a_kernel_compiles(monkeypatch):
+    monkeypatch.setattr(progress, "LONGEST_SILENCE", 0)
+    heard = []
+    with pulsing(lambda *news: heard.append(news), "job", ""):
+        assert jit.numba.njit(lambda x: x + 1)(1) == 2
+    assert len(heard) > 10
 
 
 def test_a_forecast_speaks_only_past_the_limits(caplog):

@@ -8,11 +8,28 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
+
+from glassgauge.core.progress import still_working
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SHARED_BY_KERNELS = ("jit.py", "simd.py", "exponential.py", "packed_product.py")
+
+
+class _Compiling(event.Listener):
+    """A first use compiles for seconds, and the command goes on reporting between the passes."""
+
+    def on_start(self, _: event.Event) -> None:
+        still_working()
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+for _kind in ("numba:run_pass", "numba:llvm_lock"):
+    event.register(_kind, _Compiling())
 
 
 def helper(function: Function) -> Function:

@@ -116,7 +116,7 @@ def result_of(work: Future[Solved]) -> Solved:
 
 def waited_for(solve: Callable[[Array], Solved], matrices: Array) -> Solved:
     """One call of LAPACK, which can't report. If it is large, another thread makes it."""
-    if matrices.shape[-1] < _LARGE_MATRIX or _current.get() is None:
+    if matrices.size < _LARGE_MATRIX**2 or _current.get() is None:
         return solve(matrices)
     pool = ThreadPoolExecutor(1)
     answer = pool.submit(copy_context().run, solve, matrices)

@@ -13,6 +13,7 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.core.measure import stacked
 from glassgauge.core.notices import Remark
+from glassgauge.core.progress import waited_for
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.measured.clock import Columns
 from glassgauge.memory.measured.held_out import target_scores
@@ -59,7 +60,7 @@ def _orthonormal(signal: Floats) -> Floats:
     A degree that the signal has too few values for is 0.
     """
     powers = np.vander(signal / (signal.std() or 1.0), max(_VARIABLES) + 1, increasing=True)
-    basis, triangle = np.linalg.qr(powers)
+    basis, triangle = waited_for(np.linalg.qr, powers)
     exists = np.abs(triangle.diagonal()) > 1e-8 * np.linalg.norm(powers, axis=0)
     return np.asarray(basis * exists * np.sqrt(len(signal)))
 

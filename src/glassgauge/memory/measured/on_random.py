@@ -7,6 +7,7 @@ from glassgauge.core.checks import real_number, whole_number
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_LAG, MAX_LENGTH
 from glassgauge.core.pairing import shared_seed
+from glassgauge.core.progress import USUAL_RATE, forecast
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats
@@ -71,6 +72,7 @@ def measured_memory(
         biggest = max(kept, _FOLDS * source.units, 3 * _SEQUENCES) * lags * width
         require_room(biggest, "Measuring memory", "--max-lag or --length")
         curve.forecast_read_outs(source.units, _SEQUENCES * kept, _FOLDS)
+        _forecast_lags(source.units, _SEQUENCES * kept, lags * width, length * width)
         data = random_data(source.intake, numbers, (_SEQUENCES, washout + kept), rng)
         added = Noise(noise, rng) if noise else None
         recording = source.record(data, [source.site], skip=washout, noise=added)[source.site]
@@ -156,6 +158,13 @@ def _kept_steps(source: Source, numbers: SparseInput | None, input_size: int) ->
         wanted = min(wanted * max(1, 0.1 / numbers.density), _MOST_INPUT_ENTRIES / input_size)
     positions = max(min(wanted, curve.affordable_positions(source)), 20 * source.units)
     return int(positions) // _SEQUENCES
+
+
+def _forecast_lags(units: int, positions: int, scored: int, fitted: int) -> None:
+    """Gathering a lagged input for a pass costs about as much as 60 multiply-adds."""
+    columns = scored + 6 * fitted * (fitted > MOST_COLUMNS)
+    seconds = positions * columns * (units + 60) / USUAL_RATE
+    forecast(seconds=seconds, shrink="Lower --length or --max-lag")
 
 
 def _drifts(states: Floats) -> bool:
