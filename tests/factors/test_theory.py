@@ -63,7 +63,8 @@ def test_recorded_measures_agree_with_a_plain_forward_pass(monkeypatch):
     pair += rnn.W_x.T[ids]
     odds = np.exp(rnn.read(states))[:, :-1]
     chance = np.take_along_axis(odds, ids[:, 1:, None], -1)[..., 0] / odds.sum(axis=-1)
-    _, found = scores.record_and_score(CellSource(rnn), Tokens.of(ids))
+    run = scores.ScoredRun(CellSource(rnn), ["layer0"], Tokens.of(ids))
+    _, found = run.finish("layer0", washout=0)
     assert {name: measure.value for name, measure in found.items()} == pytest.approx(
         {
             "bits_per_token": -np.log2(chance).mean(),

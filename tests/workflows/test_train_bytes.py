@@ -9,7 +9,7 @@ import pytest
 from factor_support import words
 from glassgauge import InputError, explain_factors, load_model, load_result, sweep, train_bytes
 from glassgauge.data.tokens import Tokens
-from glassgauge.factors.scores import record_and_score
+from glassgauge.factors.scores import ScoredRun
 from glassgauge.models import Rnn
 from glassgauge.sources.cells import CellSource
 from support import cli_error, cli_json
@@ -109,7 +109,9 @@ def test_the_scores_are_those_of_factors():
     run = train_bytes(**SMALL, bytes=1025, input_std=2)
     assert 0 < run.value("saturated_share") < 1
     seen, fresh = (
-        record_and_score(CellSource(run.model), Tokens(np.frombuffer(part, np.uint8), kind="bytes"))
+        ScoredRun(
+            CellSource(run.model), ["layer0"], Tokens(np.frombuffer(part, np.uint8), kind="bytes")
+        ).finish("layer0", washout=0)
         for part in (SMALL["data"][:1025], SMALL["data"][1025:])
     )
     expected = {name: seen[1][name] for name in ("margin", "saturated_share")}

@@ -58,11 +58,6 @@ def bounded(states: Recorder) -> Recording:
     return recording
 
 
-def record_and_score(source: Source, tokens: Tokens) -> tuple[Recording, dict[str, Measure]]:
-    """`record_states`, with the bits a token and, for a tanh layer, the saturation."""
-    return ScoredRun(source, [source.site], tokens).finish(source.site, washout=0)
-
-
 class ScoredRun:
     """One pass over the text for several sites, which also serves the recorders `beside` them."""
 

@@ -2,6 +2,7 @@
 
 BLAS first copies both sides into a layout of its own, which at these sizes costs a third of its
 time. Here a tile of the result stays in registers, and both sides are read where they lie.
+`core.packed_product` does not serve: the weights change each step, and gradients use transposes.
 """
 
 from collections.abc import Callable
