@@ -32,7 +32,7 @@ check-claims: $(VENV)/.installed-dev
 
 # DATA is enwik9, or a start of it. After an interruption, this goes on where it stopped.
 claims: $(VENV)/.installed-dev
-	$(BIN)/glassgauge reproduce $(if $(DATA),--data '$(DATA)') --out build/claims --force
+	$(BIN)/glassgauge reproduce $(if $(DATA),--data '$(DATA)') --seeds 3 --out build/claims --force
 	$(BIN)/python scripts/claims_page.py build/claims docs
 
 bench: $(VENV)/.installed-bench

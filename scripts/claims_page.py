@@ -13,10 +13,18 @@ import glassgauge
 from glassgauge.report.ledger import EXPERIMENTS, entries_of
 from glassgauge.report.pages.reproduce import (
     CITATIONS,
+    LATE_MEANING,
+    SEQUELS,
+    agreement_text,
+    checks_by_seed,
     correction_label,
     draw,
     finding,
+    late_mark,
     measured_text,
+    seeds_text,
+    source_counts,
+    source_text,
     tolerance_text,
 )
 
@@ -35,31 +43,68 @@ def escaped(text):
     return re.sub(r"([\\|*<\[\]]|(?<!\w)_|_(?!\w))", r"\\\1", text)
 
 
-def check_line(check):
-    line = f"{check.what}: {measured_text(check.measure)}"
-    line += "" if check.measure.kind == "exact" else f" ({check.measure.kind})"
-    if not check.judges:
-        return f"· {escaped(line)}"
-    mark = "✓" if check.passes else "✗"
-    return f"{mark} {escaped(f'{line}. Allowed: {tolerance_text(check)}')}"
+def table(columns, rows):
+    return [f"| {' | '.join(cells)} |" for cells in (columns, ["---"] * len(columns), *rows)]
 
 
-def row(entry):
-    said = ["*Ours.* " * entry.ours + escaped(entry.says)]
-    found = [check_line(check) for check in entry.checks if not check.of_correction]
-    if label := correction_label(entry):
-        found.append(f"*{label}: {escaped(entry.correction)}*")
-        found += [check_line(check) for check in entry.checks if check.of_correction]
+def verdict_text(entry):
+    verdict = entry.verdict if entry.verdict == "holds" else f"**{entry.verdict}**"
+    return verdict + late_mark(entry)
+
+
+def summary_row(entry):
+    agreement = agreement_text(entry)
+    return [
+        f"[`{entry.id}`](#{anchor(entry)})",
+        "Ours: " * entry.ours + escaped(entry.where),
+        verdict_text(entry),
+        f"**{agreement}**" if entry.is_split else agreement,
+        source_text(entry),
+    ]
+
+
+def anchor(entry):
+    """What GitHub and MkDocs both make of a heading that is a claim's id."""
+    return entry.id.replace(".", "")
+
+
+def outcome(check):
+    mark = ("✓ " if check.passes else "✗ ") * check.judges
+    kind = "" if check.measure.kind == "exact" else f" ({check.measure.kind})"
+    return mark + escaped(measured_text(check.measure)) + kind
+
+
+def check_row(by_seed, seeds):
+    first = next(iter(by_seed.values()))
+    # A limit may itself be measured, and then it differs between seeds.
+    limits = [tolerance_text(check) for check in by_seed.values()]
+    return [
+        "Correction: " * first.of_correction + escaped(first.what),
+        "; ".join(limits) if len(set(limits)) > 1 else limits[0],
+        *(outcome(by_seed[seed]) if seed in by_seed else "" for seed in seeds),
+    ]
+
+
+def details(entry):
+    label = correction_label(entry)
+    facts = {
+        "We claim" if entry.ours else "The paper says": f"{entry.says} ({entry.where})",
+        "We ran" if entry.checks else "We would run": entry.test,
+        "Smaller or stand-in": " ".join(entry.shortcuts),
+        label: entry.correction if label else "",
+        "Context": entry.remark,
+        "By seed": seeds_text(entry) if entry.reruns else "",
+        "Why not": entry.reason,
+    }
+    lines = [f"#### `{entry.id}`", "", f"Verdict: {verdict_text(entry)}", ""]
+    lines += [f"- **{name}:** {escaped(text)}" for name, text in facts.items() if text]
+    lines += [f"- **To run it:** `{entry.command}`"] * bool(entry.command)
     if entry.checks:
-        found.insert(0, f"*{escaped(entry.test)}*")
-    if entry.remark and entry.verdict != "holds":
-        said.append(f"*{escaped(entry.remark)}*")
-    if entry.shortcuts:
-        found.append(f"*Smaller or stand-in: {escaped(' '.join(entry.shortcuts))}*")
-    if entry.reason:
-        found.append(f"{escaped(entry.reason)} Run `{entry.command}`.")
-    name = [f"`{entry.id}`", escaped(entry.where), f"**{entry.verdict}**"]
-    return f"| {' | '.join('<br>'.join(lines) for lines in (name, said, found))} |"
+        seeds = [run.seed for run in (entry, *entry.reruns) if run.checks]
+        found = [f"seed {seed}" for seed in seeds] if entry.reruns else ["found"]
+        rows = [check_row(each, seeds) for each in checks_by_seed(entry).values()]
+        lines += ["", *table(["measurement", "allowed", *found], rows)]
+    return [*lines, ""]
 
 
 def figure_lines(paper, entries, experiments, docs):
@@ -74,7 +119,8 @@ def figure_lines(paper, entries, experiments, docs):
         drawing = by_id[name].drawings[0]
         draw(drawing, experiments, panel.add_subplot())
         panel.suptitle(drawing.title, fontweight="bold", fontsize=11)
-        caption = f"**{escaped(drawing.title)}** (`{name}`). {escaped(drawing.how_to_read)}"
+        source = f"`{name}`" + f", seed {by_id[name].seed}" * bool(by_id[name].reruns)
+        caption = f"**{escaped(drawing.title)}** ({source}). {escaped(drawing.how_to_read)}"
         captions.append(f"- {caption}")
     (docs / "figures").mkdir(parents=True, exist_ok=True)
     figure.savefig(docs / "figures" / f"claims_{paper}.png", dpi=80)
@@ -86,30 +132,44 @@ def page(result, docs):
     settings = result.inputs
     words = ["glassgauge reproduce", *settings["claims"], *["--quick"] * settings["quick"]]
     words += [f"--data {settings['data']}"] if settings.get("data") else []
+    words += [f"--seeds {settings.get('seeds', 1)}", f"--seed {settings['seed']}"]
     minutes = sum(part.run["seconds"] for part in experiments.values()) / 60
+    papers = {entry.paper: [] for entry in entries}
+    for entry in entries:
+        papers[entry.paper].append(entry)
     lines = [
         "# The papers' claims",
         "",
         finding(entries),
         "",
-        f"`make claims` writes this page from `{' '.join(words)} --seed {settings['seed']}`, whose",
+        f"`make claims` writes this page from `{' '.join(words)}`, whose",
         f"experiments took {minutes:.0f} minutes on {result.run['threads']} threads.",
         "That command's report has a figure for every claim, and",
         "[Reproducing the papers](reproduce.md) says how verdicts are reached.",
         "",
-        "✓ marks a measurement inside its tolerance, ✗ one outside, and · one that only informs.",
-        "A number is exact unless its kind is given. ± is a standard error or a tolerance.",
+        "## Verdicts",
+        "",
+        "Each claim links to its evidence. One that rests on training has the best verdict that",
+        "more than half of its seeds reach, and *seeds* counts those that agree with it. The other",
+        f"claims are judged once. {LATE_MEANING}",
         "",
     ]
-    for paper in dict.fromkeys(entry.paper for entry in entries):
-        own = [entry for entry in entries if entry.paper == paper]
-        lines += [f"## {paper}", "", f"{CITATIONS[paper]}.", "", finding(own), ""]
-        lines += figure_lines(paper, own, experiments, docs)
-        lines += [
-            "| claim and verdict | what is said | what we ran, and what came out |",
-            "| --- | --- | --- |",
-        ]
-        lines += [*map(row, own), ""]
+    for paper, own in papers.items():
+        cited = f"{CITATIONS[paper]}. {SEQUELS.get(paper, '')}".strip()
+        lines += [f"### {paper}", "", cited, "", f"{finding(own)} {source_counts(own)}", ""]
+        columns = ["claim", "subject", "verdict", "seeds", "tolerance"]
+        lines += [*table(columns, map(summary_row, own)), ""]
+    lines += [
+        "## Evidence",
+        "",
+        "✓ marks a measurement inside its tolerance and ✗ one outside. One with no mark only",
+        "informs. A number is exact unless its kind is given.",
+        "± is a standard error or a tolerance.",
+        "",
+    ]
+    for paper, own in papers.items():
+        lines += [f"### Evidence for {paper}", "", *figure_lines(paper, own, experiments, docs)]
+        lines += [line for entry in own for line in details(entry)]
     return "\n".join(lines)
 
 

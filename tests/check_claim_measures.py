@@ -17,7 +17,7 @@ if __name__ == "__main__":
     recorded, found = read(CLAIM_RECORD), {}
     for name, measure in glassgauge.load_result(folder).measures.items():
         claim, _, check = name.partition("/")
-        if check:
+        if check and "@" not in check:  # Those are the same checks, at further seeds.
             found.setdefault(claim, {})[check] = "list" if measure.dims else "number"
     current = {"measures": recorded["measures"] | found}
     broken, new = compare(recorded, current)

@@ -33,6 +33,8 @@ class Claim:
     remark: str = ""
     #: Whether this goes past the paper, so that it is our claim and not theirs.
     ours: bool = False
+    #: Why no measurement can decide it. Its checks are then all `noted`, and it is `not run`.
+    untestable: str = ""
     #: Who set its limits. Where they differ among its checks, the last of the three counts.
     tolerance_source: ToleranceSource = "ours after the result"
     #: Whether another seed would train another network for it, so that one seed is no verdict.

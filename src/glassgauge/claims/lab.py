@@ -26,10 +26,17 @@ class NotRunError(Exception):
 
 @dataclass(frozen=True)
 class Experiment:
-    """A measurement that any number of claims can share. Its name is that of its folder."""
+    """A measurement that any number of claims can share. Its name is that of its folder.
+
+    Seeds share it too, unless it reads `lab.seed` or builds on an experiment that does.
+    """
 
     name: str
     run: Callable[["Lab"], Result]
+
+
+def depends_on_seed(result: Result) -> bool:
+    return result.inputs.get("ledger_seed") is not None
 
 
 def experiment(run: Callable[["Lab"], Result]) -> Experiment:
@@ -46,55 +53,90 @@ class Bench:
     seed: int = 0
     threads: int = 1
     progress: Progress | None = None
+    #: How many seeds, counted up from `seed`, judge a claim that rests on training.
+    seed_count: int = 1
+    #: By the names of their folders.
     results: dict[str, CommandResult] = field(default_factory=dict)
     #: So that an experiment which broke is not tried again for each claim that needs it.
     failures: dict[str, Exception] = field(default_factory=dict)
 
-    def result(self, wanted: Experiment) -> CommandResult:
-        home = self.folder / wanted.name
-        if wanted.name in self.failures:
-            raise self.failures[wanted.name]
-        if wanted.name not in self.results:
-            with suppress(InputError):  # It has not been run, or was left damaged.
-                self.results[wanted.name] = load_result(home)
-        if wanted.name not in self.results:
+    @property
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + self.seed_count)
+
+    def name_at(self, wanted: Experiment, seed: int) -> str:
+        """The folder of an experiment's result. Only its first run tells whether seeds share it."""
+        if seed == self.seed or not depends_on_seed(self.result(wanted)):
+            return wanted.name
+        return f"{wanted.name}_seed_{seed}"
+
+    def result(self, wanted: Experiment, seed: int | None = None) -> CommandResult:
+        seed = self.seed if seed is None else seed
+        name = self.name_at(wanted, seed)
+        if name in self.failures:
+            raise self.failures[name]
+        self._take_up(name)
+        if name not in self.results:
+            home = self.folder / name
             for damaged in filter(Path.is_file, list(home.glob("*"))):  # Past telling as ours.
                 damaged.unlink()
-            self._run(wanted).save(home, force=True)
+            self._run(wanted, name, seed).save(home, force=True)
             # Read back, so that an unbroken run sees just what a resumed one does.
-            self.results[wanted.name] = load_result(home)
-        return self.results[wanted.name]
+            self.results[name] = load_result(home)
+        return self.results[name]
 
-    def _run(self, wanted: Experiment) -> CommandResult:
-        lab, started = Lab(self, self.folder / wanted.name / "scratch"), time.perf_counter()
+    def _take_up(self, name: str) -> None:
+        """Load what an interrupted run finished, with all that it built on."""
+        if name not in self.results and name.isidentifier():
+            with suppress(InputError):  # It has not been run, or was left damaged.
+                self.results[name] = load_result(self.folder / name)
+                for other in self.results[name].run.get("built_on", ()):
+                    self._take_up(other)
+
+    def _run(self, wanted: Experiment, name: str, seed: int) -> CommandResult:
+        lab, started = Lab(self, self.folder / name / "scratch", seed), time.perf_counter()
         try:
             found = wanted.run(lab)
         except Exception as error:
             if not isinstance(error, NotRunError):
-                self.failures[wanted.name] = error
+                self.failures[name] = error
             raise
         model = getattr(found, "model", None)
-        seconds = time.perf_counter() - started - lab.seconds_waited
+        own = {
+            "experiment": name,
+            "shortcuts": lab.shortcuts,
+            "ledger_seed": seed if lab.seed_matters else None,
+        }
+        run = {
+            "seconds": time.perf_counter() - started - lab.seconds_waited,
+            "threads": self.threads,
+            "made_model": model is not None,
+            "built_on": lab.built_on,
+        }
+        inputs = found.inputs | own
         return CommandResult(
-            "experiment",
-            found.measures,
-            found.inputs | {"experiment": wanted.name, "shortcuts": lab.shortcuts},
-            found.arrays,
-            found.warnings,
-            {"seconds": seconds, "threads": self.threads, "made_model": model is not None},
-            model=model,
+            "experiment", found.measures, inputs, found.arrays, found.warnings, run, model=model
         )
 
 
 class Lab:
     """What one experiment is given. A trainer with `out=lab.scratch, force=True` resumes too."""
 
-    def __init__(self, bench: Bench, scratch: Path) -> None:
+    def __init__(self, bench: Bench, scratch: Path, seed: int | None = None) -> None:
         self._bench, self.scratch = bench, scratch
-        self.quick, self.data, self.seed = bench.quick, bench.data, bench.seed
+        self._seed, self.seed_matters = bench.seed if seed is None else seed, False
+        self.quick, self.data = bench.quick, bench.data
         self.threads, self.progress = bench.threads, bench.progress
+        #: Those of the whole run, for work that is quicker done for all of them at once.
+        self.all_seeds = bench.seeds
         self.shortcuts: list[str] = []
+        self.built_on: list[str] = []
         self.seconds_waited = 0.0
+
+    @property
+    def seed(self) -> int:
+        self.seed_matters = True
+        return self._seed
 
     def shortcut(self, how: str) -> None:
         """Say, in a sentence, how this run is smaller than the paper's or stands in for it."""
@@ -111,11 +153,18 @@ class Lab:
     def result(self, other: Experiment) -> CommandResult:
         """Another experiment's result, with any `model`. Its shortcuts become this one's too."""
         started = time.perf_counter()
-        result = self._bench.result(other)
+        result = self._bench.result(other, self._seed)
         self.seconds_waited += time.perf_counter() - started
+        self.seed_matters |= depends_on_seed(result)
+        if (name := self._bench.name_at(other, self._seed)) not in self.built_on:
+            self.built_on.append(name)
         for how in result.inputs["shortcuts"]:
             self.shortcut(how)
         return result
+
+    def scratch_of(self, shared: Experiment) -> Path:
+        """Where to do the work of an experiment that all seeds share, ahead of its turn."""
+        return self._bench.folder / shared.name / "scratch"
 
     def stand_in_text(self) -> bytes:
         """Prose that needs no download, for a run without --data."""

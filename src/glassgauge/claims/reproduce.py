@@ -14,12 +14,13 @@ import numpy as np
 
 from glassgauge.claims.catalogue import chosen, paper_of
 from glassgauge.claims.claim import Claim
-from glassgauge.claims.lab import Bench, NotRunError
+from glassgauge.claims.lab import Bench, NotRunError, depends_on_seed
 from glassgauge.core import InputError, Result
-from glassgauge.core.checks import switch
+from glassgauge.core.checks import switch, whole_number
+from glassgauge.core.limits import MAX_LEDGER_SEEDS, MAX_SEED
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.files import blaming, readable_file, sha256_of
-from glassgauge.report.ledger import EXPERIMENTS, Entry, ledger_result
+from glassgauge.report.ledger import EXPERIMENTS, Entry, Rerun, ledger_result
 from glassgauge.report.text import count
 from glassgauge.workflows.command_result import CommandResult
 from glassgauge.workflows.destination import check_destination
@@ -35,6 +36,7 @@ def reproduce(
     quick: bool = False,
     list: bool = False,
     data: PathLike | None = None,
+    seeds: int = 1,
     seed: int = 0,
     threads: int | None = None,
     out: PathLike | None = None,
@@ -46,6 +48,9 @@ def reproduce(
     `claims` names papers (`memory`, `modadd`, `factors`) or claims' ids; the default is all.
     `quick` shrinks the slow experiments and says so, and `list` runs none. `data` is the text for
     the `factors` paper: enwik9, or a start of it. With `out`, an interrupted run resumes.
+
+    A claim that rests on training is judged at so many `seeds`, counted up from `seed`. It gets
+    the best verdict that more than half of them reach, and `seed_verdicts` has each one's own.
 
     >>> result = reproduce("memory-eq-star")
     >>> result.value("claims"), result.value("verdicts")
@@ -59,31 +64,27 @@ def reproduce(
     with running(
         "reproduce", seed=seed, threads=threads, out=out, force=force, progress=progress
     ) as job:
+        most = min(MAX_LEDGER_SEEDS, MAX_SEED - job.seed + 1)
+        settings["seeds"] = whole_number("seeds", seeds, 1, most)
         if data is not None:
             with blaming(data):
                 path = readable_file(data)
             settings["data"] = path.name
         if switch("list", list):
             entries = [_not_run(claim, NotRunError("It was only listed.")) for claim in selection]
-            return job.finish(ledger_result(entries), inputs=settings | {"list": True})
+            return job.finish(ledger_result(entries, [job.seed]), inputs=settings | {"list": True})
         settings["data_sha256"] = path and sha256_of(path)
         with _lasting_folder(job, settings) as folder:
             bench = Bench(folder, quick, path, job.seed, job.threads, job.progress)
-            entries, broken = [], []
+            bench = replace(bench, seed_count=settings["seeds"])
+            entries, broken = [], set[str]()
             for done, claim in enumerate(selection):
                 job.progress("claims", done, len(selection))
-                try:
-                    entries.append(judged(claim, bench))
-                except (OSError, MemoryError):
-                    raise
-                except Exception as error:  # One claim must not cost the report of all the others.
-                    obstacle = NotRunError(f"It stopped with {type(error).__name__}: {error}")
-                    entries.append(_not_run(claim, obstacle, path))
-                    broken.append(claim.id)
+                entries.append(_at_every_seed(claim, bench, broken))
             result = job.finish(
-                replace(ledger_result(entries), run={"broken_claims": broken}),
+                replace(ledger_result(entries, bench.seeds), run={"broken_claims": sorted(broken)}),
                 inputs=settings,
-                warnings=_warnings(entries, broken),
+                warnings=_warnings(entries, sorted(broken)),
                 parts={EXPERIMENTS: _gathered(bench)},
             )
             for name in () if broken else bench.results:
@@ -91,30 +92,64 @@ def reproduce(
             return result
 
 
-def judged(claim: Claim, bench: Bench) -> Entry:
-    """A claim's line in the ledger, after running whatever it needs."""
+def _at_every_seed(claim: Claim, bench: Bench, broken: set[str]) -> Entry:
+    """The claim's id is added to `broken` if it stops with an error at any seed."""
+
+    def at(seed: int) -> Entry:
+        try:
+            return judged(claim, bench, seed)
+        except (OSError, MemoryError):
+            raise
+        except Exception as error:  # One claim must not cost the report of all the others.
+            broken.add(claim.id)
+            obstacle = NotRunError(f"It stopped with {type(error).__name__}: {error}")
+            return _not_run(claim, obstacle, bench)
+
+    first = at(bench.seed)
+    others = {seed: at(seed) for seed in bench.seeds[1:] if first.seed is not None}
+    shortcuts = dict.fromkeys(how for each in (first, *others.values()) for how in each.shortcuts)
+    return replace(
+        first,
+        reruns=[Rerun(seed, e.checks, e.drawings, e.reason) for seed, e in others.items()],
+        shortcuts=[*shortcuts],
+        command=first.command or next((e.command for e in others.values() if e.command), ""),
+    )
+
+
+def judged(claim: Claim, bench: Bench, seed: int | None = None) -> Entry:
+    """A claim's line in the ledger at one seed, after running whatever it needs."""
+    seed = bench.seed if seed is None else seed
     try:
-        results = [bench.result(needed) for needed in claim.needs]
+        results = [bench.result(needed, seed) for needed in claim.needs]
     except NotRunError as obstacle:
-        return _not_run(claim, obstacle, bench.data)
+        return _not_run(claim, obstacle, bench)
     shortcuts = dict.fromkeys(how for result in results for how in result.inputs["shortcuts"])
+    names = {needed.name: bench.name_at(needed, seed) for needed in claim.needs}
+    # Where no experiment saw the seed, more seeds would only seem to agree.
+    varies = claim.rests_on_training and any(map(depends_on_seed, results))
     return replace(
         _worded(claim),
         checks=claim.judge(*results),
-        drawings=claim.drawings,
+        drawings=[drawing.drawn_from(names) for drawing in claim.drawings],
         shortcuts=[*shortcuts],
+        reason=claim.untestable,
+        seed=seed if varies else None,
     )
 
 
 def _worded(claim: Claim) -> Entry:
-    wording = ("where", "says", "test", "correction", "remark", "ours")
+    wording = ("where", "says", "test", "correction", "remark", "ours", "tolerance_source")
     return Entry(claim.id, paper_of(claim), **{name: getattr(claim, name) for name in wording})
 
 
-def _not_run(claim: Claim, obstacle: NotRunError, data: Path | None = None) -> Entry:
-    options = obstacle.options
+def _not_run(claim: Claim, obstacle: NotRunError, bench: Bench | None = None) -> Entry:
+    options, data = obstacle.options, bench and bench.data
     if data and "--data" not in options and paper_of(claim) == "factors":
         options += f" --data {shlex.quote(data.name)}"
+    if bench and bench.seed:
+        options += f" --seed {bench.seed}"
+    if bench and bench.seed_count > 1 and claim.rests_on_training:
+        options += f" --seeds {bench.seed_count}"
     command = f"glassgauge reproduce {claim.id} {options.strip()}".strip()
     command = f"{obstacle.prepare} && {command}" if obstacle.prepare else command
     return replace(_worded(claim), reason=str(obstacle), command=command)
@@ -129,8 +164,8 @@ def _lasting_folder(job: Job, settings: dict[str, Any]) -> Iterator[Path]:
         return
     check_destination(job.out / EXPERIMENTS, force=job.force, writes_model=False)
     folder = job.out / _UNFINISHED
-    # Experiments depend on neither the choice of claims nor the name of the text's file.
-    own = {"claims": None, "data": None, "glassgauge's source": _source_digest()}
+    # No experiment depends on the choice of claims, the count of seeds or the text's file name.
+    own = dict.fromkeys(("claims", "seeds", "data")) | {"glassgauge's source": _source_digest()}
     store = ResumeStore(job, settings | own)
     if any(folder.glob("*")) and not (job.out / RESUME_FILE).exists():
         raise InputError(f"{folder} is not from an earlier run. Move it, or give another --out.")
@@ -157,10 +192,21 @@ def _gathered(bench: Bench) -> CommandResult:
 def _warnings(entries: Sequence[Entry], broken: Sequence[str]) -> list[str]:
     smaller = sum(bool(entry.shortcuts) for entry in entries)
     close = [entry.id for entry in entries if any(check.is_close for check in entry.checks)]
+    split = [entry.id for entry in entries if entry.is_split]
     warnings = []
     if broken:
         names = ", ".join(broken)
         warnings.append(f"These stopped with an error, which the report gives: {names}.")
+    if split:
+        warnings.append(
+            "The seeds disagree on these, so each has the best verdict that more than half of its "
+            f"seeds reach: {', '.join(split)}."
+        )
+    if fewer := sum(entry.seeds_judged < len(entry.seed_verdicts) for entry in entries):
+        warnings.append(
+            f"{count(fewer, 'claim')} could not be judged at every seed. The report says why "
+            "under each."
+        )
     if smaller:
         warnings.append(
             f"{count(smaller, 'claim')} ran smaller than the paper or the full run, or with a "

@@ -29,6 +29,10 @@ def command(
             show_default="Python's help topics",
         ),
     ] = None,
+    seeds: Annotated[
+        int,
+        Option(help="Judge each claim that rests on training at so many seeds, from --seed up."),
+    ] = 1,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     out: options.Out = None,

@@ -16,6 +16,7 @@ MAX_LENGTH = 100_000
 MAX_LAG = 1_000_000
 MAX_SAMPLES = 10**9
 MAX_SEED = 2**63 - 1
+MAX_LEDGER_SEEDS = 100
 MAX_THREADS = 4_096
 MAX_UNIT_NUMBER = 2**20
 #: Numbers in any one array whose size is a product of options: 2 GiB of float64.

@@ -62,6 +62,7 @@ CLAIMS = (
         test="Each step on 64 random inputs, for 8 to 512 random boxes and phases in them.",
         remark="This covers ideal neurons, whose output phase is exactly 2φ. "
         "See modadd-angle-error for others, and modadd-certificate for the real weights.",
+        tolerance_source="the paper's words",
         needs=[random_boxes],
         judge=_chain,
         drawings=[

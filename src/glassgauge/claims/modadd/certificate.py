@@ -16,7 +16,8 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import modadd_network, shipped_model
+from glassgauge.claims.modadd.common import modadd_network
+from glassgauge.claims.modadd.networks import poster_network
 from glassgauge.models import ModaddNetwork, ModaddTables
 
 _MODULI = (59, 113, 251, 503, 1_009)
@@ -33,7 +34,7 @@ def enumerated_margins(model: ModaddNetwork) -> Floats:
 
 @experiment
 def damaged_networks(lab: Lab) -> Result:
-    tables, sizes, rows = shipped_model(lab).tables(), np.geomspace(1e-3, 10, 13), []
+    tables, sizes, rows = poster_network(lab).tables(), np.geomspace(1e-3, 10, 13), []
     noise = tables.O.std() * np.random.default_rng(lab.seed).standard_normal(tables.O.shape)
     for size in sizes:
         model = ModaddTables(
@@ -100,6 +101,8 @@ CLAIMS = (
         "without forming its logits.",
         test="The certificate, with each pair's certified margin beside that from enumeration.",
         ours=True,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[modadd_network],
         judge=_proved,
         drawings=[
@@ -123,6 +126,8 @@ CLAIMS = (
         says="No certified margin is above the true one, even in a network that makes mistakes.",
         test="Every pair against enumeration, with 13 sizes of noise on the trained output table.",
         ours=True,
+        tolerance_source="ours before the result",
+        rests_on_training=True,
         needs=[damaged_networks],
         judge=_sound,
         drawings=[
@@ -148,6 +153,7 @@ CLAIMS = (
         "operations, with those that prepare it.",
         remark="Timings depend on the machine, so they are left to the benchmarks.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[growing_moduli],
         judge=_cost,
         drawings=[

@@ -1,18 +1,24 @@
-"""The network that stands in for the authors', and what the poster's claims share."""
-
-from importlib.resources import as_file, files
+"""What the poster's claims share."""
 
 import numpy as np
 
-from glassgauge import Result, load_model, modadd
+from glassgauge import Result, modadd
 from glassgauge.claims.checks import Floats, array_of
 from glassgauge.claims.lab import Lab, experiment
+from glassgauge.claims.modadd.networks import poster_network
 from glassgauge.models import ModaddNetwork
 
 #: The poster gives "≈" no precision. We take it to mean this share of the variance.
 NEARLY = 0.9
 #: Likewise for an angle.
 NEARLY_DEGREES = 10
+#: The share of pairs on which a network, or a formula for it, has to be right.
+LEAST_ACCURACY = 0.99
+#: For a result that the poster lacks, and that its authors appear to have.
+FROM_REVIEWS = (
+    "We know that paper only from its abstract and its public reviews, so the credit is its "
+    "authors', and the wording and the test are ours."
+)
 #: The poster's table, at its frequencies 12, 18, 21 and 22.
 PRINTED = {
     "abs_error": (0.04, 0.03, 0.04, 0.03),
@@ -28,27 +34,24 @@ def largest_printed(row: str) -> float:
     return max(PRINTED[row]) + HALF_A_DIGIT
 
 
-def shipped_model(lab: Lab) -> ModaddNetwork:
-    lab.shortcut("Our own training at the poster's settings stands in for the authors' network.")
-    with as_file(files("glassgauge.workflows") / "shipped" / "modadd_59.safetensors") as path:
-        model = load_model(path)
-    assert isinstance(model, ModaddNetwork)
-    return model
+def analysed(model: ModaddNetwork, lab: Lab) -> Result:
+    return modadd.analyse(model, operation="add", seed=lab.seed, threads=lab.threads)
 
 
 @experiment
 def modadd_network(lab: Lab) -> Result:
-    return modadd.analyse(shipped_model(lab), seed=lab.seed, threads=lab.threads)
+    return analysed(poster_network(lab), lab)
 
 
 def rules_of(network: Result) -> list[modadd.Quadrature]:
-    """The live neurons of each key frequency, as a quadrature rule."""
+    """The live neurons of each key frequency that has any, as a quadrature rule."""
     live, frequency, inward, outward, phase, output_phase = (
         array_of(network, f"neuron_{name}")
         for name in ("live", "frequency", "amplitude", "output_amplitude", "phase", "output_phase")
     )
     groups = [(live > 0) & (frequency == k) for k in network.value("frequencies")]
-    return [modadd.Quadrature((inward * outward)[g], phase[g], output_phase[g]) for g in groups]
+    widths = inward * outward
+    return [modadd.Quadrature(widths[g], phase[g], output_phase[g]) for g in groups if g.any()]
 
 
 def integrand(phase: Floats, s: Floats | float, t: Floats | float) -> Floats:

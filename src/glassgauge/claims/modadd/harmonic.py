@@ -1,8 +1,8 @@
-"""Ours: the form that the real logits take, and the parts of a neuron that give it."""
+"""From the full paper: the form of the real logits, and the parts of a neuron that give it."""
 
 import numpy as np
 
-from glassgauge import Result, modadd, plots
+from glassgauge import Result, plots
 from glassgauge.claims.checks import (
     Check,
     array_of,
@@ -17,13 +17,15 @@ from glassgauge.claims.checks import (
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
 from glassgauge.claims.modadd.common import (
+    FROM_REVIEWS,
     NEARLY,
     NEARLY_DEGREES,
+    analysed,
     centred,
     modadd_network,
     share_explained,
-    shipped_model,
 )
+from glassgauge.claims.modadd.networks import poster_network
 from glassgauge.models import ModaddTables
 
 #: The multiples of its own frequency that each neuron keeps. The bias is multiple 0.
@@ -42,14 +44,11 @@ def cut_down(tables: ModaddTables, network: Result, multiples: list[int]) -> Mod
 
 @experiment
 def rebuilt_neurons(lab: Lab) -> Result:
-    tables, network = shipped_model(lab).tables(), lab.result(modadd_network)
+    tables, network = poster_network(lab).tables(), lab.result(modadd_network)
     x, y = np.indices((tables.modulus,) * 2)
     real = centred(tables.logits(x, y))
     rebuilt = [cut_down(tables, network, multiples) for multiples in _KEPT.values()]
-    found = [
-        modadd.analyse(each, operation="add", seed=lab.seed, threads=lab.threads)
-        for each in rebuilt
-    ]
+    found = [analysed(each, lab) for each in rebuilt]
     lists = exact_lists(
         kept=[*_KEPT],
         real_r2=[share_explained(real, centred(each.logits(x, y))) for each in rebuilt],
@@ -60,9 +59,11 @@ def rebuilt_neurons(lab: Lab) -> Result:
 
 
 def _clock(network: Result) -> list[Check]:
+    lead = measured(array_of(network, "clock_r2") - array_of(network, "pizza_r2"), "exact")
     return [
         at_least("clock", "R² of the clock form", pick(network, "clock_r2"), NEARLY),
-        at_most("pizza", "R² of the pizza form", pick(network, "pizza_r2"), NEARLY),
+        noted("pizza", "R² of the pizza form", pick(network, "pizza_r2")),
+        at_least("lead", "The clock's R² less the pizza's", lead, 0),
     ]
 
 
@@ -82,14 +83,16 @@ def _harmonic(rebuilt: Result, network: Result) -> list[Check]:
 CLAIMS = (
     Claim(
         id="modadd-clock-logits",
-        where="The form of the logits",
-        says="The real logits take the clock form, Σ c·cos(k(x + y − z)). They lack the factor "
-        "|cos(k(x − y)/2)| of the pizza form, which the poster's formulas lead to.",
-        test="Both forms fitted to all the logits, with one free number for each key frequency. A "
-        "form fits where its R² is 0.9 or more.",
-        remark="Distance irrelevance asks how the right logit varies, however little. So a network "
-        "can be a pizza by that test and still have such logits.",
-        ours=True,
+        where="The full paper, on the form of the logits",
+        says="The real logits take the clock form, Σ c·cos(k(x + y − z)). It fits them better than "
+        "the pizza form, which has a further factor |cos(k(x − y)/2)|.",
+        test="Both forms fitted to all the logits, with one free number for each key frequency. We "
+        "ask the clock form for an R² of 0.9, and for more than the pizza form has.",
+        remark="The poster does not say this, but two reviewers of its full paper report it. "
+        f"{FROM_REVIEWS} Distance irrelevance asks how the right logit varies, however little. So "
+        "a network can be a pizza by that test and still have such logits.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[modadd_network],
         judge=_clock,
         drawings=[
@@ -109,14 +112,16 @@ CLAIMS = (
     ),
     Claim(
         id="modadd-second-harmonic",
-        where="The second harmonic",
+        where="The full paper, on secondary frequencies",
         says="A neuron also has a bias, and a wave at twice its frequency with phase 2φ + π. These "
         "turn pizza logits into clock logits.",
         test="Each neuron's input is cut down to its one wave, and then given back its bias, its "
         "second harmonic or both. The output weights stay as they are.",
-        remark="The authors' later paper, Modular addition without black-boxes, also takes up "
-        "these secondary frequencies.",
-        ours=True,
+        remark="The poster does not say this, but a reviewer of its full paper reports that "
+        "section 5 explains the clock-like logits by secondary frequencies. "
+        f"{FROM_REVIEWS} The reviews mention neither the bias nor the phase.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[rebuilt_neurons, modadd_network],
         judge=_harmonic,
         drawings=[

@@ -18,10 +18,17 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import PRINTED, integrand, modadd_network, rules_of
+from glassgauge.claims.modadd.common import (
+    LEAST_ACCURACY,
+    NEARLY,
+    PRINTED,
+    integrand,
+    modadd_network,
+    rules_of,
+)
+from glassgauge.claims.modadd.formulas import ON_WAVES, rewritten_network
 
 _MODULUS, _FREQUENCY = 59, 12
-_LEAST_ACCURACY = 0.99
 # ReLU(u) = (|u| + u)/2, so the table's two errors add.
 _TABLE_ERROR = max(PRINTED["abs_error"]) + max(PRINTED["id_error"])
 
@@ -57,7 +64,7 @@ def widening_integrators(lab: Lab) -> Result:
 
 def _pizza(network: Result) -> list[Check]:
     return [
-        at_least("accuracy", "Accuracy", pick(network, "accuracy"), _LEAST_ACCURACY),
+        at_least("accuracy", "Accuracy", pick(network, "accuracy"), LEAST_ACCURACY),
         at_most("irrelevance", "Distance irrelevance", pick(network, "distance_irrelevance"), 0.6),
         noted("symmetricity", "Gradient symmetricity", pick(network, "gradient_symmetricity")),
         noted("frequencies", "Key frequencies", pick(network, "frequencies")),
@@ -74,13 +81,15 @@ def _rectangles(network: Result) -> list[Check]:
     return [near("area", what, measured(np.array(areas) * 3 / 2, "exact"), 1, _TABLE_ERROR)]
 
 
-def _infinite_width(integrators: Result, network: Result) -> list[Check]:
+def _infinite_width(integrators: Result, network: Result, rewritten: Result) -> list[Check]:
     gaps, replaced = array_of(integrators, "gap"), pick(network, "accuracy_all_integrals")
-    ratios = measured(gaps[1:] / gaps[:-1], "exact")
+    ratios, ideal = measured(gaps[1:] / gaps[:-1], "exact"), pick(rewritten, "limit_r2_on_waves")
     return [
         at_most("shrinks", "Hand-built: the gap over that at half the width", ratios, 1),
         at_most("widest", "Hand-built: the gap at 512 neurons", pick(integrators, "gap", -1), 0.01),
-        at_least("replaced", "Trained: accuracy with integrals alone", replaced, _LEAST_ACCURACY),
+        at_least("ideal_logits", f"Trained: the limit's {ON_WAVES}", ideal, NEARLY),
+        noted("logits", "Trained: its R² for the real logits", pick(rewritten, "limit_r2")),
+        noted("replaced", "Trained: accuracy with integrals alone", replaced),
         noted("margin", "Trained: least margin as it is", pick(network, "min_margin")),
         noted(
             "margin_replaced",
@@ -96,9 +105,12 @@ CLAIMS = (
         where="The opening panel",
         says="A one-layer transformer with constant attention adds modulo p by the “pizza” "
         "algorithm of Zhong et al.",
-        test="The network's accuracy on all pairs mod 59, and the two tests of Zhong et al.",
-        remark="With uniform attention read at “=”, gradient symmetricity is 1 for any weights, "
-        "so it is null and has no say here.",
+        test="The network's accuracy on all pairs mod 59, and its distance irrelevance against the "
+        "limit of Zhong et al.",
+        remark="Their other test, gradient symmetricity, is 1 for any weights where uniform "
+        "attention is read at “=”. So it is null and has no say here.",
+        tolerance_source="ours before the result",
+        rests_on_training=True,
         needs=[modadd_network],
         judge=_pizza,
         drawings=[
@@ -117,6 +129,8 @@ CLAIMS = (
         "right logit look like a numerical integration.",
         test="The rectangles' area at x + y = z = 0, with each neuron taken as one wave and the "
         "widths scaled to sum to 2π. We allow the sum of the table's largest abs and id errors.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[modadd_network],
         judge=_rectangles,
         drawings=[
@@ -142,6 +156,7 @@ CLAIMS = (
         says="Over a full turn of φ, ReLU(cos(k(x + y)/2 + φ))·cos(kz + 2φ) integrates to "
         "(2/3)·cos(k(x + y − z)).",
         test="Adaptive quadrature at k = 2π·12/59, for every x + y, each with a random z.",
+        tolerance_source="ours before the result",
         needs=[integral_identity],
         judge=lambda run: [
             equal("gap", "The two sides", array_of(run, "integral"), array_of(run, "formula"), 1e-9)
@@ -166,10 +181,13 @@ CLAIMS = (
         says="A finite MLP can be treated as an approximation of an infinitely wide one, whose "
         "neurons together compute a continuous function.",
         test="Hand-built layers of 4 to 512 evenly spread neurons against their limit, and the "
-        "trained network with each frequency's neurons replaced by their integral.",
+        "trained neurons, as one wave each, against theirs. We ask for an R² of 0.9.",
         remark="The poster speaks of 128 neurons. The authors' settings have 512, which is 128 for "
-        "each of their four frequencies.",
-        needs=[widening_integrators, modadd_network],
+        "each of their four frequencies. Integrals alone give the right answers whatever neurons "
+        "they replace, so that accuracy has no say.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
+        needs=[widening_integrators, modadd_network, rewritten_network],
         judge=_infinite_width,
         drawings=[
             drawing(

@@ -54,6 +54,8 @@ CLAIMS = (
         says="Each neuron has a single frequency, the same in its input and its output.",
         test="A Fourier transform of each live neuron over the tokens, with means weighted by its "
         "strength. The poster gives no precision, so we ask for 90%.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[modadd_network],
         judge=_one_frequency,
         drawings=[
@@ -71,6 +73,8 @@ CLAIMS = (
         says="A neuron's output phase ψ is twice its input phase φ.",
         test="The mean miss over live neurons, weighted by their strength. We allow 10°, where "
         "unrelated phases would miss by 90°.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[modadd_network],
         judge=_doubled_phase,
         drawings=[
@@ -87,6 +91,8 @@ CLAIMS = (
         where="The neurons' input phases",
         says="The neurons' phases are uniformly distributed.",
         test="Kuiper's test at the 1% level, on the input phases of each key frequency's neurons.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[modadd_network],
         judge=_even_phases,
         drawings=[

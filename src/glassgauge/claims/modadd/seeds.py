@@ -1,20 +1,15 @@
 """Ours: what carries over to other networks that are trained at the poster's settings."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Mapping
-from contextlib import ExitStack
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from glassgauge import InputError, Result, load_result, modadd, plots
+from glassgauge import Result, plots
 from glassgauge.claims.checks import (
     Check,
     array_of,
     at_least,
+    at_most,
     exact_lists,
     mean_of,
     measured,
@@ -23,49 +18,17 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import PRINTED, largest_printed
+from glassgauge.claims.modadd.common import PRINTED, analysed, largest_printed
+from glassgauge.claims.modadd.networks import networks_at
 
+#: These claims compare seeds themselves, so they are judged once whatever --seeds is.
 SEEDS = 6
-#: The trainer's defaults are the poster's settings.
-TRAIN = ("train", "modadd", "--threads=1", "--checkpoint-every=0", "--force")
 _SIX = "Six networks trained at the poster's settings, with seeds counted up from --seed"
 _ROUNDING_MATTERS = "Another processor rounds differently, and can lead a seed to another network."
 _FOR_EACH_SEED = (
     *("accuracy", "min_margin", "distance_irrelevance", "clock_r2"),
     *("certified_accuracy", "certified_margin", "certificate_size", "certificate_cost"),
 )
-
-
-def train_missing(folders: Mapping[int, Path], lab: Lab) -> None:
-    """Train each seed into its folder, or go on from where it stopped, several at a time.
-
-    Each has a process and one thread, since torch's bits depend on a count that threads share.
-    """
-    left = [seed for seed, folder in folders.items() if not (folder / "result.json").exists()]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    while left:
-        if lab.progress:
-            lab.progress("modadd networks", len(folders) - len(left), len(folders))
-        batch, left = left[: lab.threads], left[lab.threads :]
-        with ExitStack() as stack:
-            trainers = []
-            for seed in batch:
-                options = (*TRAIN, f"--seed={seed}", f"--out={folders[seed]}")
-                trainer = subprocess.Popen(
-                    [sys.executable, "-P", "-m", "glassgauge", *options],
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.PIPE,
-                    env=environment,
-                )
-                trainers.append(stack.enter_context(trainer))
-                stack.callback(trainer.kill)
-            for seed, trainer in zip(batch, trainers, strict=True):
-                complaint = trainer.communicate()[1].decode(errors="replace").strip()[-500:]
-                if status := trainer.returncode:
-                    error = InputError if status == 2 else ChildProcessError
-                    raise error(f"Training seed {seed} ended with status {status}. {complaint}")
-    if lab.progress:
-        lab.progress("modadd networks", len(folders), len(folders))
 
 
 def _abs_errors(network: Result) -> list[float]:
@@ -93,25 +56,16 @@ def compared(networks: Mapping[int, Result]) -> Result:
 
 @experiment
 def modadd_seeds(lab: Lab) -> Result:
-    """Its `model` is the network that is furthest from the integral."""
-    lab.require_torch()
-    lab.require_full_run()
-    folders = {seed: lab.scratch / f"seed_{seed}" for seed in range(lab.seed, lab.seed + SEEDS)}
-    train_missing(folders, lab)
-    trained = {seed: load_result(folder) for seed, folder in folders.items()}
-    networks = {
-        seed: modadd.analyse(run.model, operation="add", seed=lab.seed, threads=lab.threads)
-        for seed, run in trained.items()
-    }
-    worst = max(networks, key=lambda seed: max(_abs_errors(networks[seed])))
-    return replace(trained[worst], measures=compared(networks).measures, arrays={})
+    models = networks_at(lab, range(lab.seed, lab.seed + SEEDS))
+    return compared({seed: analysed(model, lab) for seed, model in models.items()})
 
 
 @experiment
 def modadd_worst_seed(lab: Lab) -> Result:
-    return modadd.analyse(
-        lab.result(modadd_seeds).model, operation="add", seed=lab.seed, threads=lab.threads
-    )
+    """The network that is furthest from the integral."""
+    seeds = lab.result(modadd_seeds)
+    worst = int(seeds.value("seed")[array_of(seeds, "worst_error").argmax()])
+    return analysed(networks_at(lab, [worst])[worst], lab)
 
 
 def _not_universal(seeds: Result, worst: Result) -> list[Check]:
@@ -140,7 +94,8 @@ def _all_proved(seeds: Result) -> list[Check]:
         at_least("proved", "Share of pairs proved right", pick(seeds, "certified_accuracy"), 1),
         at_least("sound", "True less certified margin, at least", pick(seeds, "room"), 0),
         noted("size", "Frequencies kept, in all or a neuron", pick(seeds, "certificate_size")),
-        noted("cost", "Operations over those of enumeration", pick(seeds, "certificate_cost")),
+        # With every frequency kept it is enumeration, which proves any network that is right.
+        at_most("cost", "Operations over those of enumeration", pick(seeds, "certificate_cost"), 1),
         noted("certified_margin", "Least certified margin", pick(seeds, "certified_margin")),
         noted("true_margin", "Least true margin", pick(seeds, "min_margin")),
     ]
@@ -154,8 +109,10 @@ CLAIMS = (
         "frequency's neurons miss it by more than the poster's largest bound, 0.60.",
         test=f"{_SIX}, and the abs error at each of their key frequencies. Where neurons are not "
         "single waves, it counts as 1, the error of answering 0.",
-        remark=f"The poster shows one network, and claims nothing of others. {_ROUNDING_MATTERS}",
+        remark="The poster shows one network, and claims nothing of others. A public review says "
+        f"that its full paper goes on to 150 more seeds. {_ROUNDING_MATTERS}",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[modadd_seeds, modadd_worst_seed],
         judge=_not_universal,
         drawings=[
@@ -185,11 +142,12 @@ CLAIMS = (
     Claim(
         id="modadd-seeds-certificate",
         where="The certificate over seeds",
-        says="The certificate proves each such network right on every pair, whether or not the "
-        "integral describes it.",
+        says="The certificate proves each such network right on every pair, in fewer operations "
+        "than enumeration, whether or not the integral describes it.",
         test=f"{_SIX}. Each pair's certified margin is checked by enumeration.",
         remark=_ROUNDING_MATTERS,
         ours=True,
+        tolerance_source="ours after the result",
         needs=[modadd_seeds],
         judge=_all_proved,
         drawings=[

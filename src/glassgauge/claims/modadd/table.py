@@ -12,18 +12,18 @@ from glassgauge.claims.checks import (
     corrected,
     exact_lists,
     measured,
-    near,
     noted,
     pick,
 )
 from glassgauge.claims.claim import Claim, Drawing, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import HALF_A_DIGIT, PRINTED, largest_printed, modadd_network
+from glassgauge.claims.modadd.common import PRINTED, largest_printed, modadd_network
 
 _NAIVE = 0.74
 _OUR_DEFINITIONS = (
-    "The poster does not define its measures, so the definition is ours, and its network has other "
-    "frequencies. So we ask only that no value exceeds the largest that it prints."
+    "The table describes the authors' one network, which we lack. A miss shows that another "
+    "network does worse, and not that the table is wrong. The poster does not define its measures, "
+    "so the definition is ours, and we ask only that no value exceeds the largest that it prints."
 )
 
 
@@ -72,8 +72,10 @@ def _bound_row(table: Result, crowded: Result, row: str, on_crowded: str) -> lis
 
 def _quarter(table: Result, crowded: Result) -> list[Check]:
     size, trained, anywhere = _bound_row(table, crowded, "lipschitz_quarter", "quarter")
-    kept = (replace(check, name=f"{check.name}_kept") for check in (size, trained))
-    return [size, trained, anywhere, *corrected(*kept)]
+    ratios = array_of(table, "lipschitz_quarter") / array_of(table, "lipschitz_bound")
+    tighter = at_most("tighter", "It over the bound from [0, π]", measured(ratios, "exact"), 1)
+    kept = (replace(check, name=f"{check.name}_kept") for check in (size, tighter, trained))
+    return [size, tighter, trained, anywhere, *corrected(*kept)]
 
 
 def _naive(table: Result) -> list[Check]:
@@ -81,11 +83,9 @@ def _naive(table: Result) -> list[Check]:
     nearest = measured(readings[np.abs(readings - _NAIVE).argmin()], "exact")
     bounds = measured(array_of(table, "lipschitz_bound") / readings.min(), "exact")
     return [
-        near("nearest", "The reading nearest to 0.74", nearest, _NAIVE, HALF_A_DIGIT),
+        noted("nearest", "The reading nearest to 0.74", nearest),
         noted("readings", "Largest, root mean square and mean error", pick(table, "naive")),
-        *corrected(
-            at_most("improves", "The numerical bound over the least of those", bounds, 1),
-        ),
+        noted("improves", "The numerical bound over the least of those", bounds),
     ]
 
 
@@ -110,6 +110,8 @@ CLAIMS = (
         test="The largest gap over all tokens between Σ w·|cos(s + φ)|·cos(t + ψ) and its "
         "integral, over 4/3, where s = k(x + y)/2, t = kz and the widths w sum to 2π.",
         remark=_OUR_DEFINITIONS,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[error_table],
         judge=lambda table: [_within_row(table, "abs_error")],
         drawings=[_beside_poster("The abs error", "abs_error", abs_error="ours")],
@@ -121,6 +123,8 @@ CLAIMS = (
         test="The largest size over all tokens of Σ w·cos(s + φ)·cos(t + ψ), whose integral is 0, "
         "over 4/3.",
         remark=_OUR_DEFINITIONS,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[error_table],
         judge=lambda table: [_within_row(table, "id_error")],
         drawings=[_beside_poster("The id error", "id_error", id_error="ours")],
@@ -132,6 +136,8 @@ CLAIMS = (
         test="The poster's bound with the phases folded mod π and the boxes at their best "
         "rotation: on the trained neurons, and on ideal ones crowded into [0, π/2].",
         remark=_OUR_DEFINITIONS,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[error_table, crowded_nodes],
         judge=lambda table, crowded: _bound_row(table, crowded, "lipschitz_bound", "half"),
         drawings=[
@@ -153,9 +159,11 @@ CLAIMS = (
         "That is not a period of the integrand. The crowded phases are far from the even spread "
         "that the poster observes, but a bound that assumed an even spread could not confirm one. "
         "The row above does not depend on this one.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[error_table, crowded_nodes],
-        correction="It is an approximation that covers evenly spread phases, and not a proved "
-        "bound.",
+        correction="As we read it, it is an approximation that covers evenly spread phases, and "
+        "not a proved bound.",
         judge=_quarter,
         drawings=[
             _beside_poster(
@@ -179,13 +187,12 @@ CLAIMS = (
     Claim(
         id="modadd-table-naive",
         where="The table, row 5",
-        says="A naive bound on the abs error is 0.74 at every frequency, which the numerical "
-        "bounds improve on.",
+        says="A naive bound on the abs error is 0.74 at every frequency.",
         test="The error of answering 0, over 4/3, read three ways: its largest value over the "
         "tokens, its root mean square and its mean.",
-        correction="We can't derive 0.74. The numerical bound improves on every reading of naive.",
-        remark="The poster does not say how 0.74 arises, so a difference may be one of definition "
-        "and no slip.",
+        untestable="It can't be tested, since the poster does not say what its naive bound is.",
+        remark="The readings are our guesses. That none gives 0.74 is no evidence of a slip.",
+        tolerance_source="the paper's words",
         needs=[error_table],
         judge=_naive,
         drawings=[

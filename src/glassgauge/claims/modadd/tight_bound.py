@@ -1,4 +1,4 @@
-"""Ours: bounds on the rectangles' error that allow for the real output phases."""
+"""Bounds on the rectangles' error that allow for the real output phases."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import modadd_network, rules_of
+from glassgauge.claims.modadd.common import FROM_REVIEWS, modadd_network, rules_of
 
 _GRID = 4_096
 
@@ -83,10 +83,12 @@ def _tight(searched: Result, network: Result) -> list[Check]:
 CLAIMS = (
     Claim(
         id="modadd-angle-error",
-        where="The bound for real output phases",
+        where="The full paper, on the bound for real output phases",
         says="Where ψ is not exactly 2φ, the poster's bound needs a further term, Σ w·|ψ − 2φ|.",
         test="512 evenly spread neurons, whose output phases are all turned by 0° to 20°.",
-        ours=True,
+        remark="The poster has no such term. Its full paper appears to, since a reviewer asks "
+        f"about an error term in its Table 1 that grows with ψ − 2φ. {FROM_REVIEWS}",
+        tolerance_source="ours before the result",
         needs=[turned_outputs, modadd_network],
         judge=_angle,
         drawings=[
@@ -110,6 +112,8 @@ CLAIMS = (
         test="The bound against a search over 4,096 inputs, on the trained neurons and on 40 sets "
         "of random ones.",
         ours=True,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[searched_errors, modadd_network],
         judge=_tight,
         drawings=[

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,7 @@ from glassgauge.core import InputError, Measure, Result
 from glassgauge.report.ledger import (
     COUNTS,
     EXPERIMENTS,
+    TOLERANCE_SOURCES,
     VERDICTS,
     Check,
     Drawing,
@@ -27,6 +29,16 @@ CITATIONS = {
     "modadd": "Yip et al., ReLU MLPs Can Compute Numerical Integration",
     "factors": "Claude and MJC, The Conjunction Invariant",
 }
+#: What the same authors wrote later. The ledger judges the works above, and credits these.
+SEQUELS = {
+    "memory": "Its sequel is Sharma, Proca, Prieto and Mediano, Temporal superposition and feature "
+    "geometry of RNNs under memory demands (ICLR 2026).",
+    "modadd": "The poster's full paper is Yip, Agrawal, Chan and Gross, Modular addition without "
+    "black-boxes (arXiv 2412.03773).",
+}
+#: It follows the verdict of a claim whose tolerance is ours, and was set with the result in view.
+LATE_MARK = "†"
+LATE_MEANING = f"{LATE_MARK} We set the tolerance with the result in view."
 _STYLES = dict(zip(VERDICTS, ("good", "mended", "bad", "absent"), strict=True))
 _PLURALS = dict(
     zip(VERDICTS, ("hold", "hold with correction", "do not hold", "not run"), strict=True)
@@ -70,7 +82,58 @@ def finding(entries: Sequence[Entry]) -> str:
         )
         if tally:
             sentences.append(f"Of {count(tally.total(), 'claim')} {whose}: {counts}.")
+    if split := sum(entry.is_split for entry in entries):
+        sentences.append(f"The seeds disagree on {count(split, 'claim')}.")
     return " ".join(sentences)
+
+
+def source_text(entry: Entry) -> str:
+    """Who set the claim's tolerance."""
+    if entry.checks and not any(check.judges for check in entry.checks):
+        return "none"
+    return entry.tolerance_source or "not recorded"
+
+
+def source_counts(entries: Sequence[Entry]) -> str:
+    tally = Counter(source_text(entry) for entry in entries)
+    counts = [f"{source} in {tally[source]}" for source in TOLERANCE_SOURCES if tally[source]]
+    return f"The tolerance is {', '.join(counts)}." if counts else ""
+
+
+def late_mark(entry: Entry) -> str:
+    """What follows a verdict that rests on a tolerance which we set after the result."""
+    is_late = entry.tolerance_source == "ours after the result" and entry.verdict != "not run"
+    return f" {LATE_MARK}" * is_late
+
+
+def agreement_text(entry: Entry) -> str:
+    """How many seeds share the verdict. Nothing unless the claim rests on training."""
+    if not entry.seed_verdicts:
+        return ""
+    missed = len(entry.seed_verdicts) - entry.seeds_judged
+    return f"{entry.seeds_agreeing} of {entry.seeds_judged}" + f", {missed} not run" * bool(missed)
+
+
+def seeds_text(entry: Entry) -> str:
+    """Each seed's verdict, with like ones together."""
+    reasons = {rerun.seed: rerun.reason for rerun in entry.reruns}
+    groups: dict[str, list[str]] = {}
+    for seed, verdict in entry.seed_verdicts.items():
+        groups.setdefault(f"{verdict}. {reasons.get(seed, '')}".strip(), []).append(str(seed))
+    return " ".join(
+        f"Seed{'s' * (len(seeds) > 1)} {', '.join(seeds)}: {outcome}"
+        for outcome, seeds in groups.items()
+    )
+
+
+def checks_by_seed(entry: Entry) -> dict[str, dict[int | None, Check]]:
+    """The checks to show, by name and then by seed. A correction's show where a seed needed it."""
+    grouped: dict[str, dict[int | None, Check]] = {}
+    for run in (entry, *entry.reruns):
+        for check in run.checks:
+            if correction_label(entry) or not check.of_correction:
+                grouped.setdefault(check.name, {})[run.seed] = check
+    return grouped
 
 
 def measured_text(measure: Measure) -> str:
@@ -105,16 +168,15 @@ def tolerance_text(check: Check) -> str:
 
 
 def correction_label(entry: Entry) -> str:
-    """Nothing where no correction was needed or tried."""
-    labels = {
-        "holds with correction": "Correction",
-        "does not hold": "Failed correction",
-    }
-    return labels.get(entry.verdict, "") if entry.correction else ""
+    """Nothing where no seed needed a correction, or none was tried."""
+    reached = {entry.verdict, *entry.seed_verdicts.values()}
+    if entry.correction and "holds with correction" in reached:
+        return "Correction"
+    return "Failed correction" if entry.correction and "does not hold" in reached else ""
 
 
 def _verdict(entry: Entry) -> Cell:
-    return Cell(entry.verdict, _STYLES[entry.verdict])
+    return Cell(entry.verdict + late_mark(entry), _STYLES[entry.verdict])
 
 
 def _listing(entries: Sequence[Entry]) -> Table:
@@ -122,11 +184,24 @@ def _listing(entries: Sequence[Entry]) -> Table:
 
 
 def _verdicts(entries: Sequence[Entry]) -> Table:
-    return Table(
-        ("claim", "verdict", "run"),
-        [(Cell(e.id), _verdict(e), Cell(_SHORTCUT if e.shortcuts else "")) for e in entries],
-        [f"not run: {entry.reason} Run: {entry.command}" for entry in entries if entry.reason],
-    )
+    several = any(entry.reruns for entry in entries)
+    rows = [
+        (
+            Cell(entry.id),
+            _verdict(entry),
+            *[Cell(agreement_text(entry))] * several,
+            Cell(_SHORTCUT if entry.shortcuts else ""),
+        )
+        for entry in entries
+    ]
+    notes = [LATE_MEANING] * any(map(late_mark, entries))
+    for entry in entries:
+        if entry.is_split:
+            notes.append(f"{entry.id}: {seeds_text(entry)}")
+        elif entry.reason:
+            ending = f"Run: {entry.command}" if entry.command else f"({entry.id})"
+            notes.append(f"not run: {entry.reason} {ending}")
+    return Table(("claim", "verdict", *["seeds agreeing"] * several, "run"), rows, notes)
 
 
 def _overview(paper: str, entries: Sequence[Entry]) -> Section:
@@ -135,34 +210,59 @@ def _overview(paper: str, entries: Sequence[Entry]) -> Section:
             Cell(entry.id, "code", link=entry.id),
             Cell("Ours: " * entry.ours + entry.says),
             _verdict(entry),
+            Cell(agreement_text(entry), "absent" if entry.is_split else "quiet"),
+            Cell(source_text(entry), "quiet"),
             Cell(_SHORTCUT if entry.shortcuts else "", "quiet"),
         )
         for entry in entries
     ]
-    table = Table(("claim", "says", "verdict", "run"), rows)
-    return Section(f"{paper}: {CITATIONS.get(paper, '')}", table=table)
+    late = LATE_MEANING * any(map(late_mark, entries))
+    return Section(
+        f"{paper}: {CITATIONS.get(paper, '')}",
+        " ".join(filter(None, (SEQUELS.get(paper), source_counts(entries), late))),
+        table=Table(("claim", "says", "verdict", "seeds agreeing", "tolerance", "run"), rows),
+    )
 
 
 def _evidence(entry: Entry, experiments: Mapping[str, Result]) -> Section:
     facts = {
         "We claim" if entry.ours else "The paper says": Cell(entry.says),
-        "We would run" if entry.reason else "We ran": Cell(entry.test),
+        "We ran" if entry.checks else "We would run": Cell(entry.test),
         "Smaller or stand-in": Cell(" ".join(entry.shortcuts)),
         correction_label(entry): Cell(entry.correction if correction_label(entry) else ""),
         "Context": Cell(entry.remark),
+        "Tolerance": Cell(source_text(entry)),
         "Verdict": _verdict(entry),
+        "By seed": Cell(seeds_text(entry)),
         "Why not": Cell(entry.reason),
         "To run it": Cell(entry.command, "code"),
     }
-    shown = [check for check in entry.checks if correction_label(entry) or not check.of_correction]
+    several = bool(entry.reruns)
+    rows = [
+        (*[Cell(str(seed))] * several, *_check(check))
+        for each in checks_by_seed(entry).values()
+        for seed, check in each.items()
+    ]
     columns = ("tests", "measurement", "value", "kind", "tolerance", "outcome")
     return Section(
         f"{entry.where} ({entry.id})",
         facts={label: cell for label, cell in facts.items() if cell.text},
-        table=Table(columns, [_check(check) for check in shown]) if shown else None,
-        panels=[_panel(drawing, experiments) for drawing in entry.drawings],
+        table=Table((*["seed"] * several, *columns), rows) if rows else None,
+        panels=[_panel(drawing, experiments) for drawing in _drawings(entry)],
         anchor=entry.id,
     )
+
+
+def _drawings(entry: Entry) -> Sequence[Drawing]:
+    """With several seeds, those of the first seed to reach each verdict."""
+    if not entry.reruns:
+        return entry.drawings
+    runs, verdicts = (entry, *entry.reruns), [*entry.seed_verdicts.values()]
+    return [
+        replace(drawing, title=f"{drawing.title}, at seed {run.seed}")
+        for run in (runs[verdicts.index(verdict)] for verdict in dict.fromkeys(verdicts))
+        for drawing in run.drawings
+    ]
 
 
 def _check(check: Check) -> tuple[Cell, ...]:

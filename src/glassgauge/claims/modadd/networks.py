@@ -1,0 +1,95 @@
+"""The networks that stand in for the authors': one for each seed, trained at their settings."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from importlib.resources import as_file, files
+from pathlib import Path
+
+from glassgauge import InputError, Result, load_model, load_result
+from glassgauge.claims.lab import Experiment, Lab, NotRunError
+from glassgauge.models import ModaddNetwork
+
+#: The trainer's defaults are the poster's settings.
+TRAIN = ("train", "modadd", "--threads=1", "--checkpoint-every=0", "--force")
+#: The package ships the network that those settings give at this seed.
+SHIPPED_SEED = 0
+
+
+def train_missing(folders: Mapping[int, Path], lab: Lab) -> None:
+    """Train each seed into its folder, or go on from where it stopped, several at a time.
+
+    Each has a process and one thread, since torch's bits depend on a count that threads share.
+    """
+    left = [seed for seed, folder in folders.items() if not (folder / "result.json").exists()]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    while left:
+        if lab.progress:
+            lab.progress("modadd networks", len(folders) - len(left), len(folders))
+        batch, left = left[: lab.threads], left[lab.threads :]
+        with ExitStack() as stack:
+            trainers = []
+            for seed in batch:
+                options = (*TRAIN, f"--seed={seed}", f"--out={folders[seed]}")
+                trainer = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "glassgauge", *options],
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.PIPE,
+                    env=environment,
+                )
+                trainers.append(stack.enter_context(trainer))
+                stack.callback(trainer.kill)
+            for seed, trainer in zip(batch, trainers, strict=True):
+                complaint = trainer.communicate()[1].decode(errors="replace").strip()[-500:]
+                if status := trainer.returncode:
+                    error = InputError if status == 2 else ChildProcessError
+                    raise error(f"Training seed {seed} ended with status {status}. {complaint}")
+    if lab.progress:
+        lab.progress("modadd networks", len(folders), len(folders))
+
+
+def _training(seed: int) -> Experiment:
+    """It is named for its own seed, so every experiment that wants this network shares it."""
+
+    def run(lab: Lab) -> Result:
+        train_missing({seed: lab.scratch}, lab)
+        return load_result(lab.scratch)
+
+    return Experiment(f"modadd_training_{seed}", run)
+
+
+def _shipped() -> ModaddNetwork:
+    with as_file(files("glassgauge.workflows") / "shipped" / "modadd_59.safetensors") as path:
+        model = load_model(path)
+    assert isinstance(model, ModaddNetwork)
+    return model
+
+
+def networks_at(lab: Lab, seeds: Iterable[int]) -> dict[int, ModaddNetwork]:
+    """Those that this run does not have yet are trained side by side."""
+    trainings = {seed: _training(seed) for seed in seeds}
+    new = {seed: each for seed, each in trainings.items() if seed != SHIPPED_SEED}
+    if new:
+        lab.require_torch()
+        lab.require_full_run()
+        train_missing({seed: lab.scratch_of(each) for seed, each in new.items()}, lab)
+    return {seed: lab.result(new[seed]).model if seed in new else _shipped() for seed in trainings}
+
+
+def poster_network(lab: Lab) -> ModaddNetwork:
+    """The network of the lab's seed."""
+    lab.shortcut("Our own training at the poster's settings stands in for the authors' network.")
+    if lab.seed == SHIPPED_SEED:
+        return _shipped()
+    try:
+        return networks_at(lab, lab.all_seeds)[lab.seed]
+    except NotRunError:
+        if lab.seed != lab.all_seeds[0]:
+            raise  # One network at two seeds would pass for two that agree.
+        lab.shortcut(
+            f"The shipped network, from seed {SHIPPED_SEED}, stands in for that of seed "
+            f"{lab.seed}, whose training needs torch and a run without --quick."
+        )
+        return _shipped()
