@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from glassgauge import Result, modadd
-from glassgauge.claims.checks import Floats, array_of
+from glassgauge import Measure, Result, modadd
+from glassgauge.claims.checks import Floats, array_of, measured
 from glassgauge.claims.lab import Lab, experiment
 from glassgauge.claims.modadd.networks import poster_network
 from glassgauge.models import ModaddNetwork
@@ -41,6 +41,15 @@ def analysed(model: ModaddNetwork, lab: Lab) -> Result:
 @experiment
 def modadd_network(lab: Lab) -> Result:
     return analysed(poster_network(lab), lab)
+
+
+def of_integral(network: Result, name: str) -> Measure:
+    """A measure that the analysis leaves out where the neurons are not single waves.
+
+    It is then null, which fails a check. An error would drop that seed from the count.
+    """
+    nulls = measured([None] * len(network.value("frequencies")), "exact")
+    return network.measures.get(name, nulls)
 
 
 def rules_of(network: Result) -> list[modadd.Quadrature]:

@@ -24,6 +24,7 @@ from glassgauge.claims.modadd.common import (
     PRINTED,
     integrand,
     modadd_network,
+    of_integral,
     rules_of,
 )
 from glassgauge.claims.modadd.formulas import ON_WAVES, rewritten_network
@@ -82,7 +83,7 @@ def _rectangles(network: Result) -> list[Check]:
 
 
 def _infinite_width(integrators: Result, network: Result, rewritten: Result) -> list[Check]:
-    gaps, replaced = array_of(integrators, "gap"), pick(network, "accuracy_all_integrals")
+    gaps, replaced = array_of(integrators, "gap"), of_integral(network, "accuracy_all_integrals")
     ratios, ideal = measured(gaps[1:] / gaps[:-1], "exact"), pick(rewritten, "limit_r2_on_waves")
     return [
         at_most("shrinks", "Hand-built: the gap over that at half the width", ratios, 1),
@@ -94,7 +95,7 @@ def _infinite_width(integrators: Result, network: Result, rewritten: Result) -> 
         noted(
             "margin_replaced",
             "Trained: least margin with each frequency replaced in turn",
-            pick(network, "min_margin_integral"),
+            of_integral(network, "min_margin_integral"),
         ),
     ]
 

@@ -17,7 +17,7 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, Drawing, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import PRINTED, largest_printed, modadd_network
+from glassgauge.claims.modadd.common import PRINTED, largest_printed, modadd_network, of_integral
 
 _NAIVE = 0.74
 _OUR_DEFINITIONS = (
@@ -38,7 +38,7 @@ def error_table(lab: Lab) -> Result:
         "reading": measured(["largest", "root mean square", "mean"], "exact"),
         "naive": measured([misses.max(), np.sqrt(np.mean(misses**2)), misses.mean()], "exact"),
     }
-    return Result("", lists | {row: pick(network, row) for row in PRINTED})
+    return Result("", lists | {row: of_integral(network, row) for row in PRINTED})
 
 
 @experiment

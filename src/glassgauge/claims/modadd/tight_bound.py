@@ -16,7 +16,7 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import FROM_REVIEWS, modadd_network, rules_of
+from glassgauge.claims.modadd.common import FROM_REVIEWS, modadd_network, of_integral, rules_of
 
 _GRID = 4_096
 
@@ -64,19 +64,22 @@ def _angle(turned: Result, network: Result) -> list[Check]:
     return [
         at_least("needed", "The error over the poster's bound, at worst", alone, 1),
         at_most("enough", "The error over the bound with the term, at worst", both, 1),
-        noted("trained", "The term, on the trained neurons", pick(network, "angle_error")),
+        noted("trained", "The term, on the trained neurons", of_integral(network, "angle_error")),
     ]
 
 
 def _tight(searched: Result, network: Result) -> list[Check]:
-    poster = array_of(network, "lipschitz_bound") + array_of(network, "angle_error")
-    gain = measured(poster / array_of(network, "quadrature_bound"), "exact")
+    boxes, angle, ours = (
+        of_integral(network, name)
+        for name in ("lipschitz_bound", "angle_error", "quadrature_bound")
+    )
+    gain = measured((boxes.array + angle.array) / ours.array, "exact")
     what = "The bound's relative excess over the largest error found"
     return [
         between("trained", f"{what}, on the trained neurons", pick(searched, "trained"), 0, 0.01),
         between("random", f"{what}, on random neurons", pick(searched, "random"), 0, 0.01),
         at_least("gain", "The poster's bound with its angle term, over ours", gain, 5),
-        noted("bound", "Our bound at each key frequency", pick(network, "quadrature_bound")),
+        noted("bound", "Our bound at each key frequency", ours),
     ]
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -248,7 +249,7 @@ def _evidence(entry: Entry, experiments: Mapping[str, Result]) -> Section:
         f"{entry.where} ({entry.id})",
         facts={label: cell for label, cell in facts.items() if cell.text},
         table=Table((*["seed"] * several, *columns), rows) if rows else None,
-        panels=[_panel(drawing, experiments) for drawing in _drawings(entry)],
+        panels=[_panel(each, experiments, entry.seed is not None) for each in _drawings(entry)],
         anchor=entry.id,
     )
 
@@ -295,7 +296,19 @@ def draw(drawing: Drawing, experiments: Mapping[str, Result], ax: "Axes | None" 
     return drawn
 
 
-def _panel(drawing: Drawing, experiments: Mapping[str, Result]) -> Panel:
-    return Panel(
-        drawing.title, drawing.how_to_read, lambda: draw(drawing, experiments), drawing.wide
-    )
+def _panel(drawing: Drawing, experiments: Mapping[str, Result], is_trained: bool) -> Panel:
+    def figure() -> "Axes":
+        from glassgauge.plots.style import axes_for
+
+        try:
+            return draw(drawing, experiments)
+        except InputError as error:
+            if not is_trained:
+                raise
+            # One seed's network may lack what is drawn, and that must not cost the whole report.
+            ax = axes_for(None)
+            ax.set_axis_off()
+            ax.text(0, 0.5, fill(str(error), 60), parse_math=False)
+            return ax
+
+    return Panel(drawing.title, drawing.how_to_read, figure, drawing.wide)
