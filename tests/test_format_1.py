@@ -108,6 +108,7 @@ def test_a_ledger_opens_and_is_judged_and_drawn_again():
     report = ledger.to_html()
     assert "1 holds with correction" in report
     assert report.count("<img") == 1
+    assert ("not recorded" in report, "†" in report) == (True, False)
 
 
 def test_a_sweep_is_exported_again_from_its_cells_alone(sweep_copy):

@@ -1,4 +1,4 @@
-"""Stacks that the first release could not hold. See fixtures/README.md."""
+"""Stacks and ledgers that the first release could not hold. See fixtures/README.md."""
 
 import hashlib
 import json
@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 from fixture_support import MODELS, MODELS_2, assert_same, layer, weights
-from glassgauge import InputError, load_model, save_model
+from glassgauge import InputError, load_model, load_result, save_model
 from glassgauge.io.checkpoint import read_checkpoint
 from glassgauge.io.models import model_bytes
 from glassgauge.models import ElmanCell, RecurrentStack
 from glassgauge.models.cells import CELLS
+from glassgauge.report.ledger import entries_of, ledger_result
 
 pytestmark = pytest.mark.filterwarnings("error")  # Nothing may be assumed, or left unused.
 
@@ -28,6 +29,22 @@ def record_in(path):
 def test_the_files_are_as_they_were_stored():
     content = b"".join(path.read_bytes() for path in sorted(STORED.iterdir()))
     assert hashlib.sha256(content).hexdigest()[:24] == "27806ffccbe5b7340cb541c1"
+
+
+def test_a_ledger_of_several_seeds_opens_and_is_judged_and_drawn_again():
+    folder = FIXTURES / "format_2" / "ledger"
+    content = b"".join(path.read_bytes() for path in sorted(folder.rglob("*.*"), key=Path.as_posix))
+    assert hashlib.sha256(content).hexdigest()[:24] == "3457528ff01053da30f4a783"
+    ledger = load_result(folder)
+    split = ["holds", "holds with correction", "does not hold", "not run"]
+    assert ledger.value("seed_verdicts")[0] == split
+    assert ledger.value("verdicts") == ["holds with correction", "holds", "not run"]
+    again = ledger_result(entries_of(ledger), range(4))
+    assert all(again.measures[name] == measure for name, measure in ledger.measures.items())
+    overview, evidence = ledger.page().sections[:2]
+    sources = ["ours after the result", "ours before the result", "none"]
+    assert [row[4].text for row in overview.table.rows] == sources
+    assert [panel.draw().lines[0].get_ydata()[-1] for panel in evidence.panels] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("name", MODELS_2)

@@ -9,6 +9,7 @@ import pytest
 
 from glassgauge import claims, plots
 from glassgauge.claims.catalogue import PAPERS, chosen
+from glassgauge.report.ledger import TOLERANCE_SOURCES
 
 CLAIMS = chosen([])
 
@@ -27,6 +28,7 @@ def test_ids_and_experiments_have_one_meaning_each():
 def test_every_claim_is_worded_and_drawn_from_what_it_needs():
     for claim in CLAIMS:
         assert all([claim.where, claim.says, claim.test, claim.drawings]), claim.id
+        assert claim.tolerance_source in TOLERANCE_SOURCES, claim.id
         for drawing in claim.drawings:
             assert drawing.plot in plots.__all__
             drawn = {drawing.experiment, *drawing.overlays.values()}

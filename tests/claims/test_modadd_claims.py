@@ -9,8 +9,8 @@ from scipy.integrate import quad
 import glassgauge
 from glassgauge import InputError, Measure
 from glassgauge.claims import lab
-from glassgauge.claims.lab import Bench, Lab
-from glassgauge.claims.modadd import CLAIMS, seeds
+from glassgauge.claims.lab import Bench, Lab, NotRunError
+from glassgauge.claims.modadd import CLAIMS, networks, seeds
 from glassgauge.claims.modadd.box_bound import three_sides
 from glassgauge.claims.modadd.common import integrand
 from glassgauge.claims.modadd.formulas import rewriting
@@ -41,16 +41,19 @@ def bench(tmp_path_factory):
         ("even-phases", "holds"),
         ("table-half-period", "holds"),
         ("table-quarter-period", "holds with correction"),
-        ("table-naive", "holds with correction"),
+        ("table-naive", "not run"),
+        ("eq-logit-product", "holds"),
+        ("infinite-width", "holds"),
         ("tight-bound", "holds"),
         ("clock-logits", "holds"),
         ("certificate", "holds"),
     ],
 )
 def test_verdicts(bench, name, verdict):
-    entry = judged(BY_ID[name], bench)
+    entry, is_maths = judged(BY_ID[name], bench), name in ("eq-integral", "eq-bound")
     assert entry.verdict == verdict
-    assert any("Our own training" in how for how in entry.shortcuts) != name.startswith("eq-")
+    assert any("Our own training" in how for how in entry.shortcuts) != is_maths
+    assert (entry.seed is None) == (is_maths or name == "table-naive")
 
 
 @pytest.mark.parametrize(
@@ -62,7 +65,7 @@ def test_verdicts(bench, name, verdict):
         ("table-abs-error", "abs_error", [0.02, 0.05, 0.02]),
         ("table-id-error", "id_error", [0.02, None, 0.02]),
         ("table-half-period", "lipschitz_bound", [0.3, 0.01, 0.3]),
-        ("clock-logits", "pizza_r2", 0.99),
+        ("clock-logits", "pizza_r2", 0.999),
         ("certificate", "certified_accuracy", 0.999),
     ],
 )
@@ -72,6 +75,31 @@ def test_a_doctored_measurement_flips_the_verdict(bench, name, measure, value):
     wrong = Measure(value, "exact", dims=first.measures[measure].dims)
     checks = claim.judge(replace(first, measures=first.measures | {measure: wrong}), *rest)
     assert (entry.verdict, replace(entry, checks=checks).verdict) == ("holds", "does not hold")
+
+
+def test_the_naive_row_says_that_it_cannot_be_tested_and_keeps_its_numbers(bench):
+    entry = judged(BY_ID["table-naive"], bench)
+    assert (entry.reason.startswith("It can't be tested"), entry.command) == (True, "")
+    assert [check.name for check in entry.checks] == ["nearest", "readings", "improves"]
+
+
+def test_every_claim_about_a_trained_network_can_fail_and_none_breaks(monkeypatch):
+    """A claim that broke at a seed would be judged on its better seeds alone."""
+    rng, even = np.random.default_rng(0), integrator(13, [1, 3, 4], 32)
+    noise = rng.normal(size=(13, 24))
+    models = {
+        1: ModaddTables(noise, noise, rng.normal(size=(24, 13))),
+        2: ModaddTables(even.A, even.B, even.O * (np.arange(96) % 32 < 8)[:, None]),
+    }
+    monkeypatch.setattr(networks, "networks_at", lambda *_: models)
+    # A sound certificate is sound for any network.
+    ids = [c.id for c in CLAIMS if c.rests_on_training and c.id != "modadd-certificate-sound"]
+    result = glassgauge.reproduce(ids, seed=1, seeds=2)
+    assert result.value("seeds_judged") == [2] * len(ids)
+    assert result.value("verdicts") == ["does not hold"] * len(ids)
+    # Neurons that are not single waves have no rectangles to draw.
+    rectangles = next(s for s in result.page().sections if s.anchor == "modadd-rectangles")
+    assert "needs abs_error" in rectangles.panels[0].draw().texts[0].get_text()
 
 
 def test_the_three_sides_against_adaptive_quadrature():
@@ -106,6 +134,7 @@ def test_the_formulas_are_exact_for_the_ideal_network():
     found = rewriting(ideal, analyse(ideal))
     for name in ("A_r2", "C_r2", "sum_r2", "product_r2"):
         assert found.value(name) == pytest.approx(1)
+    assert found.value("limit_r2") == pytest.approx(1, abs=1e-3)
     assert found.value("right_product") == pytest.approx(found.value("right_logit"))
     assert found.value("neuron_wave") == pytest.approx(found.value("neuron_input"))
 
@@ -153,6 +182,15 @@ def test_the_seeds_say_what_would_run_them(bench, monkeypatch, name, torch, reas
     assert reason in entry.reason
 
 
+def test_the_shipped_network_stands_in_for_the_first_seed_alone(tmp_path):
+    bench = Bench(tmp_path, quick=True, seed=4, seed_count=2)
+    first, second = (Lab(bench, tmp_path, seed) for seed in bench.seeds)
+    assert networks.poster_network(first).modulus == 59
+    assert "stands in for that of seed 4" in first.shortcuts[-1]
+    with pytest.raises(NotRunError):
+        networks.poster_network(second)
+
+
 def test_the_seeds_train_as_the_function_does_and_only_once(tmp_path, monkeypatch):
     pytest.importorskip("torch")
     started, popen = [], subprocess.Popen
@@ -166,20 +204,21 @@ def test_the_seeds_train_as_the_function_does_and_only_once(tmp_path, monkeypatc
 
     monkeypatch.setattr(subprocess, "Popen", run_here)
     monkeypatch.setattr(seeds, "SEEDS", 2)
-    monkeypatch.setattr(seeds, "TRAIN", (*seeds.TRAIN, *(f"--{k}={v}" for k, v in TINY.items())))
-    bench, scratch = Bench(tmp_path, seed=4, threads=2), tmp_path / "modadd_seeds" / "scratch"
-    seeds.train_missing({5: scratch / "seed_5"}, Lab(bench, scratch))
+    tiny = (f"--{name}={value}" for name, value in TINY.items())
+    monkeypatch.setattr(networks, "TRAIN", (*networks.TRAIN, *tiny))
+    bench = Bench(tmp_path, seed=5, threads=2)
+    stored = networks.poster_network(Lab(bench, tmp_path))
+    bench = Bench(tmp_path, seed=4, threads=2)
     for claim in seeds.CLAIMS:
         assert judged(claim, bench).verdict == "does not hold"
         assert all(draw(drawing, bench.results).has_data() for drawing in claim.drawings)
     assert started == [0, 0]
     assert bench.results["modadd_seeds"].value("seed") == ["4", "5"]
     direct = glassgauge.train_modadd(**TINY, seed=5, threads=1).model
-    stored = glassgauge.load_result(scratch / "seed_5").model
     assert np.array_equal(stored.tables().O, direct.tables().O)
 
 
 def test_a_trainer_that_fails_is_reported(tmp_path, monkeypatch):
-    monkeypatch.setattr(seeds, "TRAIN", ("--no-such-option",))
+    monkeypatch.setattr(networks, "TRAIN", ("--no-such-option",))
     with pytest.raises(InputError, match="seed 3 ended with status 2"):
-        seeds.train_missing({3: tmp_path}, Lab(Bench(tmp_path), tmp_path))
+        networks.train_missing({3: tmp_path}, Lab(Bench(tmp_path), tmp_path))

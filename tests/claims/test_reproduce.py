@@ -1,9 +1,6 @@
 """The command around the claims, on a small catalogue of its own."""
 
 import json
-import runpy
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,13 +10,19 @@ from glassgauge.claims import catalogue, reproduce
 from glassgauge.claims.checks import at_least, exact_lists, pick
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Experiment, NotRunError
+from ledger_support import claims_page
 from support import cli_error, cli_json, run_cli
 
 HOSTILE = "<script>alert(1)</script> | *a* \x1b[2J"
 
 
 @pytest.fixture
-def runs(monkeypatch):
+def figures():
+    """Gives figures to the claims of `runs`."""
+
+
+@pytest.fixture
+def runs(monkeypatch, request):
     """The experiments run so far. While `stop` is among them, the third is interrupted."""
     ran = []
 
@@ -42,6 +45,8 @@ def runs(monkeypatch):
         return Result("", exact_lists(x=[0, 1], y=[0, lab.data.stat().st_size]))
 
     def claim(name, needed, least):
+        """Figures take most of a run's time, so there are some only for the tests that ask."""
+        figure = drawing("y", "", plots.plot_curves, needed, x="x", curves={"y": "y"})
         return Claim(
             id=name,
             where="Figure 1",
@@ -49,7 +54,8 @@ def runs(monkeypatch):
             test="A run.",
             needs=[needed],
             judge=lambda found: [at_least("y", "The last y", pick(found, "y", -1), least)],
-            drawings=[drawing("y", "", plots.plot_curves, needed, x="x", curves={"y": "y"})],
+            drawings=[figure] * ("figures" in request.fixturenames and name.endswith("-one")),
+            tolerance_source="the paper's words" if least == 1 else "ours after the result",
         )
 
     first = Experiment("sized", sized)
@@ -66,11 +72,14 @@ def test_each_experiment_runs_once_and_a_claim_that_cannot_says_how(runs, tmp_pa
     measures = cli_json("reproduce", "--out", tmp_path)["measures"]
     assert measures["claims"]["value"] == ["memory-one", "memory-two", "modadd-one", "factors-one"]
     assert measures["verdicts"]["value"] == ["holds", "holds", "holds", "not run"]
+    sources = ["the paper's words", "ours after the result"] * 2
+    assert measures["tolerance_sources"]["value"] == sources
     assert runs == ["sized", "built_on_it"]
     report = (tmp_path / "report.html").read_text()
     assert "It needs a long text." in report
     assert "glassgauge reproduce factors-one --data enwik9" in report
     assert "Smaller or stand-in" not in report
+    assert report.count("holds †") == 2  # In its paper's table, and with its evidence.
     assert {path.name for path in tmp_path.iterdir()} == {
         "report.html",
         "result.json",
@@ -144,6 +153,19 @@ def test_a_part_of_an_unfinished_run_uses_and_keeps_its_work(runs, tmp_path):
     assert runs == ["sized", "built_on_it"]
 
 
+def test_a_resumed_run_keeps_what_its_experiments_built_on(runs, tmp_path):
+    def stop_at_the_last(stage, done, total):
+        if done == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        glassgauge.reproduce(["modadd", "factors"], out=tmp_path, progress=stop_at_the_last)
+    resumed = glassgauge.reproduce(["modadd", "factors"], out=tmp_path)
+    assert set(resumed.parts["experiments"].parts) == {"sized", "built_on_it"}
+    assert runs == ["built_on_it", "sized"]
+    assert not (tmp_path / "unfinished-experiments").exists()
+
+
 def test_work_from_other_source_is_not_resumed(runs, tmp_path, monkeypatch):
     interrupt(runs, "--out", tmp_path)
     monkeypatch.setattr(reproduce, "_source_digest", lambda: "edited")
@@ -175,6 +197,8 @@ def test_a_damaged_experiment_is_run_again(runs, tmp_path):
         (["two"], "Did you mean 'memory-two'?"),
         (["--data", "missing.txt"], "missing.txt: No such file"),
         (["--seed", -1], "--seed must be"),
+        (["--seeds", 0], "--seeds must be a whole number from 1 to 100"),
+        (["--seed", 2**63 - 2, "--seeds", 3], "--seeds must be a whole number from 1 to 2,"),
     ],
 )
 def test_bad_input_is_refused_before_any_work(runs, tmp_path, monkeypatch, arguments, message):
@@ -183,8 +207,8 @@ def test_bad_input_is_refused_before_any_work(runs, tmp_path, monkeypatch, argum
     assert (runs, [*tmp_path.iterdir()]) == ([], [])
 
 
-def test_a_finished_result_is_kept_and_can_be_drawn_without_its_claims(runs, tmp_path, monkeypatch):
-    glassgauge.reproduce(out=tmp_path)
+def test_a_finished_result_is_drawn_without_its_claims(runs, figures, tmp_path, monkeypatch):
+    glassgauge.reproduce("memory", out=tmp_path)
     assert "--force" in cli_error("reproduce", "--out", tmp_path)
     monkeypatch.setattr(catalogue, "PAPERS", {})
     assert glassgauge.load_result(tmp_path).to_html() == (tmp_path / "report.html").read_text()
@@ -193,7 +217,7 @@ def test_a_finished_result_is_kept_and_can_be_drawn_without_its_claims(runs, tmp
 @pytest.mark.parametrize(
     "damage", [{"plot": "__getattribute__"}, {"experiment": "other"}, {"colour": 1}]
 )
-def test_a_stored_result_can_name_only_our_plots(runs, tmp_path, damage):
+def test_a_stored_result_can_name_only_our_plots(runs, figures, tmp_path, damage):
     glassgauge.reproduce("memory-one", out=tmp_path)
     record = json.loads((tmp_path / "result.json").read_text())
     record["inputs"]["ledger"][0]["drawings"][0] |= damage
@@ -202,7 +226,7 @@ def test_a_stored_result_can_name_only_our_plots(runs, tmp_path, damage):
         glassgauge.load_result(tmp_path).to_html()
 
 
-def test_the_report_links_each_claim_and_keeps_text_as_text(runs, tmp_path, open_report):
+def test_the_report_links_each_claim_and_keeps_text_as_text(runs, figures, tmp_path, open_report):
     assert "\x1b[2J" not in run_cli("reproduce", "--list").stdout
     glassgauge.reproduce(out=tmp_path)
     page = open_report(tmp_path / "report.html")
@@ -212,14 +236,16 @@ def test_the_report_links_each_claim_and_keeps_text_as_text(runs, tmp_path, open
     assert section.locator("img").evaluate("image => image.naturalWidth") > 0
 
 
-def test_the_manuals_page_is_written_from_a_result(runs, tmp_path, monkeypatch):
-    glassgauge.reproduce(quick=True, out=tmp_path / "run")
-    monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "run"), str(tmp_path)])
-    runpy.run_path(Path(__file__).parents[2] / "scripts" / "claims_page.py", run_name="__main__")
-    rows = [
-        line for line in (tmp_path / "claims.md").read_text().splitlines() if line.startswith("| `")
+def test_the_manuals_page_is_written_from_a_result(runs, tmp_path):
+    page = claims_page(glassgauge.reproduce(quick=True), tmp_path)
+    rows = [line for line in page.splitlines() if line.startswith("| [`")]
+    assert [row.split(" | ")[2:] for row in rows] == [
+        ["holds", "", "the paper's words |"],
+        ["**does not hold** †", "", "ours after the result |"],
+        ["holds", "", "the paper's words |"],
+        ["**not run**", "", "ours after the result |"],
     ]
-    assert [len(row.replace("\\|", "").split("|")) for row in rows] == [5] * 4
-    assert "**does not hold**" in rows[1]
-    assert "✗ The last y: 10. Allowed: at least 100" in rows[1]
-    assert "`glassgauge reproduce factors-one --data enwik9`" in rows[3]
+    assert page.index(rows[-1]) < page.index("| The last y | at least 100 | ✗ 10 |")
+    assert "`glassgauge reproduce factors-one --data enwik9`" in page
+    assert "Sharma, Proca, Prieto and Mediano" in page
+    assert r"\<script>alert(1)\</script> \| \*a\*" in page

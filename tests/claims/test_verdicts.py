@@ -6,7 +6,7 @@ import pytest
 import glassgauge
 from glassgauge import Measure, memory
 from glassgauge.claims.checks import at_least, at_most, corrected, measured, near, noted
-from glassgauge.report.ledger import Entry, entries_of
+from glassgauge.report.ledger import Entry, Rerun, entries_of
 from glassgauge.report.pages.reproduce import measured_text, tolerance_text
 
 
@@ -33,6 +33,25 @@ def check(value, error=None):
 )
 def test_a_verdict_follows_from_the_checks(checks, verdict):
     assert Entry("memory-x", "memory", "", "", "", checks=checks).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("seeds", "verdict", "agreeing", "judged"),
+    [
+        ("hhh", "holds", 3, 3),
+        ("fhh", "holds", 2, 3),
+        ("hff", "does not hold", 2, 3),
+        ("hfc", "holds with correction", 1, 3),
+        ("hc", "holds with correction", 1, 2),
+        ("hf", "does not hold", 1, 2),
+        ("h--", "holds", 1, 1),
+    ],
+)
+def test_the_verdict_is_the_best_that_most_seeds_reach(seeds, verdict, agreeing, judged):
+    checks = {"h": [check(1)], "c": [check(2), *corrected(check(1))], "f": [check(2)], "-": []}
+    reruns = [Rerun(seed, checks[letter]) for seed, letter in enumerate(seeds)][1:]
+    entry = Entry("memory-x", "memory", "", "", "", checks=checks[seeds[0]], seed=0, reruns=reruns)
+    assert (entry.verdict, entry.seeds_agreeing, entry.seeds_judged) == (verdict, agreeing, judged)
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def reproduce(
         "reproduce", seed=seed, threads=threads, out=out, force=force, progress=progress
     ) as job:
         most = min(MAX_LEDGER_SEEDS, MAX_SEED - job.seed + 1)
-        settings["seeds"] = whole_number("seeds", seeds, 1, most)
+        settings["seeds"] = seed_count = whole_number("seeds", seeds, 1, most)
         if data is not None:
             with blaming(data):
                 path = readable_file(data)
@@ -75,8 +75,7 @@ def reproduce(
             return job.finish(ledger_result(entries, [job.seed]), inputs=settings | {"list": True})
         settings["data_sha256"] = path and sha256_of(path)
         with _lasting_folder(job, settings) as folder:
-            bench = Bench(folder, quick, path, job.seed, job.threads, job.progress)
-            bench = replace(bench, seed_count=settings["seeds"])
+            bench = Bench(folder, quick, path, job.seed, job.threads, job.progress, seed_count)
             entries, broken = [], set[str]()
             for done, claim in enumerate(selection):
                 job.progress("claims", done, len(selection))
