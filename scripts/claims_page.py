@@ -100,7 +100,7 @@ def details(entry):
     lines += [f"- **{name}:** {escaped(text)}" for name, text in facts.items() if text]
     lines += [f"- **To run it:** `{entry.command}`"] * bool(entry.command)
     if entry.checks:
-        seeds = [run.seed for run in (entry, *entry.reruns) if run.checks]
+        seeds = [run.seed for run in entry.runs if run.checks]
         found = [f"seed {seed}" for seed in seeds] if entry.reruns else ["found"]
         rows = [check_row(each, seeds) for each in checks_by_seed(entry).values()]
         lines += ["", *table(["measurement", "allowed", *found], rows)]

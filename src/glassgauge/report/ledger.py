@@ -138,6 +138,11 @@ class Entry:
     reruns: Sequence[Rerun] = ()
 
     @property
+    def runs(self) -> Sequence["Entry | Rerun"]:
+        """The checks and drawings at each seed."""
+        return [self, *self.reruns]
+
+    @property
     def seed_verdicts(self) -> dict[int, Verdict]:
         """Empty unless the claim rests on training."""
         first = {} if self.seed is None else {self.seed: verdict_of(self.checks)}
@@ -146,7 +151,7 @@ class Entry:
     @property
     def _reached(self) -> list[Verdict]:
         """The verdict of each seed that could be judged, from the best to the worst."""
-        verdicts = (verdict_of(each.checks) for each in (self, *self.reruns))
+        verdicts = (verdict_of(each.checks) for each in self.runs)
         return sorted((verdict for verdict in verdicts if verdict != "not run"), key=VERDICTS.index)
 
     @property
@@ -217,7 +222,7 @@ def entries_of(result: Result) -> list[Entry]:
     def entry(record: dict[str, Any]) -> Entry:
         claim = record["id"]
         reruns = [Rerun(**filled(run, claim, run["seed"])) for run in record.get("reruns", ())]
-        return Entry(**filled(record, claim, None) | {"reruns": reruns})
+        return replace(Entry(**filled(record, claim, None)), reruns=reruns)
 
     try:
         return [entry(record) for record in result.inputs["ledger"]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassgauge import Measure, Result, modadd
-from glassgauge.claims.checks import Floats, array_of, measured
+from glassgauge.claims.checks import Floats, array_of
 from glassgauge.claims.lab import Lab, experiment
 from glassgauge.claims.modadd.networks import poster_network
 from glassgauge.models import ModaddNetwork
@@ -48,7 +48,7 @@ def of_integral(network: Result, name: str) -> Measure:
 
     It is then null, which fails a check. An error would drop that seed from the count.
     """
-    nulls = measured([None] * len(network.value("frequencies")), "exact")
+    nulls = Measure([None] * len(network.value("frequencies")), "exact", dims=("frequency",))
     return network.measures.get(name, nulls)
 
 

@@ -97,8 +97,10 @@ def source_text(entry: Entry) -> str:
 
 def source_counts(entries: Sequence[Entry]) -> str:
     tally = Counter(source_text(entry) for entry in entries)
-    counts = [f"{source} in {tally[source]}" for source in TOLERANCE_SOURCES if tally[source]]
-    return f"The tolerance is {', '.join(counts)}." if counts else ""
+    counts = [
+        f"{each} in {count(tally[each], 'claim')}" for each in TOLERANCE_SOURCES if tally[each]
+    ]
+    return f"The tolerance is {'; '.join(counts)}." if counts else ""
 
 
 def late_mark(entry: Entry) -> str:
@@ -130,7 +132,7 @@ def seeds_text(entry: Entry) -> str:
 def checks_by_seed(entry: Entry) -> dict[str, dict[int | None, Check]]:
     """The checks to show, by name and then by seed. A correction's show where a seed needed it."""
     grouped: dict[str, dict[int | None, Check]] = {}
-    for run in (entry, *entry.reruns):
+    for run in entry.runs:
         for check in run.checks:
             if correction_label(entry) or not check.of_correction:
                 grouped.setdefault(check.name, {})[run.seed] = check
@@ -258,10 +260,10 @@ def _drawings(entry: Entry) -> Sequence[Drawing]:
     """With several seeds, those of the first seed to reach each verdict."""
     if not entry.reruns:
         return entry.drawings
-    runs, verdicts = (entry, *entry.reruns), [*entry.seed_verdicts.values()]
+    verdicts = [*entry.seed_verdicts.values()]
     return [
         replace(drawing, title=f"{drawing.title}, at seed {run.seed}")
-        for run in (runs[verdicts.index(verdict)] for verdict in dict.fromkeys(verdicts))
+        for run in (entry.runs[verdicts.index(verdict)] for verdict in dict.fromkeys(verdicts))
         for drawing in run.drawings
     ]
 
