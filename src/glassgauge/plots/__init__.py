@@ -71,7 +71,11 @@ from glassgauge.plots.modes import plot_time_constants
 from glassgauge.plots.phases import plot_phase_change, plot_phase_diagram
 from glassgauge.plots.population import plot_population_geometry, plot_population_losses
 from glassgauge.plots.sites import plot_site_map, plot_site_totals
-from glassgauge.plots.sparsity import plot_approximation_error, plot_temporal_versus_spatial
+from glassgauge.plots.sparsity import (
+    plot_approximation_error,
+    plot_temporal_spatial_map,
+    plot_temporal_versus_spatial,
+)
 from glassgauge.plots.sweep import plot_sweep_curves, plot_sweep_features, plot_sweep_map
 from glassgauge.plots.toy import (
     plot_dimensionality,
@@ -157,6 +161,7 @@ __all__ = [
     "plot_sweep_curves",
     "plot_sweep_features",
     "plot_sweep_map",
+    "plot_temporal_spatial_map",
     "plot_temporal_versus_spatial",
     "plot_time_constants",
     "plot_training_accuracy",

@@ -4,8 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from glassgauge.core import Result
+from glassgauge.core.checks import one_of
 from glassgauge.plots import style
 from glassgauge.plots.style import axes_for, legend, values_of
+
+# Powers of ten in a ratio of losses at which the colours stop deepening.
+_DEEPEST = 2
 
 
 def plot_approximation_error(result: Result, ax: Axes | None = None) -> Axes:
@@ -47,4 +51,54 @@ def plot_temporal_versus_spatial(result: Result, ax: Axes | None = None) -> Axes
     ax.set(xlabel="sparsity", ylabel=style.RELATIVE_LOSS)
     ax.set_ylim(bottom=0)
     legend(ax, columns=2)
+    return ax
+
+
+def plot_temporal_spatial_map(
+    result: Result, ax: Axes | None = None, *, against: str = "tied"
+) -> Axes:
+    """The temporal code's loss over a spatial one's, at each size, bias and sparsity.
+
+    A cell is blue where lags are cheaper, red where inputs are, and blank where neither clearly is.
+
+    Args:
+        result: What `superposition.temporal_spatial_map` returned.
+        ax: The axes to draw on. The default is those of a new figure.
+        against: The spatial code, "tied" or "untied".
+
+    Returns:
+        The axes.
+
+    >>> from glassgauge.workflows.superposition import temporal_spatial_map
+    >>> found = temporal_spatial_map(sizes=[(1, 2)], biases=[True], sparsities=[0], steps=300)
+    >>> plot_temporal_spatial_map(found, against="untied").get_xlabel()
+    'sparsity'
+    """
+    winners = np.array(
+        result.value(f"cheaper_than_{one_of('against', against, ('tied', 'untied'))}")
+    )
+    shares, rows = values_of(result, "relative_loss"), len(winners)
+    with np.errstate(all="ignore"):
+        ratios = (shares[..., 0] / shares[..., result.value("codes").index(against)]).reshape(
+            rows, -1
+        )
+        depths = np.where(winners.reshape(rows, -1) == "neither", 0, np.log10(ratios))
+    ax = axes_for(ax, (6.4, 1.6 + 0.4 * rows))
+    ax.imshow(depths, cmap="RdBu_r", vmin=-_DEEPEST, vmax=_DEEPEST, aspect="auto")
+    for (row, column), ratio in np.ndenumerate(ratios):
+        colour = "white" if abs(depths[row, column]) > 0.6 * _DEEPEST else style.INK
+        text = f"{ratio:.0f}" if 10 <= ratio < 1e5 else f"{ratio:.2g}"
+        ax.text(column, row, text, ha="center", va="center", color=colour, size=8)
+    sparsities, biases = result.value("sparsities"), result.value("biases")
+    sizes = zip(result.value("features"), result.value("units"), strict=True)
+    ax.set_yticks(range(rows), [f"{features} in {units}" for features, units in sizes])
+    ax.set_xticks(
+        range(ratios.shape[1]), [f"{sparsity:g}" for sparsity in sparsities] * len(biases)
+    )
+    for block, bias in enumerate(biases):
+        place, label = (block + 0.5) / len(biases), "with a bias" if bias else "no bias"
+        ax.text(place, 1.02, label, ha="center", va="bottom", transform=ax.transAxes, size=9)
+        if block:
+            ax.axvline(block * len(sparsities) - 0.5, color=style.INK, lw=1)
+    ax.set(xlabel="sparsity", ylabel="features in units")
     return ax

@@ -143,21 +143,24 @@ CLAIMS = (
                 log="y",
             )
         ],
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-capacity-bound",
         where="§2.1.2",
         says="A linear reservoir's memory capacity is at most its number of units.",
-        test="Gaussian reservoirs at ρ = 0.9: exactly for 2 to 100 units, and by held-out "
-        "regression for 2 to 10.",
+        test="Gaussian reservoirs at ρ = 0.9, by held-out regression for 2 to 10 units. The exact "
+        "capacity, for 2 to 100, is shown and not judged: its method assumes the bound.",
         remark="The thesis recalls this from Jaeger. We count the current input too, which can "
         "only add.",
         needs=[capacity_by_size],
         judge=lambda found: [
-            at_most("excess", "Exact capacity less units", pick(found, "excess"), 1e-8),
             at_most("regressed", "Measured capacity less units", pick(found, "regressed"), 0.25),
+            # A sum over one orthonormal function a pole, which could not exceed the bound.
+            noted("excess", "Exact capacity less units", pick(found, "excess")),
         ],
         drawings=[_CAPACITY],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-lemma-2.1.1",
@@ -183,6 +186,7 @@ CLAIMS = (
                 ylabel="largest relative change of a distance",
             )
         ],
+        tolerance_source="ours after the result",
     ),
 )
 
@@ -207,5 +211,6 @@ OURS = (
             noted("usual", "The usual formula at 100 units", pick(found, "by_gramian", -1)),
         ],
         drawings=[_CAPACITY],
+        tolerance_source="ours before the result",
     ),
 )

@@ -101,12 +101,19 @@ def _growing_radius(found: Result) -> list[Check]:
 
 def _third_phase(found: Result) -> list[Check]:
     delays = array_of(found, "delay")
+    widths = array_of(found, "sparse_starts") - array_of(found, "dense_ends")
     return [
         at_least(
             "angles",
             "kθ after the dense phase, for each k ≥ 5",
             pick(found, "next_angle", delays >= 5),
             360,
+        ),
+        at_least(
+            "width",
+            "The sparsity from its start to that of the sparse phase",
+            measured(widths[delays >= 5], "exact", 2e-4),
+            2e-4,
         ),
         noted("starts", "Sparsity at which it takes over", pick(found, "dense_ends", delays >= 5)),
         noted(
@@ -163,6 +170,7 @@ CLAIMS = (
                 ylabel="spectral radius ρ",
             )
         ],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-dense-regime",
@@ -190,6 +198,7 @@ CLAIMS = (
                 ylabel="kθ (degrees)",
             )
         ],
+        tolerance_source="ours after the result",
     ),
 )
 
@@ -215,6 +224,7 @@ OURS = (
                 ylabel="sparsity",
             )
         ],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-capped-phase",
@@ -236,5 +246,6 @@ OURS = (
             )
             for cap, diagram in ((5, DIAGRAMS[DELAY]), (50, phases_with_higher_cap))
         ],
+        tolerance_source="ours after the result",
     ),
 )

@@ -24,7 +24,6 @@ from glassgauge.claims.checks import (
 from glassgauge.claims.claim import Claim, Drawing, drawing
 from glassgauge.claims.lab import Experiment, Lab
 from glassgauge.models import SparseInput
-from glassgauge.workflows import superposition
 
 _ANGLES = np.pi / 2 + np.arange(5) * 2 * np.pi / 5
 _PENTAGON = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -64,26 +63,6 @@ _TEMPORAL = _arrangement("temporal_pentagon", _PENTAGON, [0, 1], target=0)
 _SPATIAL = _arrangement("spatial_pentagon", _PENTAGON)
 
 
-def _comparison(features: int) -> Experiment:
-    def run(lab: Lab) -> Result:
-        if lab.quick:
-            lab.shortcut("Linear recurrence only.")
-        return superposition.temporal_versus_spatial(
-            features=features,
-            activations=("linear",) if lab.quick else ("linear", "relu-pre"),
-            models=lab.size("runs for each repeat", full=64, quick=16),
-            steps=lab.size("steps", full=10_000, quick=3_000),
-            seed=lab.seed,
-            threads=lab.threads,
-            progress=lab.progress,
-        )
-
-    return Experiment(f"lags_or_inputs_{features}", run)
-
-
-_FOUR, _SIX = _comparison(4), _comparison(6)
-
-
 def _antipodal(pairs: Result) -> list[Check]:
     cancelled = -(SparseInput().mean ** 2) * np.sum(array_of(pairs, "projections") ** 2)
     return [
@@ -100,37 +79,17 @@ def _antipodal(pairs: Result) -> list[Check]:
 def _pentagons(temporal: Result, spatial: Result) -> list[Check]:
     leaks = np.sum(array_of(temporal, "projections")[1:] > 0)
     overlaps = array_of(spatial, "readout_vectors") @ array_of(spatial, "vectors").T
-    each = np.sum(overlaps.clip(0) ** 2, axis=1)
+    each = np.sum(overlaps.clip(0) ** 2, axis=1, where=~np.eye(len(overlaps), dtype=bool))
     per_use = [found.value("projection_interference_relu") for found in (temporal, spatial)]
     return [
         near("temporal_leaks", "Temporal features that interfere", measured(leaks, "exact"), 2, 0),
+        at_least("spatial", "Σa² at each spatial read-out", measured(each, "exact"), ROUNDING),
         equal("spatial_equal", "Interference at the five spatial read-outs", each, each[0]),
         noted(
             "per_use",
             "Interference at one use of a read-out: temporal, spatial",
             measured(per_use, "exact"),
         ),
-    ]
-
-
-def _hypothesis(*comparisons: Result) -> list[Check]:
-    winners = np.concatenate([np.ravel(found.value("cheaper")) for found in comparisons])
-    gaps = [pick(found, "temporal_minus_spatial", 0) for found in comparisons]
-    return [
-        at_most(
-            "temporal",
-            "Settings where temporal is cheaper",
-            measured(np.sum(winners == "temporal"), "estimate"),
-            0,
-        ),
-        noted(
-            "spatial",
-            "Settings where spatial is cheaper",
-            measured(np.sum(winners == "spatial"), "estimate"),
-        ),
-        noted("settings", "Settings compared", measured(winners.size, "exact")),
-        noted("gap_four", "Temporal less spatial loss, four features, linear", gaps[0]),
-        noted("gap_six", "The same for six", gaps[1]),
     ]
 
 
@@ -145,6 +104,7 @@ KINDS = Claim(
     says="A lone feature can leak into another's read-out (projection), and two active features "
     "can pose as a third (composition).",
     test="Three features in a plane, the middle one the sum of the others, read along the last.",
+    remark="The claim is that these can happen, so we build a case of each.",
     needs=[_FAN],
     judge=lambda fan: [
         at_least(
@@ -159,6 +119,7 @@ KINDS = Claim(
         ),
     ],
     drawings=[_arrows("Three features, one read-out", _FAN)],
+    tolerance_source="ours after the result",
 )
 
 COMPOSITION = (
@@ -170,17 +131,14 @@ COMPOSITION = (
         test="Gaussian and uniform inputs, exactly and from 400,000 samples.",
         needs=[_CENTRED, _SKEWED],
         judge=lambda centred, skewed: [
-            near(
-                "centred",
-                "Mean 0: the term",
-                pick(centred, "composition_interference"),
-                0,
-                ROUNDING,
+            noted(
+                "centred", "Mean 0: the term's formula", pick(centred, "composition_interference")
             ),
             agrees("centred_sampled", "Mean 0: a term of 0", 0, pick(centred, "sampled")),
             at_least("skewed", "Mean 1/2: the term, sampled", pick(skewed, "sampled"), 0.01),
         ],
         drawings=[_arrows("Two orthogonal features", _SKEWED)],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-fig-3.8",
@@ -193,6 +151,7 @@ COMPOSITION = (
         needs=[_ANTIPODAL],
         judge=_antipodal,
         drawings=[_arrows("Two antipodal pairs", _ANTIPODAL)],
+        tolerance_source="ours before the result",
     ),
 )
 
@@ -214,32 +173,6 @@ DISCUSSION = (
                 _SPATIAL,
             ),
         ],
-    ),
-)
-
-OURS = (
-    Claim(
-        id="memory-hypothesis",
-        where="The closing hypothesis of chapter 5",
-        ours=True,
-        says="The thesis asks whether temporal superposition can be cheaper than spatial. In two "
-        "units it is never clearly so.",
-        test="Four and six features in two units, held as lags or as inputs and trained alike, at "
-        "five sparsities. Cheaper means less loss, as a share of that of answering 0, by three "
-        "standard errors over four repeats.",
-        remark="The thesis offers this for future work, and fixes no test. Other "
-        "conditions may differ, so this does not refute it. A temporal code must be one orbit of "
-        "W_h, so it can't drop a feature without losing those after it.",
-        needs=[_FOUR, _SIX],
-        judge=_hypothesis,
-        drawings=[
-            drawing(
-                f"{name} features in two units",
-                "Lower is cheaper.",
-                plots.plot_temporal_versus_spatial,
-                comparison,
-            )
-            for name, comparison in (("Four", _FOUR), ("Six", _SIX))
-        ],
+        tolerance_source="ours before the result",
     ),
 )

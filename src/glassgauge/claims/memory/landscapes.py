@@ -184,6 +184,8 @@ CLAIMS = (
             )
             for delay, sparsity in product(_DELAYS, _SPARSITIES[::2])
         ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-spiral-optimum",
@@ -207,6 +209,7 @@ CLAIMS = (
                 ylabel="spectral radius ρ",
             )
         ],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-fig-3.5",
@@ -230,6 +233,7 @@ CLAIMS = (
                 ("Composition interference", "loss_composition"),
             )
         ],
+        tolerance_source="the paper's words",
     ),
 )
 
@@ -247,6 +251,12 @@ SMOOTH_FORGETTING = Claim(
         at_least("line", "Length of w_11 at k = 1", pick(optima, "line_norms", -1), 1e-300),
         *corrected(
             at_most("line_gone", "Length of w_2 at k = 1", pick(optima, "line_norms", 2), 0),
+            at_most(
+                "line_best",
+                "Spectral radius of the optimum that a search finds at k = 1",
+                pick(optima, "spectral_radius", 0),
+                _LEAST_RADIUS,
+            ),
             at_least("spiral", "Length of w_11 at k = 2", pick(optima, "spiral_norms", -1), 1e-300),
         ),
     ],
@@ -262,4 +272,5 @@ SMOOTH_FORGETTING = Claim(
             ylabel="length of w_s",
         )
     ],
+    tolerance_source="ours after the result",
 )

@@ -8,9 +8,7 @@ import glassgauge
 from glassgauge import Result, memory, plots
 from glassgauge.claims.checks import (
     Check,
-    Floats,
     array_of,
-    at_least,
     at_most,
     corrected,
     equal,
@@ -18,17 +16,15 @@ from glassgauge.claims.checks import (
     mean_of,
     measured,
     near,
-    noted,
     pick,
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
 from glassgauge.claims.memory.common import random_network
 from glassgauge.models import DelayTask, Rnn, SparseInput
-from glassgauge.training import AdamW, DelayNetworks, train_delay_population
 
-_DELAY, _LENGTH, _STEPS = 3, 20, 50_000
-_UNSTATED = (
+DELAY, LENGTH, STEPS = 3, 20, 50_000
+UNSTATED = (
     "The thesis gives neither its batch size nor its starting weights. We use one sequence a "
     "step, and weights uniform in ±1/√2."
 )
@@ -36,13 +32,13 @@ _UNSTATED = (
 
 def _recorded_run(lab: Lab, *, sparsity: float, bias: bool) -> Result:
     return glassgauge.train_delay(
-        delay=_DELAY,
-        length=_LENGTH,
+        delay=DELAY,
+        length=LENGTH,
         sparsity=sparsity,
         readout="linear",
         bias=bias,
         models=16,
-        steps=_STEPS,
+        steps=STEPS,
         record_every=25,
         seed=lab.seed,
         threads=lab.threads,
@@ -62,9 +58,9 @@ def learning_with_bias(lab: Lab) -> Result:
         *(array_of(run, f"recorded_{name}")[late] for name in ("W_h", "W_x", "W_y")), strict=True
     )
     responses = np.array([memory.impulse_response(Rnn(*each), 200).ravel() for each in weights])
-    misses = responses - np.eye(200)[_DELAY]
+    misses = responses - np.eye(200)[DELAY]
     simple = inputs.variance * np.sum(misses**2, axis=1)
-    by_step = inputs.variance * np.cumsum(misses[:, :_LENGTH] ** 2, axis=1).mean(axis=1)
+    by_step = inputs.variance * np.cumsum(misses[:, :LENGTH] ** 2, axis=1).mean(axis=1)
     extra = {
         "by_step_ratio": mean_of(by_step / array_of(run, "recorded_loss")[late]),
         "bias_gap": mean_of(
@@ -76,51 +72,6 @@ def learning_with_bias(lab: Lab) -> Result:
 
 
 @experiment
-def learning_stages(lab: Lab) -> Result:
-    lab.shortcut(f"The first 3,000 of {_STEPS:,} steps, which hold the descent.")
-    task = DelayTask(_DELAY, _LENGTH, SparseInput(0.9))
-    networks = DelayNetworks(task, readout="linear")
-    population = train_delay_population(
-        networks, AdamW(3_000), models=128, record_every=1, seed=lab.seed, threads=lab.threads
-    )
-    shares = _losses(networks.matrices(population.history), task) / task.zero_predictor_loss(1)
-    final = np.median(shares[:, -200:], axis=1)
-    optimum = memory.linear_optimum(task).value("loss") / task.zero_predictor_loss(1)
-    arrived = np.flatnonzero(final < 1.05 * optimum)
-    pauses = np.array([_longest_pause((1 - shares[run]) / (1 - final[run])) for run in arrived])
-    shown = arrived[np.argsort(pauses)[(np.array([0.25, 0.5, 0.75]) * len(pauses)).astype(int)]]
-    records = np.unique(np.geomspace(1, shares.shape[1] - 1, 150).astype(int))
-    curves = {f"run_{place}": shares[run, records].clip(max=1.1) for place, run in enumerate(shown)}
-    measures = exact_lists(step=population.recorded_steps[records], **curves)
-    return Result(
-        "", measures | {"staged": mean_of(pauses >= 1 / 3), "runs": measured(len(pauses), "exact")}
-    )
-
-
-def _losses(weights: dict[str, Floats], task: DelayTask) -> Floats:
-    """The exact linear loss of a whole stack of networks: the error's variance and squared mean."""
-    state = weights["W_x"]
-    squares, sums, total = np.zeros((3, *state.shape[:-2]))
-    for lag in range(task.length):
-        miss = (weights["W_y"] @ state)[..., 0, 0] - (lag == task.delay)
-        squares, sums, state = squares + miss**2, sums + miss, weights["W_h"] @ state
-        total += task.inputs.variance * squares + (task.inputs.mean * sums) ** 2
-    return np.asarray(total / task.length)
-
-
-def _longest_pause(fall: Floats) -> float:
-    """The longest stay within a tenth of the fall, as a share of its middle eight tenths.
-
-    A steady descent scores 1/8. The best so far is used, so that noise does not end a pause.
-    """
-    best = np.maximum.accumulate(fall)
-    best = best[(best >= 0.1) & (best < 0.9)]
-    if not best.size:
-        return 0.0
-    return float(np.max(np.searchsorted(best, best + 0.1) - np.arange(len(best))) / len(best))
-
-
-@experiment
 def bias_formulas(lab: Lab) -> Result:
     model, inputs = random_network(np.random.default_rng(lab.seed), 0.7), SparseInput(0.7)
     lengths, m = [5, 7, 10, 20, 50, 100, 300], inputs.mean
@@ -129,24 +80,24 @@ def bias_formulas(lab: Lab) -> Result:
 
     def best_by_search(length: int) -> float:
         """The lowest point of the parabola through the exact loss at three biases."""
-        task = DelayTask(_DELAY, length, inputs)
+        task = DelayTask(DELAY, length, inputs)
         trials = [Rnn(model.W_h, model.W_x, model.W_y, b_y=[bias]) for bias in (-1, 0, 1)]
         low, middle, high = (memory.linear_loss(trial, task).value("loss") for trial in trials)
         return float((low - high) / (2 * (low - 2 * middle + high)))
 
     settled = Rnn(model.W_h, model.W_x, model.W_y, b_y=[m * (1 - a.sum())])
-    limit = memory.linear_loss(settled, DelayTask(_DELAY, lengths[-1], inputs))
+    limit = memory.linear_loss(settled, DelayTask(DELAY, lengths[-1], inputs))
     lists = exact_lists(
         length=lengths,
         printed=m - m * weighted / lengths,
-        corrected=m * (np.subtract(lengths, _DELAY) - weighted) / lengths,
+        corrected=m * (np.subtract(lengths, DELAY) - weighted) / lengths,
         searched=[best_by_search(length) for length in lengths],
         limit_printed=m * (1 - a.sum()),
         limit_best=best_by_search(100_000),
         step=np.arange(30) + 1,
         loss=array_of(limit, "loss_per_step")[:30],
         last_loss=array_of(limit, "loss_per_step")[-1],
-        simple=np.full(30, inputs.variance * np.sum((a - np.eye(len(a))[_DELAY]) ** 2)),
+        simple=np.full(30, inputs.variance * np.sum((a - np.eye(len(a))[DELAY]) ** 2)),
     )
     return Result("", lists)
 
@@ -168,7 +119,7 @@ def _figure_3_2(run: Result) -> list[Check]:
             measured(np.median(gaps), "estimate"),
             0.05,
         ),
-        near("strongest", "The lag with the largest a_s", strongest, _DELAY, 0),
+        near("strongest", "The lag with the largest a_s", strongest, DELAY, 0),
         near("angle", "Degrees between neighbouring features", last["theta_degrees"], 30, 5),
         at_most("antipodal", "Least cosine between two of the first 12 features", opposed, -0.99),
         at_most("radius", "Spectral radius", last["spectral_radius"], 1),
@@ -186,11 +137,18 @@ def _optimal_bias(found: Result) -> list[Check]:
 
 
 def _figure_3_6(run: Result) -> list[Check]:
-    slack = _DELAY / (_LENGTH - _DELAY)  # The limit counts a task error in the first k steps too.
+    def bias(name: str) -> Check:
+        return near(name, "Learnt bias less the limit", pick(run, "bias_gap"), 0, 0.015)
+
+    def loss(name: str, what: str, ratio: str) -> Check:
+        return near(name, f"{what}, over the loss", pick(run, ratio), 1, DELAY / LENGTH)
+
     return [
-        near("bias", "Learnt bias less the limit", pick(run, "bias_gap"), 0, 0.015),
-        near("limit", "The simple form's limit over the loss", pick(run, "simple_ratio"), 1, slack),
-        noted("by_step", "Its mean over the 20 steps, over the loss", pick(run, "by_step_ratio")),
+        bias("bias"),
+        loss("limit", "The simple form's limit", "simple_ratio"),
+        *corrected(
+            bias("bias_kept"), loss("by_step", "Its mean over the 20 steps", "by_step_ratio")
+        ),
     ]
 
 
@@ -202,7 +160,7 @@ DYNAMICS = (
         "spiral sink about 30° apart, with antipodal pairs, and w_3 highest on the read-out.",
         test="Two linear units at k = 3 and sparsity 0.9, on 50,000 sequences of 20 steps: the "
         "best of 16 runs.",
-        remark=_UNSTATED,
+        remark=UNSTATED,
         needs=[learning_plain],
         judge=_figure_3_2,
         drawings=[
@@ -219,35 +177,8 @@ DYNAMICS = (
                 learning_plain,
             ),
         ],
-    ),
-    Claim(
-        id="memory-learning-stages",
-        where="§3.3.1",
-        says="The loss falls in stages, with a steady stretch before the final drop, and does so "
-        "across runs.",
-        test="128 runs as in figure 3.2. Those that end within 5% "
-        "of the optimum count. "
-        "A run has a steady stretch if, between 10% and 90% of its fall from the loss of "
-        "answering 0, it spends a third of the time within a tenth of that fall.",
-        remark=f"The thesis picks out four regimes by eye, so the rule is ours. {_UNSTATED}",
-        needs=[learning_stages],
-        judge=lambda runs: [
-            at_least("staged", "Share of runs with a steady stretch", pick(runs, "staged"), 0.5),
-            noted("runs", "Runs that count", pick(runs, "runs")),
-        ],
-        drawings=[
-            drawing(
-                "Three runs",
-                "These are the quartiles, by their longest pause. Losses are cut off at 1.1.",
-                plots.plot_curves,
-                learning_stages,
-                x="step",
-                curves={"run_0": "short pause", "run_1": "median", "run_2": "long pause"},
-                xlabel="training step",
-                ylabel="loss ÷ loss of always answering 0",
-                log="x",
-            )
-        ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
 )
 
@@ -277,6 +208,7 @@ BIAS = (
                 log="x",
             )
         ],
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-bias-limit",
@@ -312,6 +244,7 @@ BIAS = (
                 ylabel="expected loss",
             )
         ],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-fig-3.6",
@@ -319,8 +252,10 @@ BIAS = (
         says="Even on 20 steps, a trained bias ends very near that limit, and the simple form's "
         "limit stays near the loss.",
         test="As figure 3.2, with a bias, at sparsity 0.7, over the last 5,000 steps. Near is a "
-        "tenth of the input's mean for the bias, and k/(T − k) for the loss.",
-        remark=f"The thesis notes a gap, and puts part of it down to short sequences. {_UNSTATED}",
+        "tenth of the input's mean for the bias, and k/T for the loss.",
+        correction="On so few steps, take the simple form at each step and not its limit, since "
+        "the first k steps have no task error.",
+        remark=f"The thesis notes a gap, and puts part of it down to short sequences. {UNSTATED}",
         needs=[learning_with_bias],
         judge=_figure_3_6,
         drawings=[
@@ -337,5 +272,7 @@ BIAS = (
                 learning_with_bias,
             ),
         ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
 )

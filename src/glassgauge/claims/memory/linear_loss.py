@@ -1,8 +1,10 @@
 """The linear loss and its rewritings: §3.1, §3.2 and appendix A.1."""
 
+from itertools import product
+
 import numpy as np
 
-from glassgauge import Result, memory, plots
+from glassgauge import Measure, Result, memory, plots
 from glassgauge.claims.checks import (
     ROUNDING,
     Check,
@@ -14,6 +16,7 @@ from glassgauge.claims.checks import (
     exact_lists,
     measured,
     near,
+    noted,
     pick,
 )
 from glassgauge.claims.claim import Claim, Drawing, drawing
@@ -91,6 +94,24 @@ def terms_against_density(lab: Lab) -> Result:
     return Result("", exact_lists(density=densities, **sizes))
 
 
+@experiment
+def inputs_together(lab: Lab) -> Result:
+    """What the network's own loss holds beyond lone inputs, with every on/off pattern run."""
+    model, steps, densities = delay_line(_RESPONSE), len(_RESPONSE), np.geomspace(1e-3, 1, 7)
+    patterns = np.array(list(product([0.0, 1.0], repeat=steps)))[:, :, None]
+    misses = model.outputs(patterns) - DelayTask(_DELAY, steps).targets(patterns)
+    losses, active = np.mean(misses**2, axis=(1, 2)), patterns.sum(axis=(1, 2))
+    beyond, terms = [], []
+    for p in densities:
+        whole = p**active * (1 - p) ** (steps - active) @ losses
+        beyond.append(whole - p * losses[active == 1].sum())
+        found = memory.linear_loss(model, DelayTask(_DELAY, steps, SparseInput(1 - p, "constant")))
+        terms.append(found.value("loss_mean_correction") + found.value("loss_composition"))
+    return Result(
+        "", exact_lists(density=densities, beyond=np.abs(beyond), gap=np.subtract(beyond, terms))
+    )
+
+
 def _against_sampling(formulas: Result, name: str, what: str) -> Check:
     return agrees(name, what, array_of(formulas, name), formulas.measures["sampled"])
 
@@ -107,15 +128,17 @@ def _dagger(formulas: Result) -> list[Check]:
     ]
 
 
-def _powers(terms: Result) -> list[Check]:
-    def power(*names: str) -> list[float]:
-        logs = np.log(array_of(terms, "density"))
-        return [np.polyfit(logs, np.log(array_of(terms, name)), 1)[0] for name in names]
+def _powers(terms: Result, together: Result) -> list[Check]:
+    def power(found: Result, *names: str) -> Measure:
+        logs = np.log(array_of(found, "density"))
+        slopes = [np.polyfit(logs, np.log(array_of(found, name)), 1)[0] for name in names]
+        return measured(slopes, "exact")
 
-    first, second = power("task", "projection"), power("mean_correction", "composition")
     return [
-        near("first_order", "Power of p in terms (i), (ii)", measured(first, "exact"), 1, 1e-6),
-        near("second_order", "Power of p in terms (iii), (iv)", measured(second, "exact"), 2, 1e-6),
+        equal("rest", "That rest, and terms (iii) and (iv)", array_of(together, "gap"), 0),
+        near("rest_order", "Power of p in the rest", power(together, "beyond"), 2, 1e-6),
+        noted("first_order", "Power of p in terms (i), (ii)", power(terms, "task", "projection")),
+        noted("second_order", "In (iii), (iv)", power(terms, "mean_correction", "composition")),
     ]
 
 
@@ -154,6 +177,7 @@ UNROLLING = Claim(
             ylabel="state",
         )
     ],
+    tolerance_source="ours before the result",
 )
 
 CLAIMS = (
@@ -166,6 +190,7 @@ CLAIMS = (
         needs=[loss_formulas],
         judge=lambda formulas: [_against_sampling(formulas, "star", "(*)")],
         drawings=_loss_by_step("The four terms, summed", star="(*)"),
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-eq-star-sign",
@@ -180,6 +205,7 @@ CLAIMS = (
             *corrected(_against_sampling(formulas, "minus_sign", "With −")),
         ],
         drawings=_loss_by_step("The two signs", plus_sign="as printed", minus_sign="corrected"),
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-delay-line",
@@ -202,6 +228,7 @@ CLAIMS = (
                 ylabel="loss",
             )
         ],
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-eq-double-star",
@@ -213,14 +240,17 @@ CLAIMS = (
             agrees("simple", "pν·(**)", array_of(run, "simple"), pick(run, "sampled_centred"))
         ],
         drawings=_loss_by_step("The simple form", "sampled_centred", simple="pν·(**)"),
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-sparse-terms",
         where="§3.2.4",
         says="Mean correction and composition interference shrink as p², and the other two terms "
         "as p, so only the latter matter for very sparse inputs.",
-        test=f"Each exact term from p = 0.001 to 1, for {_EXAMPLE}.",
-        needs=[terms_against_density],
+        test=f"The network with {_EXAMPLE}, run on every pattern of inputs of 0 and 1, from p = "
+        "0.001 to 1. Lone inputs give p times their own loss, and the rest should be those two "
+        "terms.",
+        needs=[terms_against_density, inputs_together],
         judge=_powers,
         drawings=[
             drawing(
@@ -240,6 +270,7 @@ CLAIMS = (
                 log="xy",
             )
         ],
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-eq-dagger",
@@ -252,5 +283,6 @@ CLAIMS = (
         needs=[loss_formulas],
         judge=_dagger,
         drawings=_loss_by_step("(†) at each step", dagger="(†)"),
+        tolerance_source="ours before the result",
     ),
 )

@@ -11,6 +11,7 @@ from glassgauge.claims.checks import (
     at_least,
     at_most,
     between,
+    corrected,
     exact_lists,
     mean_of,
     measured,
@@ -63,27 +64,30 @@ def _spreads(sweep: Result) -> Floats:
 
 def _figure_4_4(sweep: Result) -> list[Check]:
     sparsities = array_of(sweep, "sparsities")
-    # Medians, since one lucky run in ten moves a mean by 90°, and luck depends on our decay.
-    angles = np.median(array_of(sweep, "each_top_k_theta_degrees"), axis=-1)
-    dense, sparse = angles[sparsities <= 0.5, _AVERAGE], angles[sparsities == 0.9, _AVERAGE]
-    peak = sparsities[array_of(sweep, "top_spectral_radius")[:, _AVERAGE].argmax()]
-    spread, beyond = _spreads(sweep)[:, _AVERAGE].max(), angles[sparsities > 0.9]
+    dense, sparse, beyond = sparsities <= 0.5, sparsities == 0.9, sparsities > 0.9
+    medians = np.median(array_of(sweep, "each_top_k_theta_degrees"), axis=-1)
+    spread = _spreads(sweep)[~(dense | sparse)[~beyond], _AVERAGE].max()
+
+    def phases(suffix: str, ranking: int) -> list[Check]:
+        low, high = (pick(sweep, "top_k_theta_degrees", at, ranking) for at in (dense, sparse))
+        top = sparsities[array_of(sweep, "top_spectral_radius")[:, ranking].argmax()]
+        return [
+            near(f"mean_dense{suffix}", "Mean kθ up to sparsity 0.5", low, 90, ABOUT),
+            near(f"mean{suffix}", "Mean kθ at sparsity 0.9", high, 270, ABOUT),
+            between(f"peak{suffix}", "Sparsity where ρ peaks", measured(top, "estimate"), 0.5, 0.9),
+        ]
+
+    def median(name: str, what: str, *index: object) -> Check:
+        return noted(name, what, measured(medians[index], "estimate"))
+
     return [
-        near("dense", "Median kθ up to sparsity 0.5", measured(dense, "estimate"), 90, ABOUT),
+        *phases("", _AVERAGE),
         at_least("unstable", "Largest spread in between", measured(spread, "estimate"), _UNSTABLE),
-        near("sparse", "Median kθ at sparsity 0.9", measured(sparse, "estimate"), 270, ABOUT),
-        between("peak", "Sparsity where ρ peaks", measured(peak, "estimate"), 0.5, 0.9),
-        noted(
-            "mean",
-            "Mean kθ at 0.9",
-            pick(sweep, "top_k_theta_degrees", sparsities == 0.9, _AVERAGE),
-        ),
-        noted("sparsest", "Median kθ at 0.95 and 0.99", measured(beyond[:, _AVERAGE], "estimate")),
-        noted(
-            "sparsest_exact",
-            "The same, ranked by exact loss",
-            measured(beyond[:, _EXACT], "estimate"),
-        ),
+        *corrected(*phases("_exact", _EXACT)),
+        median("dense", "Median kθ up to sparsity 0.5", dense, _AVERAGE),
+        median("sparse", "Median kθ at sparsity 0.9", sparse, _AVERAGE),
+        median("sparsest", "Median kθ at 0.95 and 0.99", beyond, _AVERAGE),
+        median("sparsest_exact", "The same, ranked by exact loss", beyond, _EXACT),
     ]
 
 
@@ -160,9 +164,12 @@ CLAIMS = (
     Claim(
         id="memory-fig-4.4",
         where="Figure 4.4",
-        says="As sparsity rises, kθ of the best runs holds near 90°, turns unstable, and settles "
-        "near 270°. Their spectral radius rises and then falls.",
+        says="As sparsity rises, the mean kθ of the best runs holds near 90°, turns unstable, and "
+        "settles near 270°. Their spectral radius rises and then falls.",
         test=f"{_SWEEP}: the top 1% by the moving average of the training loss, as in the thesis.",
+        correction="The two stable phases and the peak in ρ are there once the runs are ranked by "
+        "their exact loss. A noisy average can let in one lucky run, which moves a mean of ten by "
+        "90°.",
         remark="The thesis's text gives no critical sparsities, so we judge the stable phases up "
         f"to 0.5 and at 0.9. {_DECAY}",
         needs=[trained_phases],
@@ -180,6 +187,8 @@ CLAIMS = (
                 ("The spectral radius", "spectral_radius"),
             )
         ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-metastable",
@@ -193,6 +202,8 @@ CLAIMS = (
         needs=[trained_phases, DIAGRAMS[DELAY], DIAGRAMS[5]],
         judge=_metastable,
         drawings=[_BRANCHES],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
 )
 
@@ -209,6 +220,8 @@ OURS = (
         needs=[trained_phases, DIAGRAMS[DELAY]],
         judge=_mostly_ranking,
         drawings=[_BRANCHES],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-ranking-luck",
@@ -240,5 +253,7 @@ OURS = (
                 ylabel="loss ÷ loss of always answering 0",
             )
         ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
 )

@@ -6,7 +6,9 @@ from scipy.stats import binom
 from glassgauge import Result, memory, plots
 from glassgauge.claims.checks import (
     Check,
+    Floats,
     array_of,
+    at_least,
     at_most,
     corrected,
     equal,
@@ -17,6 +19,7 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
+from glassgauge.claims.memory.common import random_network
 from glassgauge.models import Rnn
 
 _EPSILON, _RADIUS, _RISK = 0.01, 0.9, 0.01
@@ -57,6 +60,31 @@ def memory_windows(lab: Lab) -> Result:
 
 
 @experiment
+def random_windows(lab: Lab) -> Result:
+    """The true window of random matrices, beside what their eigenvalues and vectors predict."""
+    rng, rows = np.random.default_rng(lab.seed), []
+
+    def true_and_predicted(W_h: Floats, condition: float) -> tuple[int, float]:
+        found = memory.memory_window(Rnn(W_h, np.ones(len(W_h))), epsilon=_EPSILON)
+        radius = np.abs(np.linalg.eigvals(W_h)).max()
+        return found.value("memory_window"), np.ceil(np.log(_EPSILON / condition) / np.log(radius))
+
+    for hidden in np.repeat([2, 4, 8], 10):
+        W_h = random_network(rng, rng.uniform(0.5, 0.95), hidden).W_h
+        basis = np.linalg.qr(W_h)[0]
+        symmetric = basis * rng.uniform(-0.95, 0.95, hidden) @ basis.T
+        rotation = rng.uniform(0.5, 0.95) * basis
+        normal = [np.subtract(*true_and_predicted(each, 1)) for each in (symmetric, rotation)]
+        window, shortest = true_and_predicted(W_h, 1)
+        _, longest = true_and_predicted(W_h, np.linalg.cond(np.linalg.eig(W_h)[1]))
+        rows.append([np.abs(normal).max(), window - shortest, longest - window])
+    normal_gap, over_printed, under_bound = np.transpose(rows)
+    return Result(
+        "", exact_lists(normal_gap=normal_gap, over_printed=over_printed, under_bound=under_bound)
+    )
+
+
+@experiment
 def overlap_chances(lab: Lab) -> Result:
     window, densities = 44, np.geomspace(1e-5, 0.1, 9)
     exact, leading = binom.sf(1, window, densities), densities**2 * window * (window - 1) / 2
@@ -79,7 +107,7 @@ def safe_densities(lab: Lab) -> Result:
     return Result("", lists)
 
 
-def _window(found: Result) -> list[Check]:
+def _window(found: Result, random: Result) -> list[Check]:
     return [
         at_most(
             "printed",
@@ -88,9 +116,6 @@ def _window(found: Result) -> list[Check]:
             2 * _EPSILON,
         ),
         *corrected(
-            at_most(
-                "true", "‖W_h^s‖ from the true window on", pick(found, "left_from_window"), _EPSILON
-            ),
             near(
                 "normal",
                 "The window at c = 0, which should be the printed one",
@@ -98,8 +123,22 @@ def _window(found: Result) -> list[Check]:
                 found.value("printed")[0],
                 0,
             ),
+            equal(
+                "random_normal",
+                "True and printed windows of 60 normal matrices",
+                array_of(random, "normal_gap"),
+                0,
+            ),
+            at_least(
+                "over_printed",
+                "True less printed window, for 30 Gaussian matrices",
+                pick(random, "over_printed"),
+                0,
+            ),
+            at_least("under_bound", "The limit from κ less it", pick(random, "under_bound"), 0),
         ),
-        noted("windows", "The true windows", pick(found, "window")),
+        noted("windows", "The true windows, at each c", pick(found, "window")),
+        noted("true", "‖W_h^s‖ from those on", pick(found, "left_from_window")),
     ]
 
 
@@ -159,17 +198,18 @@ CLAIMS = (
                 ylabel="expectation",
             )
         ],
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-window",
         where="§4.1.2",
         says="After log ε/log ρ steps, what is left of an input is about ε or less.",
-        test="Powers of [[0.9, c], [0, 0.9]] at ε = 0.01, for c from 0 to 10.",
-        correction="That is so for normal matrices. In general the window is the first s from "
-        "which "
-        "‖W_h^s‖ stays at most ε.",
+        test="Powers of [[0.9, c], [0, 0.9]] at ε = 0.01, for c from 0 to 10, and of random "
+        "matrices. The true window is the first s from which ‖W_h^s‖ stays at most ε.",
+        correction="That is so for normal matrices. For others it is the least that the window can "
+        "be, and eigenvectors of condition number κ can lengthen it to log(ε/κ)/log ρ.",
         remark="Some finite window exists whenever ρ < 1, which is all that the argument needs.",
-        needs=[memory_windows],
+        needs=[memory_windows, random_windows],
         judge=_window,
         drawings=[
             drawing(
@@ -183,6 +223,7 @@ CLAIMS = (
                 ylabel="steps",
             )
         ],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-overlap",
@@ -208,6 +249,7 @@ CLAIMS = (
                 log="xy",
             )
         ],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-safe-density",
@@ -234,5 +276,6 @@ CLAIMS = (
                 ylabel="ratio",
             )
         ],
+        tolerance_source="ours after the result",
     ),
 )

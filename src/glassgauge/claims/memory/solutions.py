@@ -92,7 +92,7 @@ def _sharp(grid: Result) -> list[Check]:
     extra = array_of(grid, "forgetting_lag")[:2, 2:] - array_of(grid, "delays")[:2, None] - 1
     what = "Share of k = 2, 3 at sparsities 0.9, 0.99 that hold k + 1 features and no more"
     return [
-        at_least("sharp", what, mean_of(extra.ravel() <= 0), 0.5),
+        at_least("sharp", what, mean_of(extra.ravel() == 0), 0.5),
         noted(
             "longer",
             "Share of k = 5, 7 there that ever forget outright",
@@ -167,6 +167,8 @@ LINEAR = (
             ),
         ],
         drawings=[_solutions(_LINEAR)],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-no-ideal-spiral",
@@ -193,6 +195,7 @@ LINEAR = (
                 ylabel="k",
             )
         ],
+        tolerance_source="the paper's words",
     ),
 )
 
@@ -226,6 +229,7 @@ NONLINEAR = (
                 ylabel="length of the state",
             )
         ],
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-fig-4.5",
@@ -240,6 +244,8 @@ NONLINEAR = (
         needs=[_RELU],
         judge=_figure_4_5,
         drawings=[_solutions(_RELU)],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-fig-4.6",
@@ -260,6 +266,8 @@ NONLINEAR = (
             ),
         ],
         drawings=[_solutions(_SPARSER, on_neurons=True)],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-sharp-forgetting",
@@ -270,5 +278,7 @@ NONLINEAR = (
         needs=[_RELU],
         judge=_sharp,
         drawings=[_solutions(_RELU, on_neurons=True)],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
 )

@@ -151,6 +151,7 @@ def _exact_loss(family: str, xlabel: str, **wording: str) -> Claim:
                 ylabel="loss",
             )
         ],
+        tolerance_source="ours before the result",
     )
 
 
@@ -184,6 +185,7 @@ CLAIMS = (
                 ylabel="loss ÷ pν",
             )
         ],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-fig-4.1",
@@ -202,6 +204,7 @@ CLAIMS = (
                 approximation_errors,
             )
         ],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-fig-4.2",
@@ -233,6 +236,7 @@ CLAIMS = (
                 log="xy",
             )
         ],
+        tolerance_source="ours after the result",
     ),
 )
 

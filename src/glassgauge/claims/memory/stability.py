@@ -155,6 +155,7 @@ CLAIMS = (
             )
         ],
         drawings=[_GROWTH],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-convergence",
@@ -171,6 +172,7 @@ CLAIMS = (
             near("mean", "Mean loss, over the limit", pick(runs, "mean_ratio"), 1, 0.01),
         ],
         drawings=[_GROWTH],
+        tolerance_source="ours after the result",
     ),
     Claim(
         id="memory-trace-map",
@@ -196,6 +198,7 @@ CLAIMS = (
                 ylabel="reached",
             )
         ],
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-fig-3.3",
@@ -231,5 +234,6 @@ CLAIMS = (
                 ylabel="determinant δ",
             )
         ],
+        tolerance_source="the paper's words",
     ),
 )

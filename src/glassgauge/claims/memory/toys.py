@@ -95,6 +95,8 @@ def _superposition(sweep: Result) -> list[Check]:
 def _phases(grid: Result) -> list[Check]:
     paired = np.array(grid.value("phase")) == "antipodal"
     unequal = np.abs(np.log(array_of(grid, "importances")))
+    weightier = np.where(array_of(grid, "importances") > 1, "second only", "first only")
+    kept = np.array(grid.value("phase"))[-1] == weightier
     tendency = np.corrcoef(unequal, paired.mean(axis=0))[0, 1]
     return [
         at_most(
@@ -102,6 +104,12 @@ def _phases(grid: Result) -> list[Check]:
             "Densest inputs, unequal importance: share with both features",
             measured(paired[-1, unequal > 0.1].mean(), "estimate"),
             0,
+        ),
+        at_least(
+            "important",
+            "The share with the more important one alone",
+            measured(kept[unequal > 0.1].mean(), "estimate"),
+            1,
         ),
         at_least(
             "sparse",
@@ -205,6 +213,8 @@ CLAIMS = (
                 ylabel="features",
             )
         ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-toy-phases",
@@ -216,6 +226,8 @@ CLAIMS = (
         needs=[toy_two_features],
         judge=_phases,
         drawings=[_PHASES],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-toy-plateaus",
@@ -237,6 +249,8 @@ CLAIMS = (
                 toy_plateaus,
             )
         ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-toy-correlations",
@@ -250,6 +264,8 @@ CLAIMS = (
             drawing("Correlated pairs", "A pair shares a colour.", plots.plot_vectors, _TOGETHER),
             drawing("Anticorrelated pairs", "A pair shares a colour.", plots.plot_vectors, _APART),
         ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
     Claim(
         id="memory-toy-absolute-value",
@@ -277,6 +293,8 @@ CLAIMS = (
                 ylabel="count",
             )
         ],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
 )
 
@@ -291,5 +309,7 @@ OURS = (
         needs=[toy_two_features],
         judge=_boundary,
         drawings=[_PHASES],
+        tolerance_source="ours after the result",
+        rests_on_training=True,
     ),
 )

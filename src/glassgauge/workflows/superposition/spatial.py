@@ -8,13 +8,19 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import number_list, whole_number
-from glassgauge.core.typing import Floats, Progress
+from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.memory.delay.loss import best_known_loss
 from glassgauge.models import DelayTask, SparseInput
 from glassgauge.training import AdamW, DelayNetworks, train_delay_population
 from glassgauge.workflows.train.ranking import rank_runs
 
 _CLEAR_MARGIN = 3  # Standard errors.
+
+
+def cheaper_of(gap: Floats, error: Floats) -> Array:
+    """Which code clearly wins, from the temporal loss less the spatial one."""
+    winners = np.where(gap < 0, "temporal", "spatial")
+    return np.where(np.abs(gap) > _CLEAR_MARGIN * error, winners, "neither")
 
 
 def temporal_versus_spatial(
@@ -71,8 +77,6 @@ def temporal_versus_spatial(
     shares = shares.reshape(len(activations), len(sparsities), len(splits), repeats)
     means, errors = shares.mean(axis=-1), shares.std(axis=-1, ddof=1) / np.sqrt(repeats)
     gap, gap_error = means[..., 0] - means[..., -1], np.hypot(errors[..., 0], errors[..., -1])
-    winners = np.where(gap < 0, "temporal", "spatial")
-    cheaper = np.where(np.abs(gap) > _CLEAR_MARGIN * gap_error, winners, "neither")
     axes = ("activation", "sparsity", "split")
     measures = {
         "activations": Measure(list(activations), "exact", dims=axes[:1]),
@@ -80,7 +84,7 @@ def temporal_versus_spatial(
         "split_inputs": Measure(splits, "exact", dims=axes[2:]),
         "relative_loss": Measure(means, "estimate", errors, axes),
         "temporal_minus_spatial": Measure(gap, "estimate", gap_error, axes[:2]),
-        "cheaper": Measure(cheaper, "estimate", dims=axes[:2]),
+        "cheaper": Measure(cheaper_of(gap, gap_error), "estimate", dims=axes[:2]),
     }
     arrays = {"each_relative_loss": LabelledArray(shares, (*axes, "repeat"), "estimate")}
     settings = {"features": total, "hidden": hidden, "length": length, "models": models}
