@@ -1,6 +1,7 @@
 """Whether the half-space and the phase change survive more units, and inputs in bursts."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,13 +19,12 @@ _JUMP_RULE = (
     f"Its largest rise is bisected down to under {_NARROW} in sparsity. A jump leaves a rise of "
     f"{_JUMP} there, where a smooth change leaves almost none."
 )
-_RUNS = "the best of 128 runs on 10,000 batches of four, at nine sparsities from 0 to 0.99"
+_RUNS = "the best of 256 runs on 10,000 batches of four, at nine sparsities from 0 to 0.99"
 
 
-def steepest_rise(share_at: Callable[[float], float], shares: list[float]) -> tuple[float, float]:
-    """Where the largest rise over `_SPARSITIES` lies, and how much of it survives bisection."""
-    first = int(np.argmax(np.diff(shares)))
-    (low, high), (below, above) = _SPARSITIES[first : first + 2], shares[first : first + 2]
+def bisected(share_at: Callable[[float], float], low: float, high: float) -> tuple[float, float]:
+    """Where the steepest part of a rise lies, and how much of the rise is left there."""
+    below, above = share_at(low), share_at(high)
     while high - low > _NARROW:
         middle = (low + high) / 2
         share = share_at(middle)
@@ -38,37 +38,44 @@ def steepest_rise(share_at: Callable[[float], float], shares: list[float]) -> tu
 def _sweeps(name: str, settings: Mapping[str, Mapping[str, Any]]) -> Experiment:
     """The best run's hidden share over sparsity, for each named set of `train_delay`'s options."""
 
-    def sweep(lab: Lab, options: Mapping[str, Any]) -> tuple[list[float], float, float]:
+    def sweep(lab: Lab, options: Mapping[str, Any]) -> dict[str, Any]:
+        @cache
         def share_at(sparsity: float) -> float:
             best = glassgauge.train_delay(
                 **options,
                 sparsity=sparsity,
-                models=lab.size("runs", full=128, quick=16),
+                models=lab.size("runs", full=256, quick=16),
                 batch=lab.size("sequences a step", full=4, quick=1),
                 rank="heldout",
                 seed=lab.seed,
                 threads=lab.threads,
             )
+            if best.value("dead_runs") + best.value("diverged_runs") == best.inputs["models"]:
+                return np.nan  # What is left of a dead network's response means nothing.
             response = array_of(best, "impulse_response")
             return float(np.sum(response.clip(max=0) ** 2) / np.sum(response**2))
 
-        shares = [share_at(sparsity) for sparsity in _SPARSITIES]
-        return shares, *steepest_rise(share_at, shares)
+        shares = np.array([share_at(sparsity) for sparsity in _SPARSITIES])
+        largest, half = np.nan_to_num(np.diff(shares)).argmax(), np.argmax(shares[1:] >= 0.5)
+        place, jump = bisected(share_at, *_SPARSITIES[largest : largest + 2])
+        _, first = bisected(share_at, *_SPARSITIES[half : half + 2])
+        first = first if shares[half + 1] >= 0.5 else np.nan
+        return {"": shares, "_place": place, "_jump": jump, "_first": first}
 
     def run(lab: Lab) -> Result:
         measures = {"sparsity": measured(_SPARSITIES, "exact")}
         for label, options in settings.items():
-            found = zip(("", "_place", "_jump"), sweep(lab, options), strict=True)
+            found = sweep(lab, options).items()
             measures |= {label + suffix: measured(value, "estimate") for suffix, value in found}
         return Result("", measures)
 
     return Experiment(name, run)
 
 
-# Four features a unit, and 17 steps more than features, as in figure 4.4.
+# Four features a unit as in figure 4.4, but eight units at k = 31 learn nothing from sparse inputs.
 _WIDTHS = {
-    f"units_{units}": {"hidden": units, "delay": 4 * units - 1, "length": 4 * units + 17}
-    for units in (2, 3, 4, 8)
+    f"units_{units}": {"hidden": units, "delay": delay, "length": delay + 18}
+    for units, delay in ((2, 7), (3, 11), (4, 15), (8, 15))
 }
 _BURSTS = {f"persistence_{n}": {"delay": 7, "persistence": n / 100} for n in (25, 50, 75, 90)}
 _WIDE, _BURSTY = _sweeps("wider_networks", _WIDTHS), _sweeps("bursty_inputs", _BURSTS)
@@ -94,6 +101,7 @@ def _phase_change(found: Result, labels: list[str], which: str) -> list[Check]:
             "jump", f"Jump in the hidden share, {which}", _each(found, labels, "_jump"), _JUMP
         ),
         noted("place", "The sparsity at which it lies", _each(found, labels, "_place")),
+        noted("first", "The jump where the share first passes 1/2", _each(found, labels, "_first")),
     ]
 
 
@@ -112,8 +120,8 @@ def _shares(sweeps: Experiment, labels: Mapping[str, str]) -> Drawing:
 _BY_WIDTH = _shares(_WIDE, {name: f"{each['hidden']} units" for name, each in _WIDTHS.items()})
 _BY_BURST = _shares(_BURSTY, {name: f"λ = {each['persistence']}" for name, each in _BURSTS.items()})
 _WIDE_TEST = (
-    f"Linear recurrence and a ReLU read-out, with four features a unit as in figure 4.4: {_RUNS}. "
-    f"{_SHARE}"
+    "Linear recurrence and a ReLU read-out, with 3 units at k = 11, and 4 and 8 at k = 15: "
+    f"{_RUNS}. {_SHARE}"
 )
 _WIDE_REMARK = (
     "The thesis only suspects this. Its sequel goes further: Sharma, Proca, Prieto and Mediano, "
@@ -139,7 +147,7 @@ CLAIMS = (
         needs=[_WIDE],
         judge=lambda found: _half_space(found, _WIDER, "for 3, 4 and 8 units"),
         drawings=[_BY_WIDTH],
-        tolerance_source="ours before the result",
+        tolerance_source="ours after the result",
         rests_on_training=True,
     ),
     Claim(
@@ -148,14 +156,15 @@ CLAIMS = (
         says="Most results should carry over to more than two units. This one is that the dense "
         "layout gives way to the sparse one in a phase change.",
         test=f"{_WIDE_TEST} {_JUMP_RULE}",
-        remark=f"Wider networks have no single angle θ. {_WIDE_REMARK}",
+        remark="Wider networks have no single angle θ. They can pass through several layouts, so the "
+        f"largest jump need not be the first. {_WIDE_REMARK}",
         needs=[_WIDE],
         judge=lambda found: [
             *_phase_change(found, _WIDER, "for 3, 4 and 8 units"),
             noted("two_units", "The jump for two units", found.measures[f"{_TWO}_jump"]),
         ],
         drawings=[_BY_WIDTH],
-        tolerance_source="ours before the result",
+        tolerance_source="ours after the result",
         rests_on_training=True,
     ),
 )

@@ -22,6 +22,7 @@ from glassgauge.training import AdamW, DelayNetworks, train_delay_population
 _TASK = DelayTask(DELAY, LENGTH, SparseInput(0.9))
 _NETWORKS = DelayNetworks(_TASK, readout="linear")
 _DRAWN = 12  # The lags that figure 3.2 draws.
+_SHOWN_LAGS = (0, 1, 2, 3, 6, 9)
 _RECORDED, _PAUSE, _SETTLED_DEGREES = 3_000, 1 / 3, 5
 _TERMS = ("task", "projection", "mean_correction", "composition")
 #: What the thesis says of each regime, by the name of its measure.
@@ -46,29 +47,33 @@ _TRAITS = {
 @experiment
 def learning_stages(lab: Lab) -> Result:
     lab.shortcut(f"The first {_RECORDED:,} of {STEPS:,} steps, which hold the descent.")
-    options = {"models": 128, "seed": lab.seed, "threads": lab.threads}
-    population = train_delay_population(_NETWORKS, AdamW(_RECORDED), record_every=1, **options)
+    models = lab.size("runs", full=512, quick=128)
+    options = {"models": models, "seed": lab.seed, "threads": lab.threads}
+    history = train_delay_population(_NETWORKS, AdamW(_RECORDED), record_every=1, **options).history
     ends = train_delay_population(_NETWORKS, AdamW(STEPS), **options).weights
     zero = _TASK.zero_predictor_loss(1)
-    shares = stacked_losses(_NETWORKS.matrices(population.history), _TASK) / zero
-    final = np.median(shares[:, -200:], axis=1)
-    arrived = np.flatnonzero(final < 1.05 * memory.linear_optimum(_TASK).value("loss") / zero)
-    falls = {run: np.maximum.accumulate((1 - shares[run]) / (1 - final[run])) for run in arrived}
-    stays = {run: longest_pause(fall) for run, fall in falls.items()}
-    pauses = np.array([share for share, _, _ in stays.values()])
+    final = np.median(stacked_losses(_NETWORKS.matrices(history[:, -200:]), _TASK), axis=1) / zero
+    arrived = final < 1.05 * memory.linear_optimum(_TASK).value("loss") / zero
+    history, ends, final = history[arrived], ends[arrived], final[arrived]
+    shares = stacked_losses(_NETWORKS.matrices(history), _TASK) / zero
+    falls = (1 - shares) / (1 - final[:, None])
+    stays = [longest_pause(fall) for fall in falls]
+    pauses = np.array([share for share, _, _ in stays])
     traits = []
-    for run, (share, start, end) in stays.items():
-        if share >= _PAUSE:
-            moments = [0, start, (start + end) // 2, end, int(np.argmax(falls[run] >= 1))]
-            traits.append(_traits([*population.history[run, moments], ends[run]]))
-    shown = arrived[np.argsort(pauses)[(np.array([0.25, 0.5, 0.75]) * len(pauses)).astype(int)]]
-    records = np.unique(np.geomspace(1, shares.shape[1] - 1, 150).astype(int))
-    curves = {f"run_{place}": shares[run, records].clip(max=1.1) for place, run in enumerate(shown)}
+    for run in np.flatnonzero(pauses >= _PAUSE):
+        _, start, end = stays[run]
+        moments = [0, start, (start + end) // 2, end, int(np.argmax(falls[run] >= 1))]
+        traits.append(_traits([*history[run, moments], ends[run]]))
+    shown = np.argsort(pauses)[(np.array([0.25, 0.5, 0.75]) * len(pauses)).astype(int)]
+    steps = np.unique(np.geomspace(1, _RECORDED, 150).astype(int))
+    curves = {f"run_{place}": shares[run, steps].clip(max=1.1) for place, run in enumerate(shown)}
+    along = [memory.impulse_response(_NETWORKS.model(w), _DRAWN) for w in history[shown[-1], steps]]
+    curves |= {f"a_{lag}": np.array(along)[:, lag, 0, 0] for lag in _SHOWN_LAGS}
     names = [name for regime in _TRAITS.values() for name in regime]
     seen = mean_of([[run[name] for run in traits] for name in names])
     return Result(
         "",
-        exact_lists(step=population.recorded_steps[records], runs=len(pauses), **curves)
+        exact_lists(step=steps, runs=len(pauses), **curves)
         | exact_lists(trait=names, staged_runs=len(traits))
         | {"staged": mean_of(pauses >= _PAUSE), "seen": seen},
     )
@@ -144,7 +149,7 @@ CLAIMS = (
         where="§3.3.1",
         says="The loss falls in stages, with a steady stretch before the final drop, and does so "
         "across runs.",
-        test="128 runs as in figure 3.2. Those that end within 5% of the optimum count. A run has "
+        test="512 runs as in figure 3.2. Those that end within 5% of the optimum count. A run has "
         "a steady stretch if, between 10% and 90% of its fall from the loss of answering 0, it "
         "spends a third of the time within a tenth of that fall.",
         remark=f"The thesis picks out four regimes by eye, so the rule is ours. {UNSTATED}",
@@ -183,15 +188,15 @@ CLAIMS = (
         judge=_regimes,
         drawings=[
             drawing(
-                "How many runs show each trait",
-                "The traits are in the order of the checks, from R1 to R4.",
+                "The response along one run",
+                "This is the run with the long pause. The a_s rise together, and then part.",
                 plots.plot_curves,
                 learning_stages,
-                x="trait",
-                curves={"seen": "runs"},
-                levels={"half": 0.5},
-                ylabel="share of the runs",
-                wide=True,
+                x="step",
+                curves={f"a_{lag}": f"a_{lag}" for lag in _SHOWN_LAGS},
+                xlabel="training step",
+                ylabel="projection on the read-out",
+                log="x",
             )
         ],
         tolerance_source="ours before the result",
