@@ -155,6 +155,9 @@ SUPERPOSITION = {
     "solution_grid": lambda: superposition.solution_grid(
         delays=[1], length=4, sparsities=[0.5], **QUICK
     ),
+    "temporal_spatial_map": lambda: superposition.temporal_spatial_map(
+        sizes=[(1, 2)], biases=[True], sparsities=[0.5], activation="linear", **QUICK
+    ),
     "temporal_versus_spatial": lambda: superposition.temporal_versus_spatial(
         features=2, sparsities=[0.5], activations=["linear"], length=4, repeats=2, **QUICK
     ),

@@ -77,6 +77,42 @@ def test_every_split_that_fits_its_units_costs_nothing_and_a_crowded_one_does():
     assert_draws(plots.plot_temporal_versus_spatial, crowded)
 
 
+def test_the_map_finds_the_known_cost_of_two_features_in_one_unit():
+    found = superposition.temporal_spatial_map(
+        sizes=[(1, 2)], biases=[True], sparsities=[0, 0.9], activation="linear", steps=1000
+    )
+    (dense, sparse), errors = (
+        found.value("relative_loss")[0][0],
+        found.measures["relative_loss"].error,
+    )
+    # Dense inputs lose one feature's variance. An antipodal pair with no bias loses p/2.
+    lost, pair = (1 / 12) / (2 / 3), 0.1 / 2
+    assert np.all(np.abs(np.array(dense[1:]) - lost) < 4 * np.array(errors[0][0][0][1:]))
+    assert max(sparse[1:]) < 1.5 * pair
+    assert found.value("cheaper_than_untied")[0][0][0] == "spatial"
+    assert_draws(plots.plot_temporal_spatial_map, found, against="untied")
+    with pytest.raises(glassgauge.InputError, match="against"):
+        plots.plot_temporal_spatial_map(found, against="temporal")
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"sizes": (2, 5)},
+        {"sizes": []},
+        {"sizes": [(2, 1)]},
+        {"sizes": [(2, 5), (3,)]},
+        {"biases": True},
+        {"biases": ["no"]},
+        {"sparsities": [0.5, 1]},
+        {"activation": "tanh"},
+    ],
+)
+def test_the_map_refuses_a_bad_setting_before_it_trains(bad):
+    with pytest.raises(glassgauge.InputError, match=next(iter(bad))[:4]):
+        superposition.temporal_spatial_map(**bad)
+
+
 def test_dense_features_are_kept_by_importance_and_sparser_ones_in_antipodal_pairs():
     sweep = superposition.toy_sweep(ToyTask(importance=0.7), [0, 0.8], models=16, steps=1500)
     shares = sweep.measures["feature_dimensionality"].array

@@ -70,7 +70,8 @@ def plot_temporal_spatial_map(
         The axes.
 
     >>> from glassgauge.workflows.superposition import temporal_spatial_map
-    >>> found = temporal_spatial_map(sizes=[(1, 2)], biases=[True], sparsities=[0], steps=300)
+    >>> cell = {"sizes": [(1, 2)], "biases": [True], "sparsities": [0], "activation": "linear"}
+    >>> found = temporal_spatial_map(**cell, models=16, steps=500)
     >>> plot_temporal_spatial_map(found, against="untied").get_xlabel()
     'sparsity'
     """

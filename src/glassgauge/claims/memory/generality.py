@@ -156,8 +156,8 @@ CLAIMS = (
         says="Most results should carry over to more than two units. This one is that the dense "
         "layout gives way to the sparse one in a phase change.",
         test=f"{_WIDE_TEST} {_JUMP_RULE}",
-        remark="Wider networks have no single angle θ. They can pass through several layouts, so the "
-        f"largest jump need not be the first. {_WIDE_REMARK}",
+        remark="Wider networks have no single angle θ. They can pass through several layouts, so "
+        f"the largest jump need not be the first. {_WIDE_REMARK}",
         needs=[_WIDE],
         judge=lambda found: [
             *_phase_change(found, _WIDER, "for 3, 4 and 8 units"),

@@ -93,7 +93,8 @@ def bias_formulas(lab: Lab) -> Result:
         corrected=m * (np.subtract(lengths, DELAY) - weighted) / lengths,
         searched=[best_by_search(length) for length in lengths],
         limit_printed=m * (1 - a.sum()),
-        limit_best=best_by_search(100_000),
+        # On long sequences the best bias is its limit plus a multiple of 1/T, which this cancels.
+        limit_best=2 * best_by_search(600) - best_by_search(300),
         step=np.arange(30) + 1,
         loss=array_of(limit, "loss_per_step")[:30],
         last_loss=array_of(limit, "loss_per_step")[-1],
@@ -220,10 +221,10 @@ BIAS = (
         judge=lambda found: [
             equal(
                 "bias",
-                "That bias and the best on 100,000 steps",
+                "That bias and the best, extrapolated from 300 and 600 steps",
                 array_of(found, "limit_printed"),
                 array_of(found, "limit_best"),
-                1e-4,
+                1e-9,
             ),
             equal(
                 "loss",
@@ -244,7 +245,7 @@ BIAS = (
                 ylabel="expected loss",
             )
         ],
-        tolerance_source="ours after the result",
+        tolerance_source="ours before the result",
     ),
     Claim(
         id="memory-fig-3.6",

@@ -65,7 +65,8 @@ def temporal_spatial_map(
 
     One unit can't hold two dense features, and it loses more of them as lags:
 
-    >>> found = temporal_spatial_map(sizes=[(1, 2)], biases=[True], sparsities=[0], steps=300)
+    >>> cell = {"sizes": [(1, 2)], "biases": [True], "sparsities": [0], "activation": "linear"}
+    >>> found = temporal_spatial_map(**cell, models=16, steps=500)
     >>> found.value("cheaper_than_tied")
     [[['spatial']]]
     """
