@@ -30,9 +30,11 @@ check-claims: $(VENV)/.installed-dev
 	$(BIN)/glassgauge reproduce --quick --out build/claims-quick --force
 	$(BIN)/python tests/check_claim_measures.py build/claims-quick
 
-# DATA is enwik9, or a start of it. After an interruption, this goes on where it stopped.
+# DATA is enwik9, or a start of it, and LONG_TEXT is what scripts/linux_text.py makes.
+# After an interruption, this goes on where it stopped.
 claims: $(VENV)/.installed-dev
-	$(BIN)/glassgauge reproduce $(if $(DATA),--data '$(DATA)') --out build/claims --force
+	$(BIN)/glassgauge reproduce $(if $(DATA),--data '$(DATA)') \
+		$(if $(LONG_TEXT),--long-text '$(LONG_TEXT)') --out build/claims --force
 	$(BIN)/python scripts/claims_page.py build/claims docs
 
 bench: $(VENV)/.installed-bench

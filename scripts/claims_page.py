@@ -86,6 +86,7 @@ def page(result, docs):
     settings = result.inputs
     words = ["glassgauge reproduce", *settings["claims"], *["--quick"] * settings["quick"]]
     words += [f"--data {settings['data']}"] if settings.get("data") else []
+    words += [f"--long-text {settings['long_text']}"] if settings.get("long_text") else []
     minutes = sum(part.run["seconds"] for part in experiments.values()) / 60
     lines = [
         "# The papers' claims",

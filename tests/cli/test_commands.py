@@ -67,7 +67,7 @@ def commands():
 def test_each_command_has_the_options_and_defaults_of_its_function(command, function):
     def options(callable_):
         parameters = inspect.signature(callable_).parameters
-        one_sided = ("as_json", "progress", "executor")
+        one_sided = ("as_json", "progress", "executor", "on_track")
         return {n: p.default for n, p in parameters.items() if n not in one_sided}
 
     flags, arguments = options(command), options(getattr(glassgauge, function))

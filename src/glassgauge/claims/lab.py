@@ -49,6 +49,7 @@ class Bench:
     results: dict[str, CommandResult] = field(default_factory=dict)
     #: So that an experiment which broke is not tried again for each claim that needs it.
     failures: dict[str, Exception] = field(default_factory=dict)
+    long_text: Path | None = None
 
     def result(self, wanted: Experiment) -> CommandResult:
         home = self.folder / wanted.name
@@ -94,6 +95,7 @@ class Lab:
         self.quick, self.data, self.seed = bench.quick, bench.data, bench.seed
         self.threads, self.progress = bench.threads, bench.progress
         self.shortcuts: list[str] = []
+        self.long_text = bench.long_text
         self.seconds_waited = 0.0
 
     def shortcut(self, how: str) -> None:

@@ -35,6 +35,7 @@ def reproduce(
     quick: bool = False,
     list: bool = False,
     data: PathLike | None = None,
+    long_text: PathLike | None = None,
     seed: int = 0,
     threads: int | None = None,
     out: PathLike | None = None,
@@ -46,6 +47,7 @@ def reproduce(
     `claims` names papers (`memory`, `modadd`, `factors`) or claims' ids; the default is all.
     `quick` shrinks the slow experiments and says so, and `list` runs none. `data` is the text for
     the `factors` paper: enwik9, or a start of it. With `out`, an interrupted run resumes.
+    `long_text` is a file of over 500 million bytes, for the claims that stream a stand-in for it.
 
     >>> result = reproduce("memory-eq-star")
     >>> result.value("claims"), result.value("verdicts")
@@ -63,12 +65,20 @@ def reproduce(
             with blaming(data):
                 path = readable_file(data)
             settings["data"] = path.name
+        long_path = None
+        if long_text is not None:
+            with blaming(long_text):
+                long_path = readable_file(long_text)
+            settings["long_text"] = long_path.name
         if switch("list", list):
             entries = [_not_run(claim, NotRunError("It was only listed.")) for claim in selection]
             return job.finish(ledger_result(entries), inputs=settings | {"list": True})
         settings["data_sha256"] = path and sha256_of(path)
+        settings["long_text_sha256"] = long_path and sha256_of(long_path)
         with _lasting_folder(job, settings) as folder:
-            bench = Bench(folder, quick, path, job.seed, job.threads, job.progress)
+            bench = Bench(
+                folder, quick, path, job.seed, job.threads, job.progress, long_text=long_path
+            )
             entries, broken = [], []
             for done, claim in enumerate(selection):
                 job.progress("claims", done, len(selection))
@@ -130,7 +140,8 @@ def _lasting_folder(job: Job, settings: dict[str, Any]) -> Iterator[Path]:
     check_destination(job.out / EXPERIMENTS, force=job.force, writes_model=False)
     folder = job.out / _UNFINISHED
     # Experiments depend on neither the choice of claims nor the name of the text's file.
-    own = {"claims": None, "data": None, "glassgauge's source": _source_digest()}
+    own: dict[str, Any] = {"claims": None, "data": None, "long_text": None}
+    own |= {"glassgauge's source": _source_digest()}
     store = ResumeStore(job, settings | own)
     if any(folder.glob("*")) and not (job.out / RESUME_FILE).exists():
         raise InputError(f"{folder} is not from an earlier run. Move it, or give another --out.")

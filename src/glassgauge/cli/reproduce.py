@@ -29,6 +29,13 @@ def command(
             show_default="Python's help topics",
         ),
     ] = None,
+    long_text: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Over 500 million bytes that stand in for enwik9 in the factors-linux claims.",
+        ),
+    ] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     out: options.Out = None,

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from glassgauge import Measure, Result, explain_factors, plots
+from glassgauge import Measure, Result, plots
 from glassgauge.claims.checks import (
     Check,
     Floats,
     array_of,
     at_least,
     at_most,
+    between,
     exact_lists,
     measured,
     noted,
@@ -22,6 +23,7 @@ from glassgauge.claims.factors.common import (
     BAND,
     DRIVEN,
     HIDDEN,
+    MANY,
     PROTOCOL,
     SPREAD,
     by_condition,
@@ -29,6 +31,7 @@ from glassgauge.claims.factors.common import (
     original_r2,
     seeds,
     states_of,
+    super_weight_share,
     tabulated,
     untrained,
 )
@@ -43,8 +46,9 @@ from glassgauge.models import Rnn
 
 #: The cliff's place, as a share of the 990 million bytes.
 _CLIFF = 450 / 990
-#: Super-weights are the largest weight of "many" units: we take that as a quarter of them.
-_MANY = 0.25
+#: How far the rate of a linear growth may change, either way. The note's own figures give 0.7 up to
+#: 400 million bytes and 1.5 up to 990, and growth as a square root gives 0.5.
+_BEND = 1.5
 
 
 @experiment
@@ -78,15 +82,7 @@ def ranks(lab: Lab) -> Result:
 @experiment
 def cliff(lab: Lab) -> Result:
     model, run = runs.model_of(lab, runs.adam_990m), lab.result(runs.adam_990m)
-    found = explain_factors(
-        model,
-        data=any_text(lab, PASSAGE),
-        protocol="original",
-        controls=False,
-        influence=False,
-        threads=lab.threads,
-    )
-    share = {"super_weight_share": found.measures["super_weight_share"]}
+    share = {"super_weight_share": super_weight_share(lab, model, any_text(lab, PASSAGE))}
     return replace(run, measures=run.measures | share, model=None)
 
 
@@ -125,17 +121,27 @@ def _low_rank(run: Result, weak: Result) -> list[Check]:
     ]
 
 
+def linear_growth(seen: Floats, std: Floats) -> list[Check]:
+    """From the first checkpoint after the start. Any rising curve correlates well with a line."""
+    first, middle, last = np.interp(np.linspace(seen[1], seen[-1], 3), seen, std)
+    bend = measured((last - middle) / (middle - first) if middle > first else np.nan, "estimate")
+    straight = measured(np.corrcoef(seen, std)[0, 1], "estimate")
+    return [
+        at_least("linear", "Correlation of std with bytes", straight, 0.95),
+        between("steady", "Its growth in the second half, over the first", bend, 1 / _BEND, _BEND),
+    ]
+
+
 def _cliff(run: Result) -> list[Check]:
     seen, r2 = array_of(run, "tracked_bytes_seen"), array_of(run, "tracked_mean_r2_original")
     late = seen > _CLIFF * seen[-1]
     early = r2[~late & (seen > 0)]
     fall = measured(early.mean() - r2[late].min(), "estimate")
-    straight = np.corrcoef(seen, array_of(run, "tracked_recurrent_weight_std"))[0, 1]
     return [
         at_least("before", "Lowest R² up to 450M", measured(early.min(), "estimate"), BAND[0]),
         at_least("fall", "Its deepest fall afterwards", fall, 2 * SPREAD),
-        at_least("super_weights", "Share led by one unit", pick(run, "super_weight_share"), _MANY),
-        at_least("linear", "Correlation of std with bytes", measured(straight, "estimate"), 0.95),
+        at_least("super_weights", "Share led by one unit", pick(run, "super_weight_share"), MANY),
+        *linear_growth(seen, array_of(run, "tracked_recurrent_weight_std")),
         noted("std", "Last std(W_h) (3.27)", runs.tracked(run, "recurrent_weight_std")),
         noted("margin", "Last margin (61.3)", runs.tracked(run, "margin")),
     ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from glassgauge import Measure, Result, plots
+from glassgauge import Measure, Result, explain_factors, plots
 from glassgauge.claims.checks import Floats, mean_of, measured
 from glassgauge.claims.claim import Drawing, drawing
 from glassgauge.claims.factors.text import PASSAGE
@@ -22,6 +22,10 @@ PRINTED = 0.005
 BAND = (0.82 - PRINTED, 0.89 + PRINTED)
 #: Proposition 12's [0.83, 0.89], likewise.
 STABLE = (INVARIANT - PRINTED, BAND[1])
+#: Super-weights are the largest weight of "many" units: we take that as a quarter of them.
+MANY = 0.25
+#: The share of a result from which `glassgauge factors` cautions that a control is near it.
+NEAR = 0.8
 #: The original protocol's offsets, which count from 0 and so leave out the current byte.
 OFFSETS = (1, 2, 3, 7, 8, 12, 20, 27)
 SCALES = (0.1, 0.2, 0.3, 1.0, 3.3)
@@ -82,6 +86,13 @@ def original_map(lab: Lab, states: Floats, text: bytes, offsets: Sequence[int] =
 
 def original_r2(lab: Lab, model: Rnn, text: bytes, offsets: Sequence[int] = OFFSETS) -> float:
     return float(original_map(lab, states_of(model, text), text, offsets).value("mean_r2"))
+
+
+def super_weight_share(lab: Lab, model: Rnn, text: bytes) -> Measure:
+    found = explain_factors(
+        model, data=text, protocol="original", controls=False, influence=False, threads=lab.threads
+    )
+    return found.measures["super_weight_share"]
 
 
 def cell_means(values: Floats, cells: Any) -> Floats:

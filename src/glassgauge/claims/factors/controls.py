@@ -22,6 +22,7 @@ from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.factors import runs
 from glassgauge.claims.factors.common import (
     INVARIANT,
+    NEAR,
     OFFSETS,
     PROTOCOL,
     SPREAD,
@@ -45,8 +46,6 @@ from glassgauge.factors import factor_map
 from glassgauge.workflows.conjunction import r2_against_length
 
 LONG_TEXT = 10**6
-#: The share of a result from which `glassgauge factors` cautions that a control is near it.
-_NEAR = 0.8
 #: An untrained network's units are alike, so a few stand for all.
 _UNITS = 32
 _UNTRAINED = "Untrained 128-unit networks with std(W_h) = 0.1 and std(W_x) = 1"
@@ -121,8 +120,8 @@ def _memoriser_controls(found: Result) -> list[Check]:
         return _share(measured(values, "estimate"), pick(found, "mean_r2"))
 
     return [
-        at_least("future", "Future bytes, as a share of past", share("mean_r2_future"), _NEAR),
-        at_most("weak", "Shuffled and shifted, likewise", share("shuffled", "shifted"), _NEAR),
+        at_least("future", "Future bytes, as a share of past", share("mean_r2_future"), NEAR),
+        at_most("weak", "Shuffled and shifted, likewise", share("shuffled", "shifted"), NEAR),
         noted("r2", "R² from past bytes", pick(found, "mean_r2")),
         noted("r2_future", "R² from future bytes", pick(found, "mean_r2_future")),
         noted("r2_shuffled", "R² of shuffled rows", pick(found, "shuffled")),

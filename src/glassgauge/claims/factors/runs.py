@@ -29,12 +29,13 @@ SETTINGS = (
 )
 
 
-def _trained(lab: Lab, **options: Any) -> Result:
+def trained(lab: Lab, remedy: str = ENWIK9, **options: Any) -> Result:
+    """`remedy` is the option that gives a text on which training should not stop."""
     options = {"hidden": HIDDEN, "seed": lab.seed, "threads": lab.threads} | options
     try:
         run = train_bytes(**options, out=lab.scratch, force=True, progress=lab.progress)
     except InputError as error:
-        raise NotRunError(f"Training stopped. {error}", options=ENWIK9) from error
+        raise NotRunError(f"Training stopped. {error}", options=remedy) from error
     # The file's name is a path of this machine.
     return replace(run, inputs={key: item for key, item in run.inputs.items() if key != "data"})
 
@@ -56,7 +57,7 @@ def memoriser(lab: Lab) -> Result:
     require_enwik9(lab, PASSAGE, training="Training takes about half a minute.")
     # A batch of one gains nothing from a second thread.
     text = enwik9(lab, PASSAGE)
-    return _trained(lab, data=text, preset="memoriser", epochs=MEMORISER_EPOCHS, threads=1)
+    return trained(lab, data=text, preset="memoriser", epochs=MEMORISER_EPOCHS, threads=1)
 
 
 @experiment
@@ -97,7 +98,7 @@ def _short_run(name: str, start: Callable[[int], Rnn] | None = None, **options: 
         length = total // passes
         if passes > 1:
             lab.shortcut(f"Training reads {length:,} bytes {passes} times, in place of fresh text.")
-        return _trained(
+        return trained(
             lab,
             data=text[: length + held_out],
             bytes=length,
@@ -148,15 +149,19 @@ def xavier_2m(lab: Lab) -> Result:
     return replace(lab.result(short_xavier), model=None)
 
 
+def cost_of(length: int) -> str:
+    minutes = math.ceil(length / _BYTES_A_MINUTE)
+    time = f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"
+    return f"Training takes roughly {time}."
+
+
 def _streaming_run(preset: str, millions: int) -> Experiment:
     def run(lab: Lab) -> Result:
         length = millions * MILLION
-        minutes = math.ceil(length / _BYTES_A_MINUTE)
-        cost = f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"
-        require_enwik9(lab, length, training=f"Training takes roughly {cost}.")
+        require_enwik9(lab, length, training=cost_of(length))
         # The trainer maps the file, so its size does not matter.
         checkpoints = min(max(millions // 10, 10), MOST_CHECKPOINTS)
-        return _trained(lab, data=lab.data, preset=preset, bytes=length, track=checkpoints)
+        return trained(lab, data=lab.data, preset=preset, bytes=length, track=checkpoints)
 
     return Experiment(f"{preset}_{millions}m", run)
 

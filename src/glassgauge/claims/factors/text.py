@@ -13,6 +13,12 @@ FINGERPRINTS = {
     10**6: "369b688978f649681136198fb96db14c1616756260c55fb4b65e9bc049552cad",
 }
 ENWIK9 = "--data enwik9"
+LONG_TEXT = "--long-text linux-6.1-c.txt"
+#: That of the whole file, as scripts/linux_text.py makes it.
+LINUX_SHA256 = "78e9cb5781c34b452fe40335d3c9193987c460a8f78cac1c76ca4d3efc7c0453"
+#: How many different bytes, and different pairs of neighbours, enwik9's first passage has.
+_VARIETY = (52, 231)
+_CANDIDATES = 128
 _PACKED = (b"PK\x03\x04", b"\x1f\x8b\x08", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x93NUMPY")
 _FEWEST_VALUES = 16
 #: The share of a passage's pairs of bytes that may differ. Where nearly every position has a cell
@@ -61,6 +67,36 @@ def require_enwik9(lab: Lab, length: int, *, training: str = "") -> None:
         raise NotRunError(f"{need} {fault} {training}".strip(), options=ENWIK9)
     if training and lab.quick:
         raise NotRunError(f"It does not fit in --quick. {training}")
+
+
+def long_text_passages(lab: Lab, length: int, *, starts: range, training: str) -> list[bytes]:
+    """A passage from soon after each start, if the long text has `length` bytes to train on.
+
+    In sample, R² rises with the number of cells. So each is the one most like the note's own
+    passage in its variety, which also passes over tables.
+    """
+    need = f"It needs a text of {length:,} bytes, such as scripts/linux_text.py makes."
+    if lab.long_text is None:
+        raise NotRunError(f"{need} No --long-text was given. {training}", options=LONG_TEXT)
+    if (size := lab.long_text.stat().st_size) < length:
+        raise NotRunError(f"{need} The file has {size:,}. {training}", options=LONG_TEXT)
+    if lab.quick:
+        raise NotRunError(f"It does not fit in --quick. {training}", options=LONG_TEXT)
+    passages = []
+    with lab.long_text.open("rb") as file:
+        opening = file.read(PASSAGE)
+        for start in starts:
+            file.seek(start)
+            count = min(_CANDIDATES, max(starts.step // PASSAGE, 1))
+            passages.append(min((file.read(PASSAGE) for _ in range(count)), key=_unlikeness))
+    if fault := _fault(opening + b"".join(passages)):
+        raise NotRunError(fault, options=LONG_TEXT)
+    return passages
+
+
+def _unlikeness(passage: bytes) -> float:
+    variety = len(set(passage)), len(set(itertools.pairwise(passage)))
+    return sum(abs(own / wanted - 1) for own, wanted in zip(variety, _VARIETY, strict=True))
 
 
 def _start(lab: Lab, length: int) -> bytes:

@@ -21,7 +21,7 @@ from glassgauge.workflows.command_result import CommandResult
 
 Options = dict[str, Any]
 #: Options of the trainers that say how to run or where to write, which the sweep decides.
-NOT_SETTINGS = ("threads", "out", "force", "progress", "checkpoint_every")
+NOT_SETTINGS = ("threads", "out", "force", "progress", "on_track", "checkpoint_every")
 _SHORTEST_TRIAL = 1_024  # Bytes.
 
 

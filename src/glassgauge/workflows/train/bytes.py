@@ -62,6 +62,7 @@ def train_bytes(
     out: PathLike | None = None,
     force: bool = False,
     progress: Progress | None = None,
+    on_track: Callable[[int, Rnn], object] | None = None,
 ) -> CommandResult:
     """Train a tanh Elman RNN to predict the next byte of `data`, a path or bytes.
 
@@ -93,6 +94,8 @@ def train_bytes(
         out: A folder for the result, the model and the report.
         force: Replace an earlier result there.
         progress: Called with a stage's name, the steps done and their total.
+        on_track: Called with the bytes seen and the network, each time that `track` scores it. A
+            resumed run repeats the calls made since it was last saved.
 
     Returns:
         The scores, with the network as `model`.
@@ -132,6 +135,8 @@ def train_bytes(
         }
         recipe = recipe_from(preset, **options)
         track = whole_number("track", track, 0, MAX_TRACK)
+        if on_track is not None and not (callable(on_track) and track):
+            raise InputError("on_track must be a function, and needs a track of 1 or more.")
         with blaming(source_name(data)):
             text = read_bytes(data)
             trained, held_out, warnings = divide_text(text, recipe.bytes)
@@ -152,9 +157,15 @@ def train_bytes(
             warnings.append(EARLIER_PRESET)
         start = init if isinstance(init, Rnn) else recipe.initial_model(job.seed)
         store, scorer = store_of(recipe), ByteScorer(trained, held_out, job.threads)
+
+        def score(seen: int, model: Rnn) -> Array:
+            if on_track is not None:
+                on_track(seen, model)
+            return np.vstack([[seen, 0], scorer.tracked(model)])
+
         with nullcontext() if device == "cpu" else torch_device(device, job.threads) as chosen:
             trainer = ByteTrainer(trained, recipe, start, chosen)
-            history, first_step = _train(trainer, store, track, scorer.tracked, job.progress)
+            history, first_step = _train(trainer, store, track, score, job.progress)
         model = trainer.kept_model()
         counts = {"bytes_seen": Measure(trainer.bytes_seen, "exact")}
         if trainer.best is not None:
@@ -223,7 +234,7 @@ def _train(
     trainer: ByteTrainer,
     store: ResumeStore,
     track: int,
-    score: Callable[[Rnn], Array],
+    score: Callable[[int, Rnn], Array],
     progress: Progress,
 ) -> tuple[list[Array], int]:
     """The scores along the way, and the step that this call started from."""
@@ -235,7 +246,7 @@ def _train(
     marks = sorted({trainer.steps * mark // track for mark in range(track + 1)} if track else ())
     while True:
         if len(history) < len(marks) and trainer.step == marks[len(history)]:
-            history.append(np.vstack([[trainer.bytes_seen, 0], score(trainer.model())]))
+            history.append(score(trainer.bytes_seen, trainer.model()))
         # Saves happen only between steps: Ctrl-C may land inside one, with the weights half moved.
         finished = trainer.step == trainer.steps
         if finished or time.monotonic() - last_save >= SECONDS_BETWEEN_SAVES:
