@@ -13,6 +13,7 @@ import hashlib
 import re
 import sys
 import tarfile
+from pathlib import Path
 
 OPENING_COMMENTS = re.compile(rb"\A(?:\s|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
 
@@ -25,5 +26,5 @@ if __name__ == "__main__":
             if member.isfile() and member.name.endswith(".c"):
                 place = hashlib.sha256(member.name.encode()).digest()
                 files[place] = OPENING_COMMENTS.sub(b"", archive.extractfile(member).read())
-    with open(sys.argv[2], "xb") as text:
+    with Path(sys.argv[2]).open("xb") as text:
         text.writelines(files[place] for place in sorted(files))

@@ -12,6 +12,7 @@ from glassgauge.claims.checks import (
     at_least,
     at_most,
     between,
+    corrected,
     exact_lists,
     measured,
     noted,
@@ -21,6 +22,7 @@ from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.factors import runs
 from glassgauge.claims.factors.common import (
     BAND,
+    BYTE_VALUES,
     DRIVEN,
     HIDDEN,
     MANY,
@@ -49,6 +51,12 @@ _CLIFF = 450 / 990
 #: How far the rate of a linear growth may change, either way. The note's own figures give 0.7 up to
 #: 400 million bytes and 1.5 up to 990, and growth as a square root gives 0.5.
 _BEND = 1.5
+#: std(W_h) and std(W_x). The first has the std and about the margin of Table 1's Xavier 2M.
+_RANK_SCALES = {
+    "xavier": (0.111, 1.0),
+    "start": (HIDDEN**-0.5, BYTE_VALUES**-0.5),
+    "saturated": (1.0, DRIVEN),
+}
 
 
 @experiment
@@ -71,10 +79,13 @@ def ranks(lab: Lab) -> Result:
     text = any_text(lab, PASSAGE)
 
     def score(rank: int, seed: int) -> dict[str, float]:
-        full = untrained(seed, 1.0, DRIVEN)
+        full = untrained(seed, 1.0, 1.0)
         left, right = np.random.default_rng([seed, rank]).standard_normal((2, HIDDEN, rank))
         W_h = full.W_h if rank == HIDDEN else left @ right.T / np.sqrt(rank)
-        return {"r2": original_r2(lab, Rnn(W_h, full.W_x, activation="tanh"), text)}
+        return {
+            name: original_r2(lab, Rnn(std * W_h, input_std * full.W_x, activation="tanh"), text)
+            for name, (std, input_std) in _RANK_SCALES.items()
+        }
 
     return tabulated((4, 16, HIDDEN), seeds(lab, full=48, quick=8), score)
 
@@ -111,11 +122,19 @@ def hebbian_weights(lab: Lab) -> Result:
 
 
 def _low_rank(run: Result, weak: Result) -> list[Check]:
-    kinds, rise = ["rank 4"], difference(pick(run, "r2", 0), pick(run, "r2", -1))
-    in_errors = measured(rise.value / rise.error, "estimate", 1.0)
+    kinds = ["rank 4"]
+    rise = {name: difference(pick(run, name, 0), pick(run, name, -1)) for name in _RANK_SCALES}
+
+    def rises(name: str, scale: str) -> Check:
+        in_errors = measured(rise[scale].value / rise[scale].error, "estimate", 1.0)
+        return at_least(name, "The change at rank 4, in standard errors", in_errors, 2)
+
     return [
-        at_least("rise", "The change at rank 4, in standard errors", in_errors, 2),
-        noted("saturated", "That change in R²", rise),
+        rises("rise_xavier", "xavier"),
+        *corrected(rises("rise", "saturated")),
+        noted("xavier", "The change in R² at Xavier's scale (0.06)", rise["xavier"]),
+        noted("start", "The same at the scales of Xavier's start", rise["start"]),
+        noted("saturated", "The same in the saturated layer", rise["saturated"]),
         noted("weak", "The same at std(W_h) = 0.1, std(W_x) = 1", change(weak, ORIGINAL, kinds)),
         noted("model", "The model's R², as a multiple", ratio_in_model(weak, kinds)),
     ]
@@ -174,9 +193,11 @@ CLAIMS = (
         says="Past 450 million bytes R² falls off a cliff. By then std(W_h), which grows linearly, "
         "has made super-weights: one unit is the largest input of many others.",
         test=f"Adam for 990 million bytes, scored every 10 million by {PROTOCOL}. We take a cliff "
-        "as a fall of 0.06, and many as a quarter. Super-weights are measured only at the end of "
-        f"the run, and not at 450 million. {runs.SETTINGS}",
+        "as a fall of 0.06, many as a quarter, and linear as a rate that changes by a factor of at "
+        "most 1.5. Super-weights are measured only at the end of the run, and not at 450 million. "
+        f"{runs.SETTINGS}",
         remark="§4 counts the checkpoint at 990 million among those that stay in the band.",
+        tolerance_source="ours before the result",
         needs=[cliff],
         judge=_cliff,
         drawings=[
@@ -196,6 +217,7 @@ CLAIMS = (
         test="An untrained network with std(W_h) = 0.1 and std(W_x) = 1, in which one unit's "
         f"outgoing weights are multiplied by up to 100. R² is by {PROTOCOL}.",
         remark="This plants the cause. factors-cliff asks whether training produces it.",
+        tolerance_source="ours after the result",
         needs=[planted_super_weights],
         judge=_super_weights,
         drawings=[
@@ -217,6 +239,8 @@ CLAIMS = (
         test="The network trained from Xavier's start for 2 million bytes. We ask for a "
         "correlation of 0.9, and for 32 directions to hold 90% of W_h's squared norm.",
         remark="Remark 5 puts the same 0.89 down to weights that are nearly independent.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[hebbian_weights],
         judge=_hebbian,
         drawings=[
@@ -233,10 +257,14 @@ CLAIMS = (
     Claim(
         id="factors-low-rank",
         where="§7, second way to break it",
-        says="A W_h of low rank raises R², which explains 0.89 in place of 0.83.",
-        test=f"Saturated untrained networks with std(W_h) = 1 and std(W_x) = {DRIVEN:g}, at rank 4 "
-        f"and at full rank, by {PROTOCOL}. We ask for a rise of two standard errors.",
+        says="A W_h of low rank raises R², which explains Xavier's 0.89 in place of 0.83.",
+        test="Untrained networks with the std(W_h) of the note's Xavier 2M, 0.111, and with "
+        f"std(W_x) = 1, which gives about its margin. R² is by {PROTOCOL}, at rank 4 and at full "
+        "rank. We ask for a rise of two standard errors.",
+        correction=f"It does so in a saturated layer, with std(W_h) = 1 and std(W_x) = {DRIVEN:g}, "
+        "which Xavier's is not.",
         remark="This judges the direction. factors-hebbian asks whether training lowers the rank.",
+        tolerance_source="ours after the result",
         needs=[ranks, weight_kinds],
         judge=_low_rank,
         drawings=[
@@ -244,7 +272,7 @@ CLAIMS = (
                 "R² against the rank of W_h",
                 "By the claim, it is higher to the left.",
                 ranks,
-                curves={"r2": "mean R²"},
+                curves={"xavier": "Xavier 2M", "start": "Xavier's start", "saturated": "saturated"},
                 xlabel="rank of $W_h$",
                 ylabel="mean R²",
                 log="x",
@@ -259,6 +287,7 @@ CLAIMS = (
         "factors-theorem-3-erf.",
         remark="The note does not say that the model is accurate from 10 up, so the threshold "
         "itself is not judged. The wider layers show where the tolerance is met.",
+        tolerance_source="ours after the result",
         needs=[conditional_means],
         judge=lambda run: [
             at_least("gap", "Mean distance", pick(run, "gap", slice(len(NARROW))), SPREAD),

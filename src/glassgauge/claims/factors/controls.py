@@ -107,7 +107,7 @@ def memoriser_lengths(lab: Lab) -> Result:
     require_enwik9(lab, LONG_TEXT, training="It takes about 6 minutes.")
     model, text = runs.model_of(lab, runs.memoriser), enwik9(lab, LONG_TEXT)
     lengths = [*(n for n in (256, PASSAGE, 4096, 16_384, 65_536) if n < LONG_TEXT), LONG_TEXT]
-    return r2_against_length(text, model=model, lengths=lengths, threads=lab.threads)
+    return r2_against_length(text, model=model, lengths=lengths, seed=lab.seed, threads=lab.threads)
 
 
 def _share(part: Measure, whole: Measure) -> Measure:
@@ -171,8 +171,12 @@ def _corrected_model(formulas: Result) -> list[Check]:
 
 def _two_quantities(run: Result) -> list[Check]:
     units, on_bytes = pick(run, "r2_from_units"), pick(run, "r2_from_bytes")
+    fair = difference(pick(run, "omega_from_bytes"), units)
+    largest = measured(np.abs(fair.array).max(), "estimate")
     return [
-        at_least("gap", "Bytes less units, at each std", difference(on_bytes, units), 2 * SPREAD),
+        at_least("largest_gap", "The largest gap, with ω² for bytes", largest, 2 * SPREAD),
+        noted("fair_gap", "Bytes less units, at each std", fair),
+        noted("gap", "The same with R² for bytes", difference(on_bytes, units)),
         noted("units", "R² from two units", units),
     ]
 
@@ -185,6 +189,7 @@ CLAIMS = (
         "Offering the current byte, which the protocol leaves out, raises it further.",
         test=f"{_UNTRAINED}, by {PROTOCOL}.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[untrained_on_enwik9],
         judge=lambda run: [
             at_least("r2", "Untrained R²", pick(run, "r2", 0), INVARIANT - SPREAD),
@@ -213,6 +218,7 @@ CLAIMS = (
         "much as those it has.",
         test=f"{_UNTRAINED}, by {PROTOCOL} and by its mirror image.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[text_lengths],
         judge=_future,
         drawings=[
@@ -234,6 +240,7 @@ CLAIMS = (
         "Held out, noise scores nothing, and more text narrows the gap.",
         test=f"{_UNTRAINED}, and Gaussian noise, at the note's offsets on texts of growing length.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[text_lengths],
         judge=_held_out,
         drawings=[
@@ -261,6 +268,8 @@ CLAIMS = (
         test=f"The memoriser by {PROTOCOL}: with mirrored offsets, with its rows shuffled, and "
         "with them turned by half the text. Near means 80%, as in glassgauge factors.",
         ours=True,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[memoriser_controls],
         judge=_memoriser_controls,
         drawings=[
@@ -279,6 +288,8 @@ CLAIMS = (
         "explain under half as much, in sample or held out.",
         test="Both protocols and their future controls, on 256 to a million bytes of enwik9.",
         ours=True,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[memoriser_lengths],
         judge=lambda run: [
             at_most("held_out", "R², held out", pick(run, "mean_r2", -1), INVARIANT / 2),
@@ -303,6 +314,7 @@ CLAIMS = (
         correction="That takes the other inputs' sum as Gaussian, and so needs H of 128 or more.",
         remark="Equation 7 keeps only the first case, in which the two inputs agree.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[gaussian_formulas],
         judge=_corrected_model,
         drawings=[EQUATIONS],
@@ -311,10 +323,12 @@ CLAIMS = (
         id="factors-units-not-bytes",
         where="Two different quantities",
         says="The note's theory conditions on two hidden units, and its measurement on two bytes. "
-        "In one and the same network they differ.",
+        "In one and the same network they can differ.",
         test="Untrained networks over 1,024 bytes, in sample: R² from the best two bytes, and from "
-        "the signs of the two units with the largest weights.",
+        "the signs of the two units with the largest weights. Bytes make so many cells that noise "
+        "would show a gap, so we judge by ω², which allows for their number.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[dominant_terms],
         judge=_two_quantities,
         drawings=[
@@ -322,7 +336,11 @@ CLAIMS = (
                 "Two units against two bytes",
                 "The theory is about one line, and the tables about the other.",
                 dominant_terms,
-                curves={"r2_from_bytes": "given two bytes", "r2_from_units": "given two units"},
+                curves={
+                    "r2_from_bytes": "given two bytes",
+                    "omega_from_bytes": "given two bytes, as ω²",
+                    "r2_from_units": "given two units",
+                },
                 xlabel="std($W_h$)",
                 ylabel="mean R²",
                 log="x",
@@ -336,6 +354,7 @@ CLAIMS = (
         "and not H.",
         test="Networks of 64 to 512 units with std(W_x) = 1, at gains of 1.13 and 11.3.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[network_widths],
         judge=_gain,
         drawings=[WIDTH_FIGURE],

@@ -152,6 +152,7 @@ CLAIMS = (
         says="The theory predicts 0.89 at std(W_h) = 0.111, falling to 0.83 from 0.546 on.",
         test="Equation 7, and the model simulated with tanh, at each std in the table.",
         remark="The note does not say how it computed the column. Its formulas depend on H alone.",
+        tolerance_source="ours after the result",
         needs=[predicted_column],
         judge=_table_2,
         drawings=[
@@ -169,10 +170,13 @@ CLAIMS = (
     Claim(
         id="factors-training-lowers-r2",
         where="§8 and conclusion 3",
-        says="R² is highest for independent weights, and training lowers it by correlating them.",
+        says="From the nearly independent weights of the earliest checkpoint on, training lowers "
+        "R².",
         test="The note's own comparison: AdamW from Xavier's start, at 2 and at 20 million bytes, "
         f"scored by {PROTOCOL}. {runs.SETTINGS}",
-        remark="factors-remark-5 has the independent weights themselves, and the first 2 million.",
+        remark="The note puts the fall down to correlations among the weights, which this does not "
+        "test. factors-remark-5 has the independent weights themselves.",
+        tolerance_source="the paper's words",
         needs=[runs.xavier_20m],
         judge=_decline,
         drawings=[
@@ -187,6 +191,8 @@ CLAIMS = (
         test="A network trained on 2 million bytes from Xavier's start, scored by "
         f"{PROTOCOL}, against the model simulated at H = 128.",
         remark="The note takes the model's value to be 0.83.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[fixed_point_distance],
         judge=_fixed_point,
         drawings=[
@@ -207,6 +213,9 @@ CLAIMS = (
         "into the stable range of 0.83 to 0.89.",
         test="A relay: 32 units read the byte with std 1, and the other 96 read only those units, "
         f"with std 0.2. Adam trains it {_SHORT_RUNS}",
+        remark="The note does not say how long the fall takes.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[from_above],
         judge=_from_above,
         drawings=[
@@ -222,6 +231,8 @@ CLAIMS = (
         f"chaotic std(W_h) of 0.5. Each trains {_SHORT_RUNS}",
         correction="Training does so from a start that is not chaotic.",
         remark="The note's example is a degenerate W_h. It does not say how long the rise takes.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[from_below],
         judge=_from_below,
         drawings=[
@@ -235,6 +246,7 @@ CLAIMS = (
         test=f"One such run with Adam, scored every 10 million by {PROTOCOL}. {runs.SETTINGS}",
         correction="It stays between 0.82 and 0.89, as Table 1's caption has it.",
         remark="Table 2 itself has 0.821 and 0.817.",
+        tolerance_source="the paper's words",
         needs=[runs.adam_400m],
         judge=_stable,
         drawings=[

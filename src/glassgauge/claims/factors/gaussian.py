@@ -125,6 +125,8 @@ def _proposition_6(id: str, which: str, offsets: Experiment) -> Claim:
         correction="The latest byte is at offset 0, which the protocol must be made to offer.",
         remark="The authors' offsets count from 0, so their offset 1 is the byte before the one "
         "that the proposition describes.",
+        tolerance_source="the paper's words",
+        rests_on_training=True,
         needs=[offsets],
         judge=lambda run: [
             at_least("offset_1", "Share with offset 1", pick(run, "share", 0), 0.95),
@@ -223,8 +225,10 @@ CLAIMS = (
         "the normal distribution function at 25 points. Then 128 rows that keep their weights, as "
         "a unit does, where we allow a tenth in the mean and the variance.",
         correction="That is so over draws of the weights. For one fixed row it needs each p_i = ½.",
-        remark="The two inputs are fixed in advance here. Theorem 3 picks those with the largest "
-        "weights, which leaves the rest less variance.",
+        remark="We judge fixed rows too because Theorem 3 applies this to one unit. The two inputs "
+        "are fixed in advance here. Theorem 3 picks those with the largest weights, which leaves "
+        "the rest less variance.",
+        tolerance_source="ours after the result",
         needs=[recurrent_sums, fixed_rows],
         judge=_proposition_2,
         drawings=[
@@ -255,6 +259,7 @@ CLAIMS = (
         "two inputs, and that is about 0.83.",
         test="The model simulated, and the equation evaluated with C = 1.",
         remark="The proof does not show its last step. factors-corrected-model works it out.",
+        tolerance_source="ours after the result",
         needs=[gaussian_formulas],
         judge=_theorem_3,
         drawings=[EQUATIONS],
@@ -265,6 +270,7 @@ CLAIMS = (
         says="Given two inputs whose terms add to μ, the sign's mean is erf(μ/(τ√2)), with "
         "τ² = 126σ².",
         test="That against simulation, for the two largest weights of 128 random units.",
+        tolerance_source="ours after the result",
         needs=[conditional_means],
         judge=lambda run: [
             at_most("gap", "Mean distance at H = 128", pick(run, "gap", -1), SPREAD)
@@ -279,6 +285,7 @@ CLAIMS = (
         "a tenth either way. Then untrained networks on bytes, with std(W_x) at "
         f"{DRIVEN:g} and {JOINT:g} times std(W_h), by {PROTOCOL}.",
         remark="This asks only that R² stays level. factors-any-scale asks whether it is 0.83.",
+        tolerance_source="ours after the result",
         needs=[model_scales, joint_scales],
         judge=_corollary_4,
         drawings=[
@@ -300,6 +307,7 @@ CLAIMS = (
         says="Independent Gaussian weights, as at Xavier's start, give an R² of about 0.89.",
         test=f"Untrained networks with std(W_h) = 1/√128 and std(W_x) = 1/√256, by {PROTOCOL}.",
         remark="The note measured 0.89 after some training, and gives no std for W_x.",
+        tolerance_source="ours after the result",
         needs=[xavier_start],
         judge=_remark_5,
         drawings=[

@@ -92,6 +92,8 @@ CLAIMS = (
         test="Single bytes of its passage are replaced by others from it, and the network is run "
         "on. The tolerance is the note's own spread in R².",
         ours=True,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[memoriser_influence],
         judge=_forgetting,
         drawings=[
@@ -113,6 +115,8 @@ CLAIMS = (
         remark="The note's conjunctions are causal only if the first check passes and the second "
         "fails.",
         ours=True,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[memoriser_influence],
         judge=_conjunctions,
         drawings=[

@@ -117,6 +117,7 @@ CLAIMS = (
         says="R² is the same for any distribution of weights that has a finite variance.",
         test=f"Uniform, Laplace and Student's t (3 d.f.) weights of one variance. {_BOTH_WAYS}",
         correction=_ON_BYTES.format("the distribution"),
+        tolerance_source="ours after the result",
         needs=[weight_kinds, saturated_kinds],
         judge=_law,
         drawings=_KINDS_FIGURES,
@@ -128,6 +129,7 @@ CLAIMS = (
         test="Moderate and extreme Gaussian biases, with half and twice the std of the saturated "
         f"recurrent sum. {_BOTH_WAYS}",
         correction=_ON_BYTES.format("the biases"),
+        tolerance_source="ours after the result",
         needs=[biases],
         judge=_bias,
         drawings=[
@@ -147,6 +149,7 @@ CLAIMS = (
         says="The factor C(margin) tends to 1, and is negligibly far from it at any margin over 1.",
         test="The model's R² with tanh over that with the sign, at the note's margins from 1.31 to "
         "61.3. We allow a tenth either way.",
+        tolerance_source="ours after the result",
         needs=[model_margins],
         judge=lambda run: [
             near("factor", "C at each margin", pick(run, "factor"), 1, NEGLIGIBLE),

@@ -56,6 +56,8 @@ CLAIMS = (
         "bytes' effects does nearly as well as their table.",
         test="The held-out ladder on 100,000 bytes of enwik9.",
         ours=True,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[memoriser_ladder],
         judge=lambda run: [
             at_most(
@@ -84,6 +86,8 @@ CLAIMS = (
         test="The held-out ladder on 100,000 bytes, for the network trained from Xavier's start "
         "for 2 million bytes.",
         ours=True,
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[trained_ladder],
         judge=_trained,
         drawings=[

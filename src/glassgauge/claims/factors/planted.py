@@ -126,6 +126,7 @@ CLAIMS = (
         test="Units that are half a random table of two of 16 tokens and half noise, on 1,000 to a "
         "million positions.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[planted_pairs],
         judge=_recovered,
         drawings=[
@@ -147,6 +148,7 @@ CLAIMS = (
         says="The ladder tells a conjunction from two tokens added, from one token and from noise.",
         test="Eight planted units of each kind, on 20,000 positions of 16 tokens.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[planted_ladder],
         judge=lambda run: [
             at_least("right", "Share on the right rung, for each kind", pick(run, "right"), 1)
@@ -168,6 +170,7 @@ CLAIMS = (
         test="Planted shares of 0.5 on a million positions, and on 20,000 for the parity, which is "
         "sought among 32 offsets. Missed means under a fifth of the share.",
         ours=True,
+        tolerance_source="ours after the result",
         needs=[planted_limits],
         judge=lambda run: [
             near("triple", "A triple of 8 tokens", pick(run, "r2", 0), SHARE, _TOLERANCE),

@@ -8,7 +8,6 @@ from glassgauge.claims.checks import (
     Floats,
     array_of,
     at_least,
-    at_most,
     equal,
     exact_lists,
     measured,
@@ -82,14 +81,19 @@ def dominant_terms(lab: Lab) -> Result:
         signed_half = pairs * np.sign(drives) > np.abs(drives) / 2
         over_half = np.abs(pairs) > np.abs(drives) / 2
         outweighs = np.abs(pairs) > np.abs(drives - pairs)
+        other_rest = np.roll(drives - pairs, PASSAGE // 2, axis=0)
+        kept = np.sign(pairs + other_rest) == np.sign(drives)
+        on_bytes = original_map(lab, states, text)
         return {
             "right": right.mean(),
             "right_over_half": right[over_half].mean(),
             "right_signed": right[signed_half].mean(),
+            "kept_signed": kept[signed_half].mean(),
             "outweighs": outweighs.mean(),
             "margin": np.abs(drives).mean(),
             "r2_from_units": r2_from_units(model, states),
-            "r2_from_bytes": original_map(lab, states, text).value("mean_r2"),
+            "r2_from_bytes": on_bytes.value("mean_r2"),
+            "omega_from_bytes": on_bytes.value("mean_omega_squared"),
         }
 
     return tabulated(SCALES, seeds(lab), score)
@@ -100,15 +104,20 @@ def _update(run: Result) -> list[Check]:
     gap = measured(np.abs(state - np.sign(z))[np.abs(z) >= 3].max(), "exact")
     return [
         equal("state_gap", "tanh(z) and the network's state", np.tanh(z), state),
-        at_most("sign_gap", "Largest gap from sign(z), where |z| ≥ 3", gap, 0.01),
+        noted("sign_gap", "Largest gap from sign(z), where |z| ≥ 3", gap),
     ]
 
 
 def _definition(run: Result) -> list[Check]:
     what = "Share of right signs at each std, where the pair"
     return [
-        at_least("signed", f"{what} is over half of z", pick(run, "right_signed"), 1),
-        noted("unsigned", f"{what}'s size alone is over |z|/2", pick(run, "right_over_half")),
+        at_least("unsigned", f"{what}'s size is over |z|/2", pick(run, "right_over_half"), 1),
+        noted("signed", f"{what} is over half of z, sign included", pick(run, "right_signed")),
+        noted(
+            "kept",
+            "Of those, the share that keep their sign beside another position's other terms",
+            pick(run, "kept_signed"),
+        ),
     ]
 
 
@@ -118,7 +127,9 @@ CLAIMS = (
         where="Equation 2",
         says="A unit is tanh(z), where z adds the recurrent terms, one column of W_x and a bias. "
         "For large |z| it is nearly sign(z).",
-        test="That sum against a random network's own step. We take large to mean 3 or more.",
+        test="That sum against a random network's own step. The gap from the sign follows from "
+        "what is called large, so it is shown and not judged.",
+        tolerance_source="ours before the result",
         needs=[one_update],
         judge=_update,
         drawings=[
@@ -138,10 +149,12 @@ CLAIMS = (
         where="Definition 1 and equation 3",
         says="Where the largest recurrent term and the input's term make up over half of |z|, "
         "those two alone give the sign of z.",
-        test=f"Every unit and position of {_NETWORKS}. We count a contribution with its sign, and "
-        "take the input's term to be the current byte's.",
-        remark="So read, the statement is an identity. A pair that is large but opposes z is no "
-        "such contribution: we show what counting it would give.",
+        test=f"Every unit and position of {_NETWORKS}. A contribution is an absolute value, as in "
+        "the definition, and the input's term is the current byte's.",
+        remark="If only a pair with the sign of z is said to contribute, the statement is an "
+        "identity, which no network could fail. Whether such a pair decides the sign alone shows "
+        "when the other terms are changed.",
+        tolerance_source="the paper's words",
         needs=[dominant_terms],
         judge=_definition,
         drawings=[
@@ -149,7 +162,10 @@ CLAIMS = (
                 "Where the dominant pair gives the sign",
                 "A condition that suffices stays at 1.",
                 dominant_terms,
-                curves={"right_signed": "over half of z", "right_over_half": "by size alone"},
+                curves={
+                    "right_over_half": "size over |z|/2",
+                    "kept_signed": "over half of z, other terms changed",
+                },
                 xlabel="std($W_h$)",
                 ylabel="share of right signs",
                 log="x",
@@ -159,9 +175,11 @@ CLAIMS = (
     Claim(
         id="factors-dominant-pair",
         where="Abstract and §2",
-        says="In a saturated layer, the two largest contributions determine a unit's sign.",
+        says="In a saturated layer, the two largest contributions determine a unit's sign. They "
+        "are the input's term and the largest recurrent one.",
         test=f"How often they give it, in {_NETWORKS}, at std(W_h) = 1 and 3.3. We ask for nine "
         "times in ten, where chance gives five.",
+        tolerance_source="ours after the result",
         needs=[dominant_terms],
         judge=lambda run: [
             at_least("right", "Share of right signs", pick(run, "right", _SATURATED), 0.9),

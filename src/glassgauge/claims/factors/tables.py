@@ -127,6 +127,8 @@ def streaming_row(
     length = f"{millions.removesuffix('M')} million bytes of enwik9"
     trained = "AdamW from Xavier's start" if method == "Xavier" else "Adam"
     columns = {"recurrent_weight_std": f"std(W_h) ({std})"}
+    # The other rows need all of enwik9's bytes that they name, and are too long to repeat.
+    short = run is runs.xavier_2m
     if units:
         columns["units_above_80_percent_original"] = f"Units at 0.80 or more ({units})"
         columns["margin"] = f"Margin ({margin})"
@@ -144,6 +146,8 @@ def streaming_row(
         says=f"After {length} with {trained}, mean R² is {r2:.3f}.",
         test=f"One run of that length, scored by {PROTOCOL}. {runs.SETTINGS}",
         remark=f"The note's checkpoint, and how it was scored, are not public. {_UNJUDGED}",
+        tolerance_source="ours after the result" if short else "ours before the result",
+        rests_on_training=short,
         needs=[run],
         judge=judge,
         drawings=[drawing("R² during training", TRAINING_CURVE, plots.plot_training_r2, run)],
@@ -163,6 +167,7 @@ CLAIMS = (
         remark="The note saw this range of scales in trained networks, where both matrices can "
         "grow. Its theory is for random ones, so those are what we run. We chose the multiple with "
         "the note's figure in view. factors-corollary-4 asks only that a common scale cancels.",
+        tolerance_source="the paper's words",
         needs=[weight_scales, joint_scales],
         judge=_any_scale,
         drawings=[
@@ -183,6 +188,7 @@ CLAIMS = (
         test="Saturated networks with std(W_h) = 1, whose W_x is multiplied by 1 to 100. That "
         f"leaves every such ratio as it was. R² is by {PROTOCOL}.",
         remark="The body of the note does not return to singular values.",
+        tolerance_source="ours after the result",
         needs=[singular_values],
         judge=lambda run: [
             at_most("r2_range", "Range of R²", spread_of(array_of(run, "r2")), 2 * SPREAD),
@@ -209,6 +215,7 @@ CLAIMS = (
         "against --protocol original.",
         remark="The note does not say which offsets and positions it uses. We take them from the "
         "authors' code: offsets 1, 2, 3, 7, 8, 12, 20 and 27, over the first 1,024 bytes.",
+        tolerance_source="ours before the result",
         needs=[equation_1],
         judge=lambda run: [
             equal(name, what, array_of(run, "literal"), array_of(run, name), 1e-6)
@@ -233,6 +240,8 @@ CLAIMS = (
         test="The authors' trainer (SGD from small uniform weights, and the best of 4,000 epochs), "
         f"scored by {PROTOCOL}.",
         remark=f"{_UNJUDGED} factors-memoriser-controls asks what the figure means.",
+        tolerance_source="ours after the result",
+        rests_on_training=True,
         needs=[runs.memoriser_map],
         judge=_memoriser,
         drawings=[
@@ -258,6 +267,8 @@ CLAIMS = (
         f"{runs.SETTINGS}",
         remark="The note never streams text with SGD, so our run of that, at a rate of 0.01, is "
         "shown and not judged.",
+        tolerance_source="the paper's words",
+        rests_on_training=True,
         needs=[optimisers, runs.memoriser_map],
         judge=_band,
         drawings=[

@@ -60,7 +60,8 @@ def growth_rates(lab: Lab) -> Result:
     top_two = array_of(formulas, "largest_weight") + array_of(formulas, "second_weight")
     pair = top_two[AT_STATED] / np.sqrt(np.log(widths))
     r2 = array_of(formulas, "gaussian_r2_simulated")[AT_STATED] * widths / np.log(widths)
-    lists = exact_lists(condition=widths, top_two=pair / pair[0])
+    power = np.polyfit(np.log(np.log(widths)), np.log(top_two[AT_STATED]), 1)[0]
+    lists = exact_lists(condition=widths, top_two=pair / pair[0], power=power)
     return Result("", lists | {"r2": measured(r2 / r2[0], "estimate")})
 
 
@@ -82,6 +83,16 @@ def _lemma_7(formulas: Result) -> list[Check]:
             "sampled", "The largest, sampled", pick(formulas, "largest_weight_simulated", AT_128)
         ),
         noted("snr", "Their sum over √126 (0.442)", snr),
+    ]
+
+
+def _rates(run: Result) -> list[Check]:
+    return [
+        between("top_two", "Their sum over √log H", pick(run, "top_two"), 1 / _DRIFT, _DRIFT),
+        between(
+            "power", "The power of log H that their sum follows", pick(run, "power"), 0.25, 0.75
+        ),
+        between("r2", "R² over log H/H", pick(run, "r2"), 1 / _DRIFT, _DRIFT),
     ]
 
 
@@ -151,6 +162,7 @@ CLAIMS = (
         says="The two largest of 128 half-normal weights average 2.51σ and 2.45σ, and equation 5 "
         "gives the first.",
         test="Both means by quadrature and by sampling, and equation 5 evaluated.",
+        tolerance_source="the paper's words",
         needs=[gaussian_formulas],
         judge=_lemma_7,
         drawings=[
@@ -166,12 +178,11 @@ CLAIMS = (
         id="factors-growth-rates",
         where="After Lemma 7, and conclusion 4",
         says="The two largest weights grow only as √log H, so the model's R² falls as log H/H.",
-        test=f"The exact weights and the simulated R², each over its rate. {_RATE}",
+        test=f"The exact weights and the simulated R², each over its rate. {_RATE} "
+        "A constant would pass that as √log H, so the power must also be nearer ½ than 0 or 1.",
+        tolerance_source="ours after the result",
         needs=[growth_rates],
-        judge=lambda run: [
-            between(name, what, pick(run, name), 1 / _DRIFT, _DRIFT)
-            for name, what in (("top_two", "Their sum over √log H"), ("r2", "R² over log H/H"))
-        ],
+        judge=_rates,
         drawings=[
             by_condition(
                 "Two rates",
@@ -190,6 +201,7 @@ CLAIMS = (
         says="R² is about erf² of the top two weights' sum over √(2(H − 2))·σ, or of "
         "2√(log H/H). At H = 128 that is 0.83.",
         test="Both forms evaluated, beside a simulation of the model.",
+        tolerance_source="ours after the result",
         needs=[gaussian_formulas],
         judge=_theorem_8,
         drawings=[EQUATIONS],
@@ -199,6 +211,7 @@ CLAIMS = (
         where="Theorem 8",
         says="That R² rises with H at first, peaks between 20 and 50 units, and then falls.",
         test="Both forms of equation 7 and the simulated model, at H = 4, 8, 16 and so on to 512.",
+        tolerance_source="the paper's words",
         needs=[gaussian_formulas],
         judge=_peak,
         drawings=[EQUATIONS],
@@ -213,6 +226,7 @@ CLAIMS = (
         correction=f"They will where the input is strong, at {JOINTLY}.",
         remark="We chose that multiple with the note's figure for 128 units in view, so the other "
         "widths are the test of it.",
+        tolerance_source="ours after the result",
         needs=[network_widths, joint_widths],
         judge=_predictions,
         drawings=[
@@ -234,6 +248,7 @@ CLAIMS = (
         "√(H/log H).",
         test="In the note's model, how many of the largest weights' inputs give an R² of "
         f"{HIGH_R2}. {_RATE}",
+        tolerance_source="ours after the result",
         needs=[orders_needed],
         judge=_orders,
         drawings=[
