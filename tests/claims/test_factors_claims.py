@@ -1,21 +1,27 @@
 """The conjunction note's claims: their maths, their texts, and the runs that need enwik9."""
 
 import hashlib
+import io
 import itertools
+import runpy
+import sys
+import tarfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import glassgauge
 from glassgauge.claims import lab
-from glassgauge.claims.checks import measured
-from glassgauge.claims.factors import CLAIMS, common, runs, saturation, sign_model, text
+from glassgauge.claims.checks import exact_lists, mean_of, measured
+from glassgauge.claims.factors import CLAIMS, common, linux, runs, saturation, sign_model, text
 from glassgauge.claims.lab import Bench, Lab
 from glassgauge.claims.reproduce import judged
 from glassgauge.core import LabelledArray
 from glassgauge.report.pages.reproduce import draw
 from glassgauge.workflows.train import bytes as train_bytes
+from glassgauge.workflows.train.byte_scores import ByteScorer
 
 BY_ID = {claim.id.removeprefix("factors-"): claim for claim in CLAIMS}
 PROSE = np.random.default_rng(0).integers(97, 123, 4000, np.uint8).tobytes()
@@ -39,6 +45,17 @@ def bench_on(tmp_path):
 def prose_is_enwik9(monkeypatch):
     digests = {length: hashlib.sha256(PROSE[:length]).hexdigest() for length in (1024, 2000)}
     monkeypatch.setattr(text, "FINGERPRINTS", digests)
+
+
+@pytest.fixture
+def tiny_runs(monkeypatch):
+    """The trainer's own tests cover its held-out search and its figures, which take the time."""
+    mapped = ByteScorer._map
+    monkeypatch.setattr(ByteScorer, "_map", lambda *given: mapped(*given[:3], "original"))
+    monkeypatch.setattr("glassgauge.report.html._image", lambda *given, **options: "")
+    monkeypatch.setattr(train_bytes, "SECONDS_BETWEEN_SAVES", 0)
+    for name, size in (("MILLION", 4), ("HIDDEN", 4), ("MOST_CHECKPOINTS", 3), ("HELD_OUT", 100)):
+        monkeypatch.setattr(runs, name, size)
 
 
 def values_of(entry):
@@ -229,10 +246,7 @@ def test_a_run_that_cannot_start_names_its_cost_and_a_command_that_works(
     assert judged(BY_ID["table-1-band"], bench).command.endswith("table-1-band --data enwik9")
 
 
-def test_the_streaming_runs_train_resume_and_are_judged(bench_on, prose_is_enwik9, monkeypatch):
-    for name, size in (("MILLION", 4), ("HIDDEN", 4), ("MOST_CHECKPOINTS", 3)):
-        monkeypatch.setattr(runs, name, size)
-    monkeypatch.setattr(train_bytes, "SECONDS_BETWEEN_SAVES", 0)
+def test_the_streaming_runs_train_resume_and_are_judged(bench_on, prose_is_enwik9, tiny_runs):
     steps = []
 
     def interrupt_once(stage, done, total):
@@ -253,7 +267,10 @@ def test_the_streaming_runs_train_resume_and_are_judged(bench_on, prose_is_enwik
     run = bench.results["cliff"]
 
     def verdict_with(name, r2, **measures):
-        scores = {"mean_r2_original": r2, "recurrent_weight_std": np.arange(4.0)}
+        scores = {
+            "mean_r2_original": r2,
+            "recurrent_weight_std": run.arrays["tracked_bytes_seen"].values / 1000,
+        }
         arrays = {
             f"tracked_{key}": replace(run.arrays[f"tracked_{key}"], values=np.array(values))
             for key, values in scores.items()
@@ -270,3 +287,151 @@ def test_the_streaming_runs_train_resume_and_are_judged(bench_on, prose_is_enwik
     assert verdict_with("table-1-adam-110m", level) == "holds"
     assert verdict_with("table-1-adam-110m", falling) == "does not hold"
     assert verdict_with("prop-12-stable", level) == "holds with correction"
+
+
+def test_definition_1_is_judged_where_it_can_fail(bench, monkeypatch):
+    monkeypatch.setattr(saturation, "SCALES", [0.1])
+    entry = judged(BY_ID["def-1"], bench)
+    found = values_of(entry)
+    assert entry.verdict == "does not hold"
+    assert found["signed"] == [1]
+    assert max(*found["unsigned"], *found["kept"]) < 0.99
+
+
+def verdict_of(bench, name, **measures):
+    """With the same measures forged for each experiment that the claim needs."""
+    forged = glassgauge.Result("", measures, {"shortcuts": []})
+    results = {needed.name: forged for needed in BY_ID[name].needs}
+    return judged(BY_ID[name], replace(bench, results=results)).verdict
+
+
+def test_noise_does_not_pass_for_a_gap_between_bytes_and_units(bench):
+    noise = np.random.default_rng(0).standard_normal((1024, 8))
+    found = saturation.r2_from_bytes(Lab(bench, None), noise, PROSE)
+    assert found["r2_from_bytes"] > 0.4
+    units = saturation.r2_from_units(common.untrained(0, hidden=8), noise)
+    scores = exact_lists(**found, r2_from_units=units)
+    assert verdict_of(bench, "units-not-bytes", **scores) == "does not hold"
+
+
+@pytest.mark.parametrize(
+    ("xavier", "saturated", "verdict"),
+    [(0.05, 0, "holds"), (0, 0.05, "holds with correction"), (0, 0, "does not hold")],
+)
+def test_low_rank_is_judged_at_xaviers_scale(bench, xavier, saturated, verdict):
+    rises = dict.fromkeys(("start", "mean_r2_original", "sign_model_r2"), 0.05)
+    rises |= {"xavier": xavier, "saturated": saturated}
+    scores = {k: measured([0.8 + rise, *[0.8] * 4], "estimate", 0.001) for k, rise in rises.items()}
+    assert verdict_of(bench, "low-rank", **scores) == verdict
+
+
+def linux_run(millions, r2, std, share, future=0.9, held_out=0.7):
+    """What a run would hold, given its curves as functions of the millions of bytes."""
+    passages = r2(millions)[:, None] + [-0.01, 0.01]
+    measures = exact_lists(condition=millions, super_weight_share=np.full(len(millions), share))
+    measures |= {"r2": mean_of(passages), "future": mean_of(future * passages)}
+    measures |= {
+        "untrained": mean_of(passages),
+        "r2_of_passage": glassgauge.Measure(passages, "estimate", dims=("case", "passage")),
+    }
+    tracked = dict.fromkeys(("mean_r2", "margin", "bits_per_token"), 0 * millions + held_out)
+    arrays = {
+        f"tracked_{name}": LabelledArray(values, ("checkpoint",), "estimate")
+        for name, values in (tracked | {"recurrent_weight_std": std(millions)}).items()
+    }
+    return glassgauge.Result("", measures, {"shortcuts": []}, arrays)
+
+
+def curve(*points):
+    return lambda millions: np.interp(millions, points[::2], points[1::2])
+
+
+#: Tables 1 and 2, from a low start, and then a cliff.
+AS_PRINTED = {
+    "r2": curve(0, 0.6, 2, 0.89, 10, 0.856, 110, 0.83, 300, 0.821, 400, 0.817, 450, 0.81, 500, 0.6),
+    "std": curve(0, 0.1, 10, 0.224, 110, 0.546, 300, 0.918, 400, 1.095, 990, 3.27),
+    "share": 0.5,
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "failing"),
+    [
+        ({}, []),
+        ({"r2": lambda millions: AS_PRINTED["r2"](millions) - 0.1}, ["band"]),
+        ({"r2": curve(2, 0.89, 400, 0.82, 500, 0.80)}, ["stable", "cliff"]),
+        ({"r2": curve(2, 0.83, 400, 0.86, 500, 0.6)}, ["lowers-r2"]),
+        ({"std": np.sqrt}, ["growth"]),
+        ({"std": np.negative}, ["growth"]),
+        ({"share": 0.1}, ["cliff"]),
+        ({"future": 0.5}, ["controls"]),
+        ({"held_out": 0.85}, ["controls"]),
+    ],
+)
+def test_the_notes_own_figures_pass_on_linux_and_each_departure_fails(bench, changes, failing):
+    results = {
+        run.name: linux_run(np.linspace(0, *span), **AS_PRINTED | changes)
+        for run, span in ((linux.adam, (500, 51)), (linux.xavier, (20, 11)))
+    }
+    entries = [judged(claim, replace(bench, results=results)) for claim in linux.CLAIMS]
+    found = [each.id.removeprefix("factors-linux-") for each in entries if each.verdict != "holds"]
+    assert found == failing
+
+
+def test_a_run_on_a_long_text_keeps_its_scores_through_an_interruption(
+    tmp_path, tiny_runs, monkeypatch
+):
+    monkeypatch.setattr(runs, "MILLION", 100)
+    monkeypatch.setattr(linux, "PASSAGES", 2)
+    (tmp_path / "long").write_bytes(PROSE)
+    steps = []
+
+    def interrupt_once(stage, done, total):
+        steps.append(done)
+        if steps == [0, 1]:
+            raise KeyboardInterrupt
+
+    bench = Bench(tmp_path / "bench", progress=interrupt_once, long_text=tmp_path / "long")
+    with pytest.raises(KeyboardInterrupt):
+        bench.result(linux.streamed("adam", 20, 1))
+    run = bench.result(linux.streamed("adam", 20, 1))
+    assert steps == [0, 1, 1, 2, 3]
+    assert run.value("condition") == [0, 20]
+    # The first passage is the one that the trainer scores by a route of its own.
+    first = run.measures["r2_of_passage"].array[:, 0]
+    assert first == pytest.approx(run.arrays["tracked_mean_r2_original"].values, abs=1e-4)
+    assert hashlib.sha256(PROSE).hexdigest() in run.inputs["shortcuts"][0]
+    for claim in linux.CLAIMS:
+        assert all(draw(each, {each.experiment: run}).lines for each in claim.drawings[:1])
+
+
+def test_passages_pass_over_a_table(tmp_path):
+    table = b"".join(b"#define REG_%02d 0x%02d\n" % (n, n) for n in range(99))[:1024]
+    prose = Lab(Bench(tmp_path), None).stand_in_text()[:1024]
+    (tmp_path / "long").write_bytes(table + prose + prose + table)
+    place = Lab(Bench(tmp_path, long_text=tmp_path / "long"), None)
+    found = text.long_text_passages(place, 4096, starts=range(0, 4096, 2048), training="")
+    assert found == [prose, prose]
+
+
+def test_the_linux_claims_wait_for_a_long_enough_text(tmp_path):
+    (tmp_path / "short").write_bytes(PROSE)
+    for given, reason in ((None, "No --long-text"), (tmp_path / "short", "The file has 4,000")):
+        result = glassgauge.reproduce("factors-linux-band", long_text=given)
+        (entry,) = result.inputs["ledger"]
+        assert reason in entry["reason"]
+        assert entry["command"].endswith("factors-linux-band --long-text linux-6.1-c.txt")
+    assert result.inputs["long_text"] == "short"
+    assert result.inputs["long_text_sha256"] == hashlib.sha256(PROSE).hexdigest()
+
+
+def test_the_linux_text_is_the_c_files_without_their_licences(tmp_path, monkeypatch):
+    files = {"a.c": b"// GPL\n/* Mine.\n */\nint a; /* kept */\n", "b.h": b"#define B\n"}
+    with tarfile.open(tmp_path / "source.tar", "w") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    monkeypatch.setattr(sys, "argv", ["", str(tmp_path / "source.tar"), str(tmp_path / "text")])
+    runpy.run_path(str(Path(__file__).parents[2] / "scripts/linux_text.py"), run_name="__main__")
+    assert (tmp_path / "text").read_bytes() == b"int a; /* kept */\n"

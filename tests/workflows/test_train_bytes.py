@@ -52,6 +52,12 @@ def test_training_starts_from_a_given_network():
             train_bytes(**options | clash, init=start)
 
 
+def test_on_track_needs_checkpoints_to_be_called_at():
+    for options in ({"on_track": print}, {"on_track": "print", "track": 1}):
+        with pytest.raises(InputError, match="on_track must be a function"):
+            train_bytes(**SMALL, **options)
+
+
 def test_an_interrupted_run_resumes_to_the_same_bits(tmp_path, monkeypatch):
     monkeypatch.setattr(import_module(train_bytes.__module__), "SECONDS_BETWEEN_SAVES", 0)
     options = SMALL | {"bytes": 800, "epochs": 2, "track": 2, "schedule": "cosine"}

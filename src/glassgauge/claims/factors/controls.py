@@ -171,12 +171,12 @@ def _corrected_model(formulas: Result) -> list[Check]:
 
 def _two_quantities(run: Result) -> list[Check]:
     units, on_bytes = pick(run, "r2_from_units"), pick(run, "r2_from_bytes")
-    fair = difference(pick(run, "omega_from_bytes"), units)
+    fair = difference(pick(run, "r2_beyond_chance"), units)
     largest = measured(np.abs(fair.array).max(), "estimate")
     return [
-        at_least("largest_gap", "The largest gap, with ω² for bytes", largest, 2 * SPREAD),
+        at_least("largest_gap", "The largest gap, beyond chance", largest, 2 * SPREAD),
         noted("fair_gap", "Bytes less units, at each std", fair),
-        noted("gap", "The same with R² for bytes", difference(on_bytes, units)),
+        noted("gap", "The same, with chance left in", difference(on_bytes, units)),
         noted("units", "R² from two units", units),
     ]
 
@@ -326,7 +326,7 @@ CLAIMS = (
         "In one and the same network they can differ.",
         test="Untrained networks over 1,024 bytes, in sample: R² from the best two bytes, and from "
         "the signs of the two units with the largest weights. Bytes make so many cells that noise "
-        "would show a gap, so we judge by ω², which allows for their number.",
+        "would show a gap, so we take out what shuffled rows score.",
         ours=True,
         tolerance_source="ours after the result",
         needs=[dominant_terms],
@@ -338,7 +338,7 @@ CLAIMS = (
                 dominant_terms,
                 curves={
                     "r2_from_bytes": "given two bytes",
-                    "omega_from_bytes": "given two bytes, as ω²",
+                    "r2_beyond_chance": "the same, beyond chance",
                     "r2_from_units": "given two units",
                 },
                 xlabel="std($W_h$)",

@@ -57,6 +57,13 @@ def r2_from_units(model: Rnn, states: Floats) -> float:
     return float(np.mean(shares))
 
 
+def r2_from_bytes(lab: Lab, states: Floats, text: bytes) -> dict[str, float]:
+    """By the original protocol, and as a share of what shuffled rows leave unexplained."""
+    shuffled = np.random.default_rng(lab.seed).permutation(states)
+    r2, chance = (original_map(lab, rows, text).value("mean_r2") for rows in (states, shuffled))
+    return {"r2_from_bytes": r2, "r2_beyond_chance": (r2 - chance) / (1 - chance)}
+
+
 @experiment
 def one_update(lab: Lab) -> Result:
     rng, network = np.random.default_rng(lab.seed), untrained(lab.seed, 0.3)
@@ -83,7 +90,6 @@ def dominant_terms(lab: Lab) -> Result:
         outweighs = np.abs(pairs) > np.abs(drives - pairs)
         other_rest = np.roll(drives - pairs, PASSAGE // 2, axis=0)
         kept = np.sign(pairs + other_rest) == np.sign(drives)
-        on_bytes = original_map(lab, states, text)
         return {
             "right": right.mean(),
             "right_over_half": right[over_half].mean(),
@@ -92,8 +98,7 @@ def dominant_terms(lab: Lab) -> Result:
             "outweighs": outweighs.mean(),
             "margin": np.abs(drives).mean(),
             "r2_from_units": r2_from_units(model, states),
-            "r2_from_bytes": on_bytes.value("mean_r2"),
-            "omega_from_bytes": on_bytes.value("mean_omega_squared"),
+            **r2_from_bytes(lab, states, text),
         }
 
     return tabulated(SCALES, seeds(lab), score)
