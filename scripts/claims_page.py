@@ -132,6 +132,7 @@ def page(result, docs):
     settings = result.inputs
     words = ["glassgauge reproduce", *settings["claims"], *["--quick"] * settings["quick"]]
     words += [f"--data {settings['data']}"] if settings.get("data") else []
+    words += [f"--long-text {settings['long_text']}"] if settings.get("long_text") else []
     words += [f"--seeds {settings.get('seeds', 1)}", f"--seed {settings['seed']}"]
     minutes = sum(part.run["seconds"] for part in experiments.values()) / 60
     papers = {entry.paper: [] for entry in entries}

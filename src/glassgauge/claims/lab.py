@@ -55,6 +55,7 @@ class Bench:
     progress: Progress | None = None
     #: How many seeds, counted up from `seed`, judge a claim that rests on training.
     seed_count: int = 1
+    long_text: Path | None = None
     #: By the names of their folders.
     results: dict[str, CommandResult] = field(default_factory=dict)
     #: So that an experiment which broke is not tried again for each claim that needs it.
@@ -130,6 +131,7 @@ class Lab:
         #: Those of the whole run, for work that is quicker done for all of them at once.
         self.all_seeds = bench.seeds
         self.shortcuts: list[str] = []
+        self.long_text = bench.long_text
         self.built_on: list[str] = []
         self.seconds_waited = 0.0
 

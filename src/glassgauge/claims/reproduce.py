@@ -36,6 +36,7 @@ def reproduce(
     quick: bool = False,
     list: bool = False,
     data: PathLike | None = None,
+    long_text: PathLike | None = None,
     seeds: int = 1,
     seed: int = 0,
     threads: int | None = None,
@@ -48,6 +49,7 @@ def reproduce(
     `claims` names papers (`memory`, `modadd`, `factors`) or claims' ids; the default is all.
     `quick` shrinks the slow experiments and says so, and `list` runs none. `data` is the text for
     the `factors` paper: enwik9, or a start of it. With `out`, an interrupted run resumes.
+    `long_text` is a file of over 500 million bytes, for the claims that stream a stand-in for it.
 
     A claim that rests on training is judged at so many `seeds`, counted up from `seed`. It gets
     the best verdict that more than half of them reach, and `seed_verdicts` has each one's own.
@@ -70,12 +72,20 @@ def reproduce(
             with blaming(data):
                 path = readable_file(data)
             settings["data"] = path.name
+        long_path = None
+        if long_text is not None:
+            with blaming(long_text):
+                long_path = readable_file(long_text)
+            settings["long_text"] = long_path.name
         if switch("list", list):
             entries = [_not_run(claim, NotRunError("It was only listed.")) for claim in selection]
             return job.finish(ledger_result(entries, [job.seed]), inputs=settings | {"list": True})
         settings["data_sha256"] = path and sha256_of(path)
+        settings["long_text_sha256"] = long_path and sha256_of(long_path)
         with _lasting_folder(job, settings) as folder:
-            bench = Bench(folder, quick, path, job.seed, job.threads, job.progress, seed_count)
+            bench = Bench(
+                folder, quick, path, job.seed, job.threads, job.progress, seed_count, long_path
+            )
             entries, broken = [], set[str]()
             for done, claim in enumerate(selection):
                 job.progress("claims", done, len(selection))
@@ -163,8 +173,9 @@ def _lasting_folder(job: Job, settings: dict[str, Any]) -> Iterator[Path]:
         return
     check_destination(job.out / EXPERIMENTS, force=job.force, writes_model=False)
     folder = job.out / _UNFINISHED
-    # No experiment depends on the choice of claims, the count of seeds or the text's file name.
-    own = dict.fromkeys(("claims", "seeds", "data")) | {"glassgauge's source": _source_digest()}
+    # No experiment depends on the choice of claims, the count of seeds or a text's file name.
+    own = dict.fromkeys(("claims", "seeds", "data", "long_text"))
+    own |= {"glassgauge's source": _source_digest()}
     store = ResumeStore(job, settings | own)
     if any(folder.glob("*")) and not (job.out / RESUME_FILE).exists():
         raise InputError(f"{folder} is not from an earlier run. Move it, or give another --out.")

@@ -29,6 +29,13 @@ def command(
             show_default="Python's help topics",
         ),
     ] = None,
+    long_text: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help="Over 500 million bytes that stand in for enwik9 in the factors-linux claims.",
+        ),
+    ] = None,
     seeds: Annotated[
         int,
         Option(help="Judge each claim that rests on training at so many seeds, from --seed up."),
