@@ -29,7 +29,9 @@ _COLOURS = {
     "good": "green",
     "mended": "blue",
     "bad": "red",
+    "name": "dim",
 }
+_WIDEST = 200  # Characters.
 
 
 def run(
@@ -90,11 +92,7 @@ def _summarise(result: "CommandResult", closing: str) -> None:
     for caution in page.cautions:
         console.print(Text.assemble(("warning: ", "yellow"), printable(caution)), soft_wrap=True)
     summary = page.summary or _single_numbers(result, page)
-    table = Grid(*summary.columns, box=box.SIMPLE_HEAD)
-    table.columns[0].no_wrap = page.summary is not None  # Such names are there to be copied.
-    for row in summary.rows:
-        table.add_row(*(Text(printable(c.text), style=_COLOURS.get(c.style, "")) for c in row))
-    console.print(table)
+    _print_table(console, summary)
     for line in summary.notes:
         console.print(Text(printable(line)), soft_wrap=True)
     for level, notes in page.notes.items():
@@ -103,11 +101,37 @@ def _summarise(result: "CommandResult", closing: str) -> None:
     console.print(Text(printable(closing)), soft_wrap=True)
 
 
+def _print_table(console: Console, table: Table) -> None:
+    """Measures' names get the last column: always in a file, and in a terminal if there is room."""
+    if not any(row[0].name for row in table.rows):
+        plain = _grid(table)
+        plain.columns[0].no_wrap = True  # Such names are there to be copied.
+        console.print(plain)
+        return
+    named = _grid(
+        Table((*table.columns, "name"), [(*row, Cell(row[0].name, "name")) for row in table.rows])
+    )
+    width = console.measure(named, options=console.options.update_width(_WIDEST)).maximum
+    if width <= console.width or not console.is_terminal:
+        named.width = width
+        console.print(named, crop=False)
+    else:
+        console.print(_grid(table))
+
+
+def _grid(table: Table) -> Grid:
+    headings = (each if isinstance(each, str) else each.text for each in table.columns)
+    grid = Grid(*headings, box=box.SIMPLE_HEAD)
+    for row in table.rows:
+        grid.add_row(*(Text(printable(c.text), style=_COLOURS.get(c.style, "")) for c in row))
+    return grid
+
+
 def _single_numbers(result: "CommandResult", page: Page) -> Table:
     own = (row for section in page.sections for row in section.rows if row.name in result.measures)
     details = [row for row in own if not row.measure.dims]
-    measures = {row.name: row.measure for row in [*page.headline, *details]}
+    measures = {row.heading: row.measure for row in [*page.headline, *details]}
     return Table(
         ("measure", "value", "kind"),
-        [(Cell(n), Cell(measure_text(m)), Cell(m.kind, m.kind)) for n, m in measures.items()],
+        [(words, Cell(measure_text(m)), Cell(m.kind, m.kind)) for words, m in measures.items()],
     )

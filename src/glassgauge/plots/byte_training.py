@@ -31,7 +31,7 @@ def plot_training_r2(result: Result, ax: Axes | None = None) -> Axes:
 @overlaid
 def plot_training_margin(result: Result, ax: Axes | None = None) -> Axes:
     """The mean size of the pre-activations, and the spread of the recurrent weights."""
-    series = {"margin": "margin", "recurrent_weight_std": "std($W_h$)"}
+    series = {"margin": "pre-activations, mean", "recurrent_weight_std": "recurrent weights, std"}
     return _draw(result, axes_for(ax), series, "size")
 
 

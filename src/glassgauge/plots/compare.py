@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import PowerNorm
+from matplotlib.colors import Normalize, PowerNorm
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Array, Floats
@@ -38,7 +38,10 @@ def plot_comparison(
     'step'
     """
     names = [of] if isinstance(of, str) else of
-    labels = names if isinstance(names, Mapping) else {name: name for name in names}
+    if isinstance(names, Mapping):
+        labels = {name: literal(label) for name, label in names.items()}
+    else:
+        labels = {name: style.measure_label(name) for name in names}
     count, steps = len(_labels(result)), result.value("steps")
     ax = axes_for(ax, style.SIZE if steps else (5.4, float(np.clip(1.6 + 0.3 * count, 2.4, 6))))
     looks = zip(labels.items(), cycle(style.SERIES), cycle(("-", "--", "-.", ":")))
@@ -47,12 +50,12 @@ def plot_comparison(
         values = np.where(values > 0, values, np.nan) if log else values
         if steps:
             marker = "o" if np.isfinite(values).sum() <= _MOST_MARKED else ""
-            ax.plot(steps, values, dashes + marker, ms=4, color=colour, label=literal(label))
+            ax.plot(steps, values, dashes + marker, ms=4, color=colour, label=label)
             ax.fill_between(steps, values - reach, values + reach, color=colour, alpha=0.2, lw=0)
         else:
             rows = np.arange(count) + 0.5 * ((index + 0.5) / len(labels) - 0.5)
-            ax.errorbar(values, rows, xerr=reach, fmt="o", ms=5, color=colour, label=literal(label))
-    quantity = literal(quantity or (next(iter(labels.values())) if len(labels) == 1 else ""))
+            ax.errorbar(values, rows, xerr=reach, fmt="o", ms=5, color=colour, label=label)
+    quantity = literal(quantity) or (next(iter(labels.values())) if len(labels) == 1 else "")
     if steps:
         ax.set(yscale="log" if log else "linear", ylabel=quantity)
         _step_axis(result, ax)
@@ -62,7 +65,7 @@ def plot_comparison(
             ax.locator_params(axis="x", nbins=6)
         _model_ticks(result, ax)
     if len(labels) > 1:
-        legend(ax, columns=2)
+        legend(ax, columns=2 if max(map(len, labels.values())) <= _LONGEST_LABEL + 4 else 1)
     return ax
 
 
@@ -79,7 +82,7 @@ def plot_comparison_curves(result: Result, ax: Axes | None = None, *, of: str) -
         ax.plot(along, curve, marker=marker, color=colour, label=labels[row])
         ax.fill_between(along, curve - band, curve + band, color=colour, alpha=0.2, lw=0)
     _curve_axis(result, ax, of)
-    ax.set_ylabel(of)
+    ax.set_ylabel(style.measure_label(of))
     legend(ax, columns=4 if max(map(len, labels)) <= 10 else 2, title=_series_name(result))
     return ax
 
@@ -88,21 +91,31 @@ def plot_comparison_map(result: Result, ax: Axes | None = None, *, of: str) -> A
     """A row for each model, of the curve `of`. Grey was not measured."""
     ax, values = axes_for(ax), _along_models(result, of, 2)[0]
     along = _along(result, of, values)
+    shown = values[:, : len(along)].clip(0)
     image = ax.imshow(
-        values[:, : len(along)].clip(0),
+        shown,
         aspect="auto",
         origin="lower",
         interpolation="nearest",
         extent=(along[0] - 0.5, along[-1] + 0.5, -0.5, len(values) - 0.5),
         cmap="Oranges" if "influence" in of or "bits" in of else "Blues",
-        norm=PowerNorm(0.5, 0, float(np.nanmax(values, initial=0)) or 1.0),
+        norm=_colour_scale(shown),
     )
     ax.set_facecolor(style.FAINT)
-    ax.figure.colorbar(image, ax=ax, label=of)
+    ax.figure.colorbar(image, ax=ax, label=style.measure_label(of))
     _curve_axis(result, ax, of)
     _model_ticks(result, ax)
     ax.set_ylabel(_series_name(result) or "")
     return ax
+
+
+def _colour_scale(values: Floats) -> Normalize:
+    """From 0, by a root that brings out faint values. Where none is faint, over their range."""
+    least, most = float(np.nanmin(values)), float(np.nanmax(values))
+    # A range that is only rounding would be drawn as a pattern.
+    if most / 4 < least < most * (1 - 1e-6):
+        return Normalize(least, most)
+    return PowerNorm(0.5, 0, most or 1.0)
 
 
 def _labels(result: Result) -> list[str]:

@@ -9,6 +9,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.words.drawn import shown_offsets
 
 _MOST_DOTS = 1024
 _RUNG_COLOURS = {
@@ -31,11 +32,6 @@ def plot_pair_gain_map(result: Result, ax: Axes | None = None) -> Axes:
     best_single = np.fmax.reduce(values_of(result, "r2_of_offset"), axis=1, keepdims=True)
     gain = values_of(result, "r2_of_best_pair_with_offset") - best_single
     return _draw_map(result, ax, gain, "Oranges", "R² gained over the best single offset")
-
-
-def shown_offsets(result: Result) -> list[list[int]]:
-    """Each unit's needed offsets, or all of its table's in a result that does not tell which."""
-    return list(result.value("needed_offsets") or result.value("offsets"))
 
 
 def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, label: str) -> Axes:

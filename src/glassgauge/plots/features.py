@@ -11,7 +11,8 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.features import readout_plane
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.style import MOST_INPUTS, axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.words.drawn import MOST_INPUTS
 
 _MOST_LAGS = 200
 _ROLE_STYLES: dict[str, dict[str, Any]] = {

@@ -7,6 +7,7 @@ from glassgauge.core import Result
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.words.drawn import MOST_INPUTS
 
 TERM_STYLES = {
     "loss_task": ("task", style.BLUE),
@@ -121,7 +122,7 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     lags = np.arange(min(len(curve), int(1.1 * last) + 4))
     noun = "component" if "input_components" in result.inputs else "input"
     names = result.inputs.get("input_names")
-    if 1 < inputs <= style.MOST_INPUTS:
+    if 1 < inputs <= MOST_INPUTS:
         for index, own in enumerate(values_of(result, "capacity_curves")[lags].T):
             name = style.literal(names[index][:24]) if names else f"{noun} {index}"
             ax.plot(lags, own, color=style.SERIES[index], linewidth=1, label=name)

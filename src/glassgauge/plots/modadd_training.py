@@ -7,9 +7,7 @@ from glassgauge.core import Result
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, legend, values_of
-
-#: Longer runs get a logarithmic axis.
-LONGEST_LINEAR = 1_000
+from glassgauge.words.drawn import LONGEST_LINEAR
 
 
 @overlaid

@@ -12,11 +12,10 @@ from glassgauge.plots.style import axes_for, errors_of, literal, values_of, whol
 
 #: Each map's colours, and what they show.
 MAPS = {
-    "site_capacity": ("Blues", "capacity"),
+    "site_capacity": ("Blues", "memory capacity (R²)"),
     "site_r2": ("Blues", "mean R² of this offset alone"),
-    "site_influence": ("Oranges", "mean influence"),
+    "site_influence": ("Oranges", "influence on the state"),
 }
-_TOTALS = {"capacity_per_site": "capacity, summed over lags", "mean_r2_per_site": "mean R²"}
 #: Lag 0 is often hundreds of times the rest, so the colours are logarithmic, over this range.
 _RANGE = 1e3
 _MOST_LABELS = 24
@@ -59,7 +58,7 @@ def plot_site_totals(result: Result, ax: Axes | None = None, *, of: str | None =
     bars = None if errors is None else 2 * np.nan_to_num(errors)
     ax.errorbar(values, np.arange(len(values)), xerr=bars, fmt="o", color=style.BLUE)
     ax.axvline(0, color=style.FAINT, zorder=0)
-    ax.set(xlabel=_TOTALS.get(of, of), ylim=(-0.5, len(values) - 0.5))
+    ax.set(xlabel=style.measure_label(of), ylim=(-0.5, len(values) - 0.5))
     return _with_sites(result, ax)
 
 

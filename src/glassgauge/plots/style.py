@@ -1,6 +1,8 @@
 """The look that all figures share. Nothing here touches pyplot or its global settings."""
 
 import io
+import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Array, Floats
+from glassgauge.words.entry import Words
+from glassgauge.words.lookup import words_for
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -20,9 +24,8 @@ INK, GREY, FAINT, SHADE = "#1F2933", "#8A94A0", "#E4E7EB", "#F1F5F9"
 SERIES = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
 
 SIZE = (5.4, 4.0)
-#: Inputs that get a colour each.
-MOST_INPUTS = 6
 RELATIVE_LOSS = "loss ÷ loss of always answering 0"
+_LONGEST_AXIS_LINE = 40  # Characters.
 # Matplotlib overflows when it lays out an axis much longer than this.
 _LARGEST_DRAWN = 1e100
 
@@ -69,6 +72,11 @@ def literal(text: str) -> str:
     """A user's text as a label: matplotlib reads $…$ as maths, and hides a leading _."""
     shown = "".join(c if c.isprintable() else "?" for c in text)
     return " " * shown.startswith("_") + shown.replace("$", r"\$")
+
+
+def measure_label(name: str, own: Mapping[str, Words] | None = None) -> str:
+    """A measure's words and unit, in lines that fit along an axis."""
+    return textwrap.fill(literal(words_for(name, own).axis), _LONGEST_AXIS_LINE)
 
 
 def unit_disc(ax: Axes) -> None:

@@ -13,21 +13,14 @@ from glassgauge.core.typing import Floats
 from glassgauge.plots import style
 from glassgauge.plots.features import draw_features
 from glassgauge.plots.style import axes_for, legend, values_of
+from glassgauge.words.drawn import varying_keys
+from glassgauge.words.training import OF_SWEEPS
 
 #: The index of a value for each key that is held still. Any other is at its first value.
 Places = Mapping[str, int]
 _MOST_TICKS = 8
 _MOST_NUMBERED_CELLS = 48
 _LONGEST_LABEL = 18
-
-
-def varying_keys(result: Result) -> list[str]:
-    """The keys worth an axis, longest first. Seeds are averaged over if any other varies."""
-    grid = result.inputs["grid"]
-    keys = [key for key in grid if len(grid[key]) > 1 and key != "seed"]
-    # Of two that are as long, the later goes across, as it does in the grid itself.
-    ordered = sorted(keys, key=lambda key: (-len(grid[key]), -keys.index(key)))
-    return ordered or [max(grid, key=lambda key: len(grid[key]))]
 
 
 def plot_sweep_curves(
@@ -60,7 +53,7 @@ def plot_sweep_curves(
         ax.set_xscale("log")
     elif all(isinstance(value, int) for value in across):
         style.whole_ticks(ax)
-    ax.set(xlabel=keys[0], ylabel=measure)
+    ax.set(xlabel=keys[0], ylabel=_label(result, measure))
     if len(keys) > 1:
         legend(ax, columns=2 if len(keys[1]) > 8 else 3)
     return ax
@@ -76,7 +69,7 @@ def plot_sweep_map(
     values = _over(result, measure, keys, at)[0].T
     ax.set_facecolor(style.FAINT)
     image = ax.imshow(values, origin="lower", aspect="auto", interpolation="nearest")
-    ax.figure.colorbar(image, ax=ax, label=measure).ax.tick_params(labelsize=9)
+    ax.figure.colorbar(image, ax=ax, label=_label(result, measure)).ax.tick_params(labelsize=9)
     if values.size <= _MOST_NUMBERED_CELLS and values.shape[1] <= 8:
         low, high = image.get_clim()
         for row, column in np.argwhere(np.isfinite(values)):
@@ -112,6 +105,10 @@ def plot_sweep_features(
         title = "\n".join(f"{key} = {_text(cell[key])}" for key in reversed(keys))
         panel.set_title(title, fontsize=9, pad=2)
     return frame
+
+
+def _label(result: Result, measure: str) -> str:
+    return style.measure_label(measure, OF_SWEEPS.get(result.inputs["run"]))
 
 
 def _free_keys(result: Result, at: Places | None) -> list[str]:

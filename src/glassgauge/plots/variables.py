@@ -10,9 +10,8 @@ from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.sites import _size, _with_sites
 from glassgauge.plots.style import axes_for, errors_of, legend, literal, values_of, whole_ticks
+from glassgauge.words.drawn import MOST_LINES
 
-#: Variables that get a colour each. More are drawn as rows of a map.
-MOST_LINES = 6
 _CONTROLS = {
     "decoding_at_noise": ("with noise", style.SKY, "-"),
     "decoding_from_input": ("the present input", style.ORANGE, "--"),

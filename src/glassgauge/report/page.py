@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.notices import of_level
+from glassgauge.report.text import capitalised
+from glassgauge.words.entry import Words
+from glassgauge.words.lookup import words_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,6 +22,8 @@ class Panel:
     how_to_read: str
     draw: Callable[[], "Axes"]
     wide: bool = False
+    #: The measure that it draws, where the title is that measure's words.
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,12 @@ class Row:
     name: str
     meaning: str
     measure: Measure
+    #: What stands before its name, where the name's usual words would not do.
+    label: str = ""
+
+    @property
+    def heading(self) -> "Cell":
+        return labelled(self.name, self.label)
 
 
 @dataclass(frozen=True)
@@ -51,11 +62,13 @@ class Cell:
     text: str
     style: str = ""
     link: str = ""
+    #: The measure's name, which comes second where the text is its words.
+    name: str = ""
 
 
 @dataclass(frozen=True)
 class Table:
-    columns: Sequence[str]
+    columns: Sequence[str | Cell]
     rows: Sequence[Sequence[Cell]]
     #: Lines that follow it in a terminal, unbroken, so that they can be copied.
     notes: Sequence[str] = ()
@@ -99,10 +112,18 @@ class Page:
         return {level: found for level, found in quiet.items() if found}
 
 
-def rows(result: Result, meanings: Mapping[str, str], *names: str) -> list[Row]:
-    """A row for each of `names`, or else of `meanings`, that the result has."""
-    return [
-        Row(name, meanings[name], result.measures[name])
-        for name in names or meanings
-        if name in result.measures
-    ]
+def labelled(name: str, label: str = "") -> Cell:
+    """A measure in words, and then by name. One that has no words is named once."""
+    text = capitalised(label or words_for(name).title)
+    return Cell(text, name=name * (text != name))
+
+
+def rows(result: Result, group: Mapping[str, Words]) -> list[Row]:
+    """A row for each measure of the group that the result has, and for its twin in `--dt`."""
+    return picked(result, *(name + end for name in group for end in ("", "_dt")), own=group)
+
+
+def picked(result: Result, *names: str, own: Mapping[str, Words] | None = None) -> list[Row]:
+    """A row for each of `names` that the result has, in its `own` words or else the usual ones."""
+    found = {name: words_for(name, own) for name in names if name in result.measures}
+    return [Row(name, w.meaning, result.measures[name], w.title) for name, w in found.items()]

@@ -19,6 +19,16 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
+def capitalised(text: str) -> str:
+    """As it would open a sentence. A symbol or a measure's name stays as it is spelt.
+
+    >>> capitalised("mean R²"), capitalised("ρ at 3"), capitalised("mean_r2 at 3")
+    ('Mean R²', 'ρ at 3', 'mean_r2 at 3')
+    """
+    is_spelt = not text[:1].isascii() or "_" in text.partition(" ")[0]
+    return text if is_spelt else text[:1].upper() + text[1:]
+
+
 def count(number: int, noun: str) -> str:
     """
     >>> count(1, "run"), count(1024, "run")

@@ -80,9 +80,8 @@ def overridden(name: str, given: object, recorded: object) -> list[str]:
 
 def assumed(name: str, value: object) -> str:
     """The warning for a setting that weights alone don't show, such as an activation."""
-    option = "--readout of glassgauge memory" if name == "readout" else flag(name)
     return Assumption(
-        f"The model does not record its {name}; assumed {value}. Set {option} to change it."
+        f"The model does not record its {name}; assumed {value}. Set {flag(name)} to change it."
     )
 
 

@@ -1,17 +1,20 @@
 """The report of `compare`: what changed, and then the story in figures."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.report.page import Cell, Page, Panel, Section, Table
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Cell, Page, Panel, Section, Table, labelled
 from glassgauge.report.pages import compare_text as words
-from glassgauge.report.text import count, measure_text
+from glassgauge.report.text import capitalised, count, measure_text
+from glassgauge.words.lookup import words_for
 
-#: Each figure of single values: its lines by their measures, and how to read it.
+#: Each figure of several single values: its lines by their measures, and how to read it.
 _STORY: dict[str, tuple[dict[str, str], str]] = {
     "Accuracy": (
         {"train_accuracy": "training pairs", "test_accuracy": "held out", "accuracy": "all pairs"},
@@ -27,10 +30,6 @@ _STORY: dict[str, tuple[dict[str, str], str]] = {
         "The restricted loss keeps only the key frequencies, and falls as the circuit forms. The "
         "excluded loss removes them, and is low only as far as the training pairs are memorised.",
     ),
-    "Phase error": (
-        {"phase_error_degrees": "phase error (degrees)"},
-        "How far a neuron's output phase is from twice its input phase, as the integral needs it.",
-    ),
     "Certified share": (
         {"certified_accuracy": "proved right", "accuracy": "right"},
         "The proof can reach the accuracy, and never pass it.",
@@ -44,18 +43,23 @@ _STORY: dict[str, tuple[dict[str, str], str]] = {
         },
         "Only what lies above the controls was learnt.",
     ),
-    "Margin": ({"margin": "margin"}, "The mean size of the pre-activations."),
-    "Recurrent weights": ({"recurrent_weight_std": "std(W_h)"}, "Their standard deviation."),
-    "Cost of the text": ({"bits_per_token": "bits a token"}, "Lower is better."),
-    "Loss": ({"loss": "loss"}, "On the task that each model records."),
     "Capacity": (
         {"capacity_total": "in all", "capacity_beyond_baseline": "beyond the present input"},
         "How much of the past a linear read-out recovers, summed over lags.",
     ),
-    "Spectral radius": ({"spectral_radius": "spectral radius"}, "That of the recurrent weights."),
-    "Lyapunov exponent": ({"lyapunov_exponent": "exponent"}, "Above 0, the network is chaotic."),
-    "Fixed points": ({"fixed_point_count": "fixed points"}, "As many as the search found."),
-    "Features": ({"features_represented": "features represented"}, "Those that are not dropped."),
+}
+#: The single values that get a figure each, and how to read it.
+_ALONE = {
+    "phase_error_degrees": "How far a neuron's output phase is from twice its input phase, as the "
+    "integral needs it.",
+    "bits_per_token": "Lower is better.",
+    "margin": "Well above 2, tanh is nearly a sign function.",
+    "recurrent_weight_std": "Their standard deviation.",
+    "loss": "On the task that each model records.",
+    "spectral_radius": "That of the recurrent weights.",
+    "lyapunov_exponent": "Above 0, the network is chaotic.",
+    "fixed_point_count": "As many as the search found.",
+    "features_represented": "Those that are not dropped.",
 }
 _QUANTITIES = {
     "Accuracy": "accuracy",
@@ -65,22 +69,23 @@ _QUANTITIES = {
     "Capacity": "capacity",
 }
 _CURVES = {
-    "capacity_per_lag": ("Held", "How well a linear read-out recovers the input at each lag."),
-    "output_influence_per_lag": ("Used", "How far replacing that input moves the outputs."),
-    "influence_per_lag": ("Moved", "How far replacing that input moves the state."),
-    "bits_lost_per_lag": ("Bits lost", "What replacing that token adds to the cost of the next."),
-    "output_spectrum": ("Spectrum", "Each frequency's share of the power in the output table."),
-    "capacity_per_site": ("Capacity at each site", "Summed over lags."),
-    "mean_r2_per_site": ("Mean R² at each site", "What the best offsets explain of a unit."),
+    "capacity_per_lag": "How well a linear read-out recovers the input at each lag.",
+    "output_influence_per_lag": "How far replacing that input moves the outputs.",
+    "influence_per_lag": "How far replacing that input moves the state.",
+    "bits_lost_per_lag": "What replacing that token adds to the cost of the next.",
+    "output_spectrum": "Each frequency's share of the power in the output table.",
+    "capacity_per_site": "Summed over lags.",
+    "mean_r2_per_site": "What the best offsets explain of a unit.",
 }
 _MOST_CHANGE_PANELS, _MOST_COLUMNS, _MOST_CURVES = 4, 6, 8
 
 
 def page(result: Result) -> Page:
     lines, labels = words.lines(result), result.value("models")
-    is_series, same = "steps" in result.measures, [x.name for x in lines if x.verdict == "same"]
+    is_series = "steps" in result.measures
+    same = [line.words.label for line in lines if line.verdict == "same"]
     shown = [line for line in lines if line.verdict != "same"]
-    facts = {"the same in all": Cell(", ".join(same))} if same else {}
+    facts = {"the same in all": Cell("; ".join(same))} if same else {}
     sections = [
         Section(
             "What changed",
@@ -127,20 +132,29 @@ def _story(result: Result) -> list[Panel]:
             quantity = _QUANTITIES.get(title, "")
             draw = partial(plots.plot_comparison, result, of=own, log=log, quantity=quantity)
             panels.append(Panel(f"{title} ({_kinds(result, own)})", reading, draw))
-    return panels
+    return panels + [
+        _panel(result, name, reading, plots.plot_comparison)
+        for name, reading in _ALONE.items()
+        if _has(result, name)
+    ]
+
+
+def _panel(result: Result, name: str, reading: str, plot: Callable[..., Any]) -> Panel:
+    """A figure of one measure, under its words."""
+    title = capitalised(replace(words_for(name), unit="").title)
+    draw = partial(plot, result, of=name)
+    return Panel(f"{title} ({result.arrays[name].kind})", reading, draw, name=name)
 
 
 def _curves(result: Result) -> list[Panel]:
     """A series gets a map of each curve too, which has room for all its models."""
     maps, curves = [], []
     has_maps = len(result.value("models")) > (2 if "steps" in result.measures else _MOST_CURVES)
-    for name, (title, reading) in _CURVES.items():
+    for name, reading in _CURVES.items():
         if _has(result, name):
-            title = f"{title} ({result.arrays[name].kind})"
-            draw = partial(plots.plot_comparison_curves, result, of=name)
-            curves.append(Panel(title, reading, draw))
-            draw = partial(plots.plot_comparison_map, result, of=name)
-            maps += [Panel(title, f"{reading} Grey was not measured.", draw)] * has_maps
+            curves.append(_panel(result, name, reading, plots.plot_comparison_curves))
+            grey = f"{reading} Grey was not measured."
+            maps += [_panel(result, name, grey, plots.plot_comparison_map)] * has_maps
     return maps + curves
 
 
@@ -148,14 +162,11 @@ def _change_panels(result: Result, lines: list[words.Line]) -> list[Panel]:
     """A paired error can be far smaller than the bars in the other figures suggest."""
     paired = [x for x in lines if x.basis == "paired" and x.verdict != "same" and x.is_headline]
     return [
-        Panel(
-            f"The change in {line.name} (estimate)",
+        _panel(
+            result,
+            f"{line.name}_change",
             f"Less its value at {line.before}, with two paired errors.",
-            partial(
-                plots.plot_comparison if line.at is None else plots.plot_comparison_curves,
-                result,
-                of=f"{line.name}_change",
-            ),
+            plots.plot_comparison if line.at is None else plots.plot_comparison_curves,
         )
         for line in paired[:_MOST_CHANGE_PANELS]
     ]
@@ -169,4 +180,4 @@ def _each_model(result: Result) -> Table:
         own = [words.measure_at(result, name, place) for name in names]
         cells = [Cell("" if m.value is None else measure_text(m)) for m in own]
         rows.append([Cell(label), Cell(status, "" if status == "ok" else "bad"), *cells])
-    return Table((result.inputs.get("series", "model"), "status", *names), rows)
+    return Table((result.inputs.get("series", "model"), "status", *map(labelled, names)), rows)

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.errors import listing
-from glassgauge.report.page import Cell, Row, Table
-from glassgauge.report.text import count, measure_text, value_text
+from glassgauge.report.page import Cell, Row, Table, labelled
+from glassgauge.report.text import capitalised, count, measure_text, value_text
+from glassgauge.words.entry import Words
+from glassgauge.words.lookup import words_for
 
 #: The measures that lead a report, in order.
 HEADLINE = (
@@ -48,8 +50,12 @@ class Line:
         return self.name in HEADLINE
 
     @property
+    def words(self) -> Words:
+        return words_for(self.name)
+
+    @property
     def title(self) -> str:
-        return f"{self.name} at {self.at}" if self.at else self.name
+        return self.words.at(self.at) if self.at else self.words.title
 
     @property
     def change_text(self) -> str:
@@ -124,7 +130,7 @@ def finding(result: Result, each: list[Line]) -> str:
         so = f", so {count(left, 'measure')} can't be compared" * bool(left)
         sentences.insert(0, f"The data or the task differs between the models{so}.")
     if rest := [line for line in unjudged if line.basis != "other data"]:
-        example = f"{rest[0].title} ({' against '.join(map(_short, rest[0].values))})"
+        example = f"{rest[0].title}, at {' against '.join(map(_short, rest[0].values))}"
         others = f"{len(rest)} more differences, such as " * (len(rest) > 1)
         sentences.append(f"Not judged, for want of an error: {others}{example}.")
     statuses = dict(zip(result.value("models"), result.value("model_status"), strict=True))
@@ -139,12 +145,12 @@ def _short(measure: Measure) -> str:
 
 
 def _sentence(line: Line, result: Result) -> str:
-    first, second = map(_short, line.values)
+    subject, (first, second) = capitalised(line.title), map(_short, line.values)
     by = f" ({line.change_text})" * (line.change.kind == "estimate" or first == second)
     if "steps" in result.measures:
         at = f"at {result.inputs['series']} {line.before}"
-        return f"{line.title} goes from {first} {at} to {second} at {line.after}{by}."
-    return f"{line.title} is {first} for {line.before} and {second} for {line.after}{by}."
+        return f"{subject} goes from {first} {at} to {second} at {line.after}{by}."
+    return f"{subject} is {first} for {line.before} and {second} for {line.after}{by}."
 
 
 def method(result: Result) -> str:
@@ -159,8 +165,14 @@ def method(result: Result) -> str:
 
 def cards(result: Result, each: list[Line]) -> list[Row]:
     leading = [line for line in each if line.is_headline and line.at is None][:_MOST_CARDS]
+    series = f"{result.inputs['series']} " if "steps" in result.measures else ""
     return [
-        Row(f"{line.name} at {line.after}", f"At {line.before}: {_short(first)}.", second)
+        Row(
+            line.name,
+            f"At {line.before}: {_short(first)}.",
+            second,
+            line.words.at(f"{series}{line.after}"),
+        )
         for line in leading
         for first, second in [line.values]
     ]
@@ -169,7 +181,7 @@ def cards(result: Result, each: list[Line]) -> list[Row]:
 def table(each: list[Line]) -> Table:
     rows = [
         [
-            Cell(line.title),
+            labelled(line.name, line.title),
             Cell(line.verdict, _VERDICTS[line.verdict]),
             Cell(f"{line.before} → {line.after}"),
             Cell(" → ".join(map(_short, line.values))),
@@ -187,9 +199,9 @@ def summary(each: list[Line]) -> Table:
     shown = [line for line in each if line in shown]
     rows = [
         [
-            Cell(line.name),
+            labelled(line.name, line.title),
             Cell(f"{line.change_text or ' → '.join(map(_short, line.values))}"),
-            Cell(f"{line.before} → {line.after}" + f", {line.at}" * bool(line.at)),
+            Cell(f"{line.before} → {line.after}"),
             Cell(line.verdict, "mended" * (line.verdict == "changed")),
             Cell(line.basis),
         ]

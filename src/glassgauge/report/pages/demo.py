@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from glassgauge.core import Result
-from glassgauge.report.page import Page, Row, Section, rows
+from glassgauge.report.page import Page, Section, picked
 from glassgauge.report.pages import (
     dynamics,
     dynamics_text,
@@ -17,6 +17,7 @@ from glassgauge.report.pages import (
     train_delay,
     unit_text,
 )
+from glassgauge.words.training import DELAY
 
 _POPULATIONS = ("dense", "sparse")
 
@@ -30,15 +31,11 @@ def page(result: Result) -> Page:
         f"dense, and over {sparse.value('top_k_theta_degrees'):.0f}° when "
         f"{sparse.inputs['sparsity']:.0%} of inputs are 0."
     )
-    headline = [
-        Row(f"{name}_{measure}", train_delay.MEANINGS[measure], parts[name].measures[measure])
-        for measure in ("top_k_theta_degrees", "loss")
-        for name in _POPULATIONS
-    ]
+    shown = (f"{name}_{of}" for of in ("top_k_theta_degrees", "loss") for name in _POPULATIONS)
     return Page(
         title="A tour of glassgauge",
         finding=finding,
-        headline=headline,
+        headline=picked(result, *shown, own=DELAY),
         sections=[
             *(_population(parts, name) for name in _POPULATIONS),
             _modadd(parts["modadd"]),
@@ -55,17 +52,15 @@ def _population(parts: dict[str, Result], name: str) -> Section:
     shown = ("loss", "loss_sampled", "spectral_radius", "k_theta_degrees", "memory_window")
     return Section(
         f"{name.capitalize()} inputs (sparsity {trained.inputs['sparsity']:g})",
-        f"The best run: {memory_text.finding(explained)}",
+        f"The best run: {memory_text.finding(explained)} "
+        f"Its full report is in the folder {name}_memory.",
         [
             *memory.feature_panels(explained),
             *memory.loss_panels(explained),
             train_delay.solutions_panel(trained),
             *memory.capacity_panels(explained),
         ],
-        [
-            Row(f"{name}_{row.name}", row.meaning, row.measure)
-            for row in rows(explained, memory_text.MEANINGS, *shown)
-        ],
+        picked(explained, *shown),
     )
 
 
@@ -75,7 +70,7 @@ def _modadd(result: Result) -> Section:
         modadd.integral(result),
         title="A transformer that adds modulo 59",
         text=f"{modadd_text.finding(result)} Its full report is in the folder modadd.",
-        rows=rows(result, modadd_text.MEANINGS, *shown),
+        rows=picked(result, *shown),
     )
 
 
@@ -85,7 +80,7 @@ def _factors(result: Result) -> Section:
         "An RNN that reads Python's help texts",
         f"{factors_text.finding(result)} Its full report is in the folder factors.",
         [factors.controls_panel(result), *factors.map_panels(result)[:1], *changed],
-        rows(result, factors_text.MEANINGS, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
+        picked(result, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
         [unit_text.text_widget(result)],
     )
 
@@ -94,6 +89,6 @@ def _flipflop(result: Result) -> Section:
     return Section(
         "An RNN that latches three bits",
         f"{dynamics_text.finding(result)} Its full report is in the folder dynamics.",
-        rows=rows(result, dynamics_text.MEANINGS, "fixed_point_count", "index_sum"),
+        rows=picked(result, "fixed_point_count", "index_sum"),
         widgets=[dynamics.state_space_widget(result)],
     )

@@ -4,21 +4,17 @@ from functools import partial
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
-from matplotlib.colors import to_hex
-
 from glassgauge.core import Measure, Result
-from glassgauge.core.typing import Floats
-from glassgauge.plots import dynamics as figures
-from glassgauge.plots import style
-from glassgauge.plots.scene import POINT_COLOURS, colouring, point_label, scene_of
-from glassgauge.report.page import Cell, Page, Panel, Section, Table, Widget, rows
+from glassgauge.report.figures import dynamics_plots as figures
+from glassgauge.report.page import Cell, Page, Panel, Section, Table, Widget, labelled, picked, rows
 from glassgauge.report.pages import dynamics_text as words
 from glassgauge.report.pages.measured import spectra_panels
 from glassgauge.report.text import count, measure_text, value_text
+from glassgauge.words.dynamics import LINEAR, POINTS, SEARCH, SLOW
 
-_MOST_HOLDS_DRAWN, _MOST_ROWS, _MOST_COLOURINGS, _SHADES = 4, 200, 16, 32
+_MOST_HOLDS_DRAWN, _MOST_ROWS, _MOST_COLOURINGS = 4, 200, 16
 _COUNTS = ("fixed_point_count", "line_attractor_count", "cycle_count", "slow_point_count")
+_NO_COLUMNS = ("linearised_point", "linear_feature_norms")
 _RUNS = {
     "data": "the data",
     "pulses": "random pulses",
@@ -32,7 +28,7 @@ def page(result: Result) -> Page:
     return Page(
         title=f"The dynamics of {PurePath(result.inputs['model']).name}",
         finding=words.finding(result),
-        headline=rows(result, words.MEANINGS, *_COUNTS, "index_sum"),
+        headline=picked(result, *_COUNTS, "index_sum"),
         sections=[section for section in sections if section.rows],
         warnings=result.warnings,
         settings={name: value for name, value in result.inputs.items() if name != "classes"},
@@ -88,7 +84,7 @@ def _state_space(result: Result) -> Section:
         "Where the state goes",
         text,
         panels,
-        rows(result, words.SEARCH),
+        rows(result, SEARCH),
         [state_space_widget(result)],
         table=_holds_table(result),
     )
@@ -108,62 +104,10 @@ def state_space_widget(result: Result) -> Widget:
 
 
 def _widget_data(result: Result) -> dict[str, Any]:
-    paths, axes, centre = (
-        np.nan_to_num(style.values_of(result, name))
-        for name in ("trajectories", "principal_axes", "state_centre")
-    )
-    holds = result.value("held_input")
-    scenes = [scene_of(result, hold, axes, centre, paths) for hold in range(len(holds))]
-    marks = [m for s in scenes for m in (s.points, s.slow_points, *s.line_attractors, *s.cycles)]
-    everything = np.nan_to_num(np.vstack([paths, *marks]))
-    middle = (everything.min(axis=0) + everything.max(axis=0)) / 2
-    reach = np.linalg.norm(everything - middle, axis=1).max() or 1.0
+    # Here, since a terminal's summary does without matplotlib.
+    from glassgauge.report.pages.state_space import widget_data
 
-    def placed(positions: Floats) -> Floats:
-        return np.asarray(np.nan_to_num((positions - middle) / reach).round(4))
-
-    def described(point: int) -> str:
-        time = words.time_text(result, "fixed_point_time_constant", point)
-        return f"Point {point}, {words.point_kind(result, point)}, time constant {time}"
-
-    variables = (result.value("variables") or [None])[:_MOST_COLOURINGS]
-    return {
-        "paths": placed(paths),
-        "trials": result.arrays["trajectory_trial"].values,
-        "shares": result.value("component_share"),
-        "colourings": [_colours(*colouring(result, name)) for name in variables],
-        "kinds": [(point_label(n), colour) for n, colour in enumerate(POINT_COLOURS)],
-        "holds": [
-            {
-                "label": label,
-                "points": placed(scene.points),
-                "kinds": scene.unstable_modes.clip(max=len(POINT_COLOURS) - 1),
-                "names": [described(point) for point in scene.numbers],
-                "arms": placed(scene.arms),
-                "armPoints": scene.arm_points,
-                "slow": placed(scene.slow_points),
-                "lines": placed(scene.line_attractors),
-                "cycles": placed(scene.cycles),
-            }
-            for label, scene in zip(holds, scenes, strict=True)
-        ],
-    }
-
-
-def _colours(name: str, values: Floats, classes: list[str]) -> dict[str, Any]:
-    """Each state's index into a palette, whose last colour is for a missing value."""
-    if classes:
-        palette, levels, key = figures.class_colours(len(classes)), values, list(enumerate(classes))
-    else:
-        low, high = figures.value_range(values)
-        palette, levels = style.shades(_SHADES), (values - low) / (high - low) * (_SHADES - 1)
-        key = [(0, value_text(low, 3)), (_SHADES - 1, value_text(high, 3))]
-    return {
-        "name": name,
-        "palette": [*(to_hex(tuple(colour)) for colour in palette), style.GREY],
-        "levels": np.nan_to_num(levels, nan=len(palette)).round().astype(int),
-        "key": key,
-    }
+    return widget_data(result, _MOST_COLOURINGS)
 
 
 def _points(result: Result) -> Section:
@@ -191,7 +135,7 @@ def _points(result: Result) -> Section:
         "Each fixed point",
         text,
         spectra_panels(result),
-        rows(result, words.POINTS),
+        rows(result, POINTS),
         table=Table(
             columns + ["output"] * bool(outputs), [row(n) for n in range(total)[:_MOST_ROWS]]
         ),
@@ -199,7 +143,7 @@ def _points(result: Result) -> Section:
 
 
 def _slow_sets(result: Result) -> Section:
-    return Section("Slow points, line attractors and cycles", rows=rows(result, words.SLOW))
+    return Section("Slow points, line attractors and cycles", rows=rows(result, SLOW))
 
 
 def _linearised(result: Result) -> Section:
@@ -232,15 +176,13 @@ def _linearised(result: Result) -> Section:
                 ),
             )
         ]
-    names = [name for name in list(words.LINEAR)[1:-1] if name in result.measures]
+    names = [row.name for row in rows(result, LINEAR) if row.name not in _NO_COLUMNS]
     cells = [
         [Cell(str(point)), *(Cell(measure_text(_item(result.measures[n], row))) for n in names)]
         for row, point in enumerate(points)
     ]
-    table = Table(["point", *names], cells)
-    return Section(
-        "Memory near each stable point", text, panels, rows(result, words.LINEAR), table=table
-    )
+    table = Table(["point", *map(labelled, names)], cells)
+    return Section("Memory near each stable point", text, panels, rows(result, LINEAR), table=table)
 
 
 def _item(measure: Measure, index: int) -> Measure:

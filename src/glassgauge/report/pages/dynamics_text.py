@@ -1,53 +1,10 @@
-"""The words of the report of `dynamics`."""
+"""The finding and other phrases of the report of `dynamics`."""
 
 from collections import Counter
 
 from glassgauge.core import Result
 from glassgauge.report.text import count, value_text
 
-SEARCH = {
-    "held_input": "The inputs that were held still, one search for each.",
-    "fixed_point_count": "The fixed points found under all held inputs. A line counts once.",
-    "fixed_point_count_per_hold": "The same for each held input.",
-    "index_sum": "The sum of sign det(I − J) over the points. Unless it is 1, one was missed.",
-    "long_run": "What the state does when it is left to run under each held input.",
-    "slow_point_count": "The places where the speed has a low minimum, but is not 0.",
-    "line_attractor_count": "The curves that the state falls onto, and then hardly moves along.",
-    "cycle_count": "The cycles that the state was drawn into.",
-    "component_share": "The share of the states' variance along each principal component.",
-    "variables": "The variables that can colour the trajectories.",
-}
-POINTS = {
-    "fixed_point_hold": "Which input was held, counted from 0.",
-    "fixed_point_unstable_modes": "The eigenvalues of the Jacobian that lie outside the circle.",
-    "fixed_point_stable": "Whether the state returns to each after any small nudge.",
-    "fixed_point_radius": "The size of the largest eigenvalue of the Jacobian at each.",
-    "fixed_point_time_constant": "The steps in which that mode shrinks, or grows, by a factor e.",
-    "fixed_point_time_constant_dt": "The same in the units of --dt.",
-    "fixed_point_dimension": "0 for a lone point, 1 for a line of them, and so on.",
-    "fixed_point_visited": "Whether a run came within a tenth of the states' spread of it.",
-    "fixed_point_closest_visit": "How close a run came, as a share of that spread.",
-}
-SLOW = {
-    "slow_point_hold": "Which input was held, counted from 0.",
-    "slow_point_speed": "How far the state moves in a step, at each slow point.",
-    "line_attractor_hold": "Which input was held, counted from 0.",
-    "line_attractor_length": "The length that was traced, which ends where the runs do.",
-    "line_attractor_speed": "The fastest drift along it. 0 means that all its points are fixed.",
-    "line_attractor_closed": "Whether it is a ring.",
-    "cycle_hold": "Which input was held, counted from 0.",
-    "cycle_period": "The steps that it takes to go round once.",
-    "cycle_period_dt": "The same in the units of --dt.",
-}
-LINEAR = {
-    "linearised_point": "The stable points at which the network was linearised.",
-    "linear_distance": "The gap between its states and the real network's, as a share of those.",
-    "linear_memory_window": "The steps after which any nudge has shrunk to a hundredth.",
-    "linear_memory_window_dt": "The same in the units of --dt.",
-    "linear_capacity_total": "How many past inputs can be read from the state, at this noise.",
-    "linear_feature_norms": "How far an input of size 1 still moves the state, lag by lag.",
-}
-MEANINGS = SEARCH | POINTS | SLOW | LINEAR
 _MOST_TOLD = 3
 
 

@@ -8,10 +8,11 @@ from glassgauge.report.text import count
 def page(result: Result) -> Page:
     parts = getattr(result, "parts", {})
     times = [
-        Row(name, "Seconds taken", Measure(round(part.run["seconds"], 1), "estimate"))
+        Row(name, "Seconds taken", Measure(round(part.run["seconds"], 1), "estimate"), name)
         for name, part in parts.items()
     ]
-    numbers = [Row(name, "", measure) for name, measure in result.measures.items()]
+    # An experiment's names are its own, and may mean something else in an instrument.
+    numbers = [Row(name, "", measure, name) for name, measure in result.measures.items()]
     return Page(
         f"Experiment: {result.inputs['experiment']}",
         f"{count(len(parts), 'experiment')}, each with its measurements in a folder beside this."

@@ -3,14 +3,16 @@
 from collections import Counter
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.plots.factors import shown_offsets
-from glassgauge.report.page import Page, Panel, Section, rows
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Page, Panel, Section, picked, rows
 from glassgauge.report.pages import factors_text as text
 from glassgauge.report.pages import influence
 from glassgauge.report.pages.unit_text import text_widget
 from glassgauge.report.text import count
+from glassgauge.words.drawn import shown_offsets
+from glassgauge.words.factors import CONTROLS, LADDER, TANH
+from glassgauge.words.influence import CAUSAL
 
 _HEADLINE = (
     "mean_r2",
@@ -27,8 +29,8 @@ def page(result: Result) -> Page:
     if influence.is_told_by("factors", result):
         sections.insert(0, influence.section(result))
     if result.value("mean_r2") is None:
-        sections = [Section("No live units", rows=rows(result, text.CONTROLS))]
-    headline = rows(result, text.MEANINGS, *_HEADLINE)
+        sections = [Section("No live units", rows=rows(result, CONTROLS))]
+    headline = picked(result, *_HEADLINE)
     return Page(
         title=f"The factor map of {result.inputs.get('model') or result.inputs['activations']}"
         + f" at {result.inputs.get('site')}" * ({"model", "site"} <= result.inputs.keys()),
@@ -59,7 +61,7 @@ def _controls(result: Result) -> Section:
         if result.inputs["protocol"] == "original":
             reading = "In sample, a table always beats a sum, because it has more cells to fit."
         panels.append(Panel("The ladder (estimate)", reading, partial(plots.plot_ladder, result)))
-    return Section("How much the past explains", panels=panels, rows=rows(result, text.CONTROLS))
+    return Section("How much the past explains", panels=panels, rows=rows(result, CONTROLS))
 
 
 def map_panels(result: Result) -> list[Panel]:
@@ -84,7 +86,7 @@ def _map(result: Result) -> Section:
 
 def _ladder(result: Result) -> Section:
     if result.inputs["order"] == 1:
-        return Section("Conjunctions", rows=rows(result, text.CAUSAL))
+        return Section("Conjunctions", rows=rows(result, CAUSAL))
     panel = Panel(
         "Joint against added effects (estimate)",
         "A dot for each unit. Held out, a unit looks like a conjunction if it is clearly above the "
@@ -92,7 +94,7 @@ def _ladder(result: Result) -> Section:
         "correlation: only replacing its tokens shows whether they interact.",
         partial(plots.plot_conjunctions, result),
     )
-    return Section("Conjunctions", panels=[panel], rows=rows(result, text.CAUSAL | text.LADDER))
+    return Section("Conjunctions", panels=[panel], rows=rows(result, CAUSAL | LADDER))
 
 
 def _units(result: Result) -> Section:
@@ -112,5 +114,5 @@ def _theory(result: Result) -> Section:
         "Saturation and the “fixed point”",
         "These are the quantities of the note “The Conjunction Invariant”, by Claude and MJC.",
         panels,
-        rows(result, text.TANH) if "saturated_share" in result.measures else [],
+        rows(result, TANH) if "saturated_share" in result.measures else [],
     )

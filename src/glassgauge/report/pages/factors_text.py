@@ -1,53 +1,9 @@
-"""The words of the `factors` report: its finding, and what each measure means."""
+"""The finding of the `factors` report."""
 
 from glassgauge.core import Result
 from glassgauge.report.pages import influence
 from glassgauge.report.text import count
 
-CONTROLS = {
-    "mean_r2": "The share of a unit's variance that its best offsets explain, averaged.",
-    "mean_r2_future": "The same from future tokens, which the unit can't have seen.",
-    "mean_r2_untrained": "The same for one untrained network of this shape and weight scale.",
-    "mean_r2_position": "The same from the place in the sequence alone, which is no token.",
-    "mean_r2_in_sample": "Those offsets, scored on the text that they were fitted to: too high.",
-    "mean_omega_squared": "ω²: the in-sample figure less what that many cells give by chance.",
-    "units_above_80_percent": "Units with an R² of at least 0.8.",
-    "dead_units": "Units that are constant on this text. The means leave them out.",
-    "unseen_token_share": "Held-out tokens that training never saw. No table can know them.",
-    "positions": "Positions that were scored.",
-    "bits_per_token": "The model's cost of predicting the next token of this text.",
-}
-LADDER = {
-    "mean_r2_single": "The best single token.",
-    "mean_r2_additive": "The chosen tokens, with their separate effects added.",
-    "mean_r2_per_order": "The best table of one token, of two, and so on.",
-    "conjunction_units": "Units whose table clearly beats every sum of effects.",
-    "additive_units": "Units that clearly need several tokens, with no clear interaction.",
-    "one_token_units": "Units for which further tokens add nothing clear.",
-    "unexplained_units": "Units that these offsets do not clearly explain.",
-}
-CAUSAL = {
-    "causal_conjunction_units": "Units whose interaction is clearly above 1% of their variance.",
-    "interaction": "What replacing a unit's two best tokens does, beyond the sum of each alone.",
-}
-TANH = {
-    "margin": "The mean size of the pre-activations.",
-    "saturated_share": "The share of states of size 0.95 or more.",
-    "recurrent_weight_std": "The standard deviation of W_h.",
-    "dominant_share": "How often the input and the top recurrent term make over half the sum.",
-    "dominant_sign_share": "How often those two terms give the sum's sign. Chance is 0.5.",
-    "mean_snr": "A unit's two largest recurrent weights over the norm of the rest, averaged.",
-    "gaussian_r2_claimed": "What the note says that its Gaussian model gives at this width.",
-    "gaussian_r2_printed": "What its equation 7 gives.",
-    "gaussian_r2_corrected": "The corrected formula.",
-    "gaussian_r2_simulated": "What the model does give.",
-    "fixed_point_distance": "mean_r2 less the corrected prediction.",
-    "fixed_point_distance_printed": "mean_r2 less equation 7.",
-    "fixed_point_distance_claimed": "mean_r2 less the claimed value.",
-    "super_weight_share": "The largest share of units whose top weight comes from one unit.",
-    "super_weight_unit": "That unit.",
-}
-MEANINGS = CONTROLS | LADDER | CAUSAL | TANH
 _CONTROL_NAMES = {
     "future": "future tokens score",
     "untrained": "an untrained twin scores",

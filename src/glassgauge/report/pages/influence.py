@@ -5,18 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from glassgauge import plots
 from glassgauge.core import Measure, Result
+from glassgauge.report.figures import plots
 from glassgauge.report.page import Panel, Section, rows
 from glassgauge.report.text import count
+from glassgauge.words.influence import INFLUENCE
 
-MEANINGS = {
-    "influence_per_lag": "How far replacing the input s steps back moves a unit: 1 is afresh.",
-    "influence_per_lag_exact": "The same by formula, for a linear network.",
-    "output_influence_per_lag": "The same for the outputs: what is used, and not only held.",
-    "bits_lost_per_lag": "What replacing the token s steps back costs in predicting the next.",
-    "influence_grows": "Whether a change is larger at the last lags than at earlier ones.",
-}
 #: Influence has faded where it stays below this share of its peak.
 _FADED = 0.01
 #: Many faint lags add up, so "mainly" also covers this share of the curve's sum.
@@ -206,4 +200,4 @@ def section(result: Result) -> Section:
             f"{noun} is out of context, so the network meets inputs that the data may never hold, "
             "and can move further than it does on the data."
         )
-    return Section("What it depends on", lead, panels, rows(result, MEANINGS))
+    return Section("What it depends on", lead, panels, rows(result, INFLUENCE))

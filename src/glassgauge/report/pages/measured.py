@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
+from glassgauge.report.figures import plots
 from glassgauge.report.page import Panel, Section, rows
-from glassgauge.report.pages.memory_text import DYNAMICS
+from glassgauge.words.memory import DYNAMICS
 
 
 def overlap_panels(result: Result) -> list[Panel]:

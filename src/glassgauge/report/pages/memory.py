@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.plots.style import MOST_INPUTS
-from glassgauge.report.page import Page, Panel, Section, rows
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Page, Panel, Section, picked, rows
 from glassgauge.report.pages import influence, measured, memory_variables
 from glassgauge.report.pages import memory_text as text
 from glassgauge.report.pages.modes import modes_section
+from glassgauge.words.drawn import MOST_INPUTS
+from glassgauge.words.memory import CAPACITY, GEOMETRY, LOSS
 
 _HEADLINE = (
     "loss",
@@ -51,7 +52,7 @@ def _of_the_past(result: Result) -> Page:
     return Page(
         title=_title(result),
         finding=finding,
-        headline=rows(result, text.MEANINGS, *cards),
+        headline=picked(result, *cards),
         sections=[section for section in sections if section.rows],
         warnings=result.warnings,
         settings=result.inputs,
@@ -104,7 +105,7 @@ def _geometry(result: Result) -> Section:
     return Section(
         "How the past is laid out",
         panels=[*feature_panels(result), *measured.overlap_panels(result)],
-        rows=rows(result, text.GEOMETRY),
+        rows=rows(result, GEOMETRY),
     )
 
 
@@ -128,9 +129,7 @@ def loss_panels(result: Result) -> list[Panel]:
 
 
 def _loss(result: Result) -> Section:
-    return Section(
-        "What the crowding costs", panels=loss_panels(result), rows=rows(result, text.LOSS)
-    )
+    return Section("What the crowding costs", panels=loss_panels(result), rows=rows(result, LOSS))
 
 
 def capacity_panels(result: Result) -> list[Panel]:
@@ -160,5 +159,5 @@ def capacity_panels(result: Result) -> list[Panel]:
 
 def _capacity(result: Result) -> Section:
     return Section(
-        "How much it remembers", panels=capacity_panels(result), rows=rows(result, text.CAPACITY)
+        "How much it remembers", panels=capacity_panels(result), rows=rows(result, CAPACITY)
     )

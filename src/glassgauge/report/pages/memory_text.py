@@ -1,66 +1,7 @@
-"""The words of the `memory` report: its finding, and what each measure means."""
+"""The finding of the `memory` report."""
 
 from glassgauge.core import Result
 from glassgauge.report.text import count
-
-GEOMETRY = {
-    "dynamics": "The class of the dynamics, from the eigenvalues of W_h.",
-    "spectral_radius": "ρ, the size of the largest eigenvalue of W_h.",
-    "theta_degrees": "θ, that eigenvalue's angle: the turn from one lag to the next.",
-    "k_theta_degrees": "kθ, the turn from the newest feature to the output feature.",
-    "memory_window": "The first s from which ‖W_h^s‖ stays at most 0.01.",
-    "memory_window_dt": "The same in the units of --dt.",
-    "impulse_response": "a_s, the read-out's response to the input s steps back.",
-    "feature_norms": "The length of w_s at each lag.",
-    "feature_dimensionality": "Each feature's share of a dimension: 1 if it has its own.",
-    "feature_interference": "Of the variance along a feature, the share that others put there.",
-    "dimensionality_per_input": "The dimensions that each input takes, over all its lags.",
-    "half_space_share": "The share of a lone input's features, by length, that the ReLU hides.",
-    "positive_orthant_share": "The share of them that the ReLU recurrence leaves untouched.",
-    "forgetting_lag": "The lag at which nothing at all is left of a lone input, if there is one.",
-    "state_explained_linearly": "The share of the state's variance that the features explain.",
-}
-CAPACITY = {
-    "capacity_total": "The capacity summed over all lags and inputs.",
-    "capacity_per_lag": "The R² of the best linear read-out of lag s, summed over inputs.",
-    "capacity_per_input": "Each input's capacity, summed over lags.",
-    "baseline_per_lag": "The R² for that input from the present input alone, with no memory.",
-    "baseline_share": "The share of the capacity from lag 1 on that the baseline accounts for.",
-    "capacity_beyond_baseline": "The capacity from lag 1 on, less what the present input predicts.",
-    "clock_share": "The share of the state's variance that the step's number alone predicts.",
-    "clock_share_of_inputs": "The same for the inputs. Neither part counts as memory.",
-    "capacity_per_degree": "The capacity for polynomials of the inputs of degree 1, 2 and 3.",
-    "controllable_rank": "The dimensions that the inputs reach: the total without noise.",
-}
-LOSS = {
-    "loss": "The expected squared error, averaged over the sequence.",
-    "loss_sampled": "The same from running the network on random sequences.",
-    "loss_zero_predictor": "The loss of always answering 0.",
-    "loss_sparse_approximation": "The loss if no two inputs were ever in the state together.",
-    "overlap_probability": "The chance that two or more are within the memory window.",
-    "sparse_enough_from": "From this sparsity on, that chance is at most 1%.",
-    "loss_task": "From the output feature missing its target of 1.",
-    "loss_projection": "From other features leaking into the read-out.",
-    "loss_mean_correction": "From other features standing in for the input's mean.",
-    "loss_composition": "From features that are active together.",
-    "loss_bias": "What the biases add.",
-    "interference_temporal": "Projection from an output's own input, at other lags.",
-    "interference_spatial": "Projection from other inputs, at the target's lag.",
-    "interference_mixed": "Projection from other inputs, at other lags.",
-    "loss_limit": "The loss for very long sequences.",
-    "optimal_bias": "The output bias that gives the least loss.",
-    "loss_at_optimal_bias": "The loss with that bias.",
-}
-DYNAMICS = {
-    "lyapunov_exponent": "The log growth of a small nudge at each step: above 0 is chaos.",
-    "held_input": "The input that was held still in the search for fixed points.",
-    "fixed_point_count": "The fixed points that a short search found. Try glassgauge dynamics.",
-    "fixed_point_stable": "Whether the state returns to each after a nudge.",
-    "fixed_point_radius": "The size of the largest eigenvalue of the Jacobian at each.",
-    "fixed_point_time_constant": "The steps in which that mode shrinks, or grows, by a factor e.",
-    "fixed_point_time_constant_dt": "The same in the units of --dt.",
-}
-MEANINGS = GEOMETRY | CAPACITY | LOSS | DYNAMICS
 
 
 def is_inflated(result: Result) -> bool:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from glassgauge import plots
 from glassgauge.core import Measure, Result
-from glassgauge.plots.variables import MOST_LINES
-from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, rows
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, picked, rows
 from glassgauge.report.pages import memory_variables_text as text
+from glassgauge.words.drawn import MOST_LINES
+from glassgauge.words.variables import DECODING, GEOMETRY, USE
 
 _MOST_CARDS = 4
 _SCORE = "Its score at the middle step, by rank, of those where it is found."
@@ -22,7 +23,10 @@ _COLUMNS = ("variable", "verdict", "score", "read at", "held for", "direction", 
 def leading(page: Page, result: Result, subject: str) -> Page:
     """The page with the variables first. What it said of the inputs' past opens that part."""
     names, order = result.value("variables"), text.in_order(result)
-    cards = [Row(f"decoding of {names[i]}", _SCORE, text.usual_score(result, i)) for i in order]
+    cards = [
+        Row("decoding", _SCORE, text.usual_score(result, i), f"decoding score of {names[i]}")
+        for i in order
+    ]
     rest = list(page.sections)
     if rest:
         rest[0] = replace(rest[0], text=f"{page.finding} {rest[0].text}".strip())
@@ -62,12 +66,8 @@ def over_sites(page: Page, result: Result, parts: dict[str, Result]) -> Page:
         for site, part in parts.items()
     ]
     table = Table(("site", *_COLUMNS), cells, [_kind(result)]) if parts else None
-    meanings = {
-        "variable_verdict_per_site": text.DECODING["variable_verdict"],
-        "held_for_per_site": text.DECODING["held_for"],
-        "held_for_per_site_dt": text.IN_DT,
-    }
-    section = Section("The task's variables", shown, panels, rows(result, meanings), table=table)
+    own = picked(result, "variable_verdict_per_site", "held_for_per_site", "held_for_per_site_dt")
+    section = Section("The task's variables", shown, panels, own, table=table)
     return replace(
         page,
         finding=" ".join(filter(None, [*sentences, shown, page.finding])),
@@ -177,5 +177,6 @@ def _geometry_and_use(result: Result) -> Section:
         for name, (title, reading, draw) in figures.items()
         if name in result.measures and np.isfinite(result.measures[name].array).any()
     ]
-    meanings = text.DECODING | text.GEOMETRY | text.USE
-    return Section("The variables together", panels=panels, rows=rows(result, meanings))
+    return Section(
+        "The variables together", panels=panels, rows=rows(result, DECODING | GEOMETRY | USE)
+    )

@@ -1,41 +1,10 @@
-"""The words on a task's variables: the finding, and what each measure means."""
+"""The finding on a task's variables."""
 
 import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.report.text import count
 
-IN_DT = "The same in the units of --dt."
-DECODING = {
-    "variables": "The variables that were decoded.",
-    "variable_verdict": "Held, in the input, through others, may be drift, or not found.",
-    "decoding": "The score on held-out trials: R², or accuracy rescaled so that chance is 0.",
-    "decoding_shuffled": "The same with the trials shuffled.",
-    "decoding_from_input": "The same from the present input alone, with no memory.",
-    "decoding_untrained": "The same from an untrained twin.",
-    "decoding_at_noise": "The same with noise.",
-    "decoding_beyond_others": "The same for what the other variables leave of it.",
-    "decodable_from": "The first step at which it can be read.",
-    "decodable_from_dt": IN_DT,
-    "decodable_until": "The last such step.",
-    "decodable_until_dt": IN_DT,
-    "held_for": "For how many steps it can be read better than from the present input.",
-    "held_for_dt": IN_DT,
-    "held_for_at_noise": "For how many with noise.",
-    "held_for_at_noise_dt": IN_DT,
-    "held_for_untrained": "For how many in an untrained twin.",
-    "held_for_untrained_dt": IN_DT,
-}
-GEOMETRY = {
-    "direction_stability": "The mean cosine between its directions at two steps where it is held.",
-    "direction_turn_degrees": "The widest angle between two of those that noise can't explain.",
-    "direction_turns": "Whether that angle is clearly over 30°.",
-    "variable_interference": "Of the variance along its direction, the share from the others.",
-}
-USE = {
-    "nudge_effect": "The outputs' squared change after a nudge, over that between two trials.",
-    "variable_used": "Whether a nudge along its direction clearly moves the outputs.",
-}
 _MOST_TOLD = 4
 _VERDICTS = {
     "in the input": "can be read, but no better than from the present input",

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from glassgauge import plots
 from glassgauge.core import Result
 from glassgauge.core.measure import KINDS
-from glassgauge.plots.modadd_neurons import boxes, integrated_frequencies, period
-from glassgauge.report.page import Page, Panel, Section, Widget, rows
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Page, Panel, Section, Widget, picked, rows
 from glassgauge.report.pages import modadd_proof
 from glassgauge.report.pages import modadd_text as text
+from glassgauge.words import modadd as groups
 
 _HEADLINE = ("algorithm", "accuracy", "min_margin", "certified_accuracy", "certified_margin")
 _OF_SCORES = ("operation", "accuracy", "min_margin")
@@ -29,7 +29,7 @@ def page(result: Result) -> Page:
     is_analysed = text.is_addition(result)
     sections = [part(result) for part in (*parts * is_analysed, _attention, _scores)]
     headline = (*_HEADLINE, *listed, *extra) if is_analysed else _OF_SCORES
-    shown = rows(result, text.MEANINGS, *headline)
+    shown = picked(result, *headline)
     task = text.NOUNS[result.value("operation") or "add"]
     return Page(
         title=f"Modular {task} in {result.inputs['model']}",
@@ -47,7 +47,7 @@ def integral(result: Result) -> Section:
         reasons = " and ".join(result.value("integral_obstacles"))
         verdict = "was not tried on" if result.value("integral_applies") is None else "does not fit"
         words = f"This explanation {verdict} the network, since {reasons}."
-        return Section(title, words, rows=rows(result, text.INTEGRAL))
+        return Section(title, words, rows=rows(result, groups.INTEGRAL))
     words = (
         "With s = πk(x + y)/p and t = 2πkz/p, the neurons of frequency k add up to "
         "∫ ReLU(cos(s + φ))·cos(t + 2φ) dφ = (2/3)·cos(2πk(x + y − z)/p), which peaks at the right "
@@ -79,15 +79,18 @@ def integral(result: Result) -> Section:
             partial(plots.plot_error_bounds, result),
         ),
     ]
-    return Section(title, words, panels, rows(result, text.INTEGRAL), [widget])
+    return Section(title, words, panels, rows(result, groups.INTEGRAL), [widget])
 
 
 def _widget_data(result: Result) -> dict[str, Any]:
-    groups = [
+    # Here, since a terminal's summary does without matplotlib.
+    from glassgauge.plots.modadd_neurons import boxes, integrated_frequencies, period
+
+    waves = [
         {"frequency": k} | {name: np.round(v, 6) for name, v in boxes(result, k).items()}
         for k in integrated_frequencies(result)
     ]
-    return {"modulus": period(result), "groups": groups}
+    return {"modulus": period(result), "groups": waves}
 
 
 def _algorithm(result: Result) -> Section:
@@ -120,7 +123,7 @@ def _algorithm(result: Result) -> Section:
             )
         )
     words = "The tests and their thresholds are those of Zhong et al., The Clock and the Pizza."
-    return Section("Clock or pizza", words, panels, rows(result, text.ALGORITHM))
+    return Section("Clock or pizza", words, panels, rows(result, groups.ALGORITHM))
 
 
 def _neurons(result: Result) -> Section:
@@ -142,7 +145,7 @@ def _neurons(result: Result) -> Section:
     )
     shown = {"phase_error_degrees": panel, "phase_unevenness": spread}
     panels = [each for name, each in shown.items() if name in result.measures]
-    return Section("The neurons", words, panels, rows(result, text.NEURONS))
+    return Section("The neurons", words, panels, rows(result, groups.NEURONS))
 
 
 def _square(result: Result) -> Section:
@@ -155,7 +158,7 @@ def _square(result: Result) -> Section:
         "Only the first part tells the answer. The rest is noise that it has to outweigh.",
         partial(plots.plot_square_terms, result),
     )
-    return Section("A layer of squares", words, [panel], rows(result, text.SQUARE))
+    return Section("A layer of squares", words, [panel], rows(result, groups.SQUARE))
 
 
 def _attention(result: Result) -> Section:
@@ -165,7 +168,7 @@ def _attention(result: Result) -> Section:
         "constant attention, and a plaid is a wave in x against one in y.",
         partial(plots.plot_attention, result),
     )
-    return Section("Attention", "", [panel], rows(result, text.ATTENTION))
+    return Section("Attention", "", [panel], rows(result, groups.ATTENTION))
 
 
 def _scores(result: Result) -> Section:
@@ -173,7 +176,7 @@ def _scores(result: Result) -> Section:
         "The restricted and excluded losses are the progress measures of Nanda et al. As a network "
         "groks, the first falls and the second rises."
     ) * ("restricted_cross_entropy" in result.measures)
-    known = [row for row in rows(result, text.SCORES) if row.measure.value is not None]
+    known = [row for row in rows(result, groups.SCORES) if row.measure.value is not None]
     return Section("The task", words, rows=known)
 
 
@@ -196,4 +199,4 @@ def _edits(result: Result) -> Section:
     )
     panels = [panel, margins] if "min_margin_alone" in result.measures else [panel]
     panels = panels if result.value("frequencies") else []
-    return Section("Interventions", "", panels, rows(result, text.INTERVENTIONS))
+    return Section("Interventions", "", panels, rows(result, groups.INTERVENTIONS))

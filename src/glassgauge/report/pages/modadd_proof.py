@@ -2,19 +2,12 @@
 
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
+from glassgauge.report.figures import plots
 from glassgauge.report.page import Panel, Section, rows
 from glassgauge.report.shares import percent
+from glassgauge.words.modadd import PROOF
 
-MEANINGS = {
-    "certified_accuracy": "The share of pairs that are proved right.",
-    "certified_margin": "No pair's margin is below this.",
-    "certificate_method": "The method of the cheapest proof of that share.",
-    "certificate_size": "K, the frequencies that it keeps: in all, or of each neuron's own.",
-    "certificate_cost": "Its operations, with any forward pass, over those of enumeration.",
-    "certificate_frequencies": "The frequencies tried for all neurons alike, strongest first.",
-}
 _BY_WAVES = (
     "The network is run on every pair as far as its last neurons, with a bound on the rounding. "
     "So this proof is not short, and may be longer than enumeration. What it shows is that "
@@ -62,4 +55,4 @@ def section(result: Result) -> Section:
             partial(plots.plot_margins, result),
         ),
     ]
-    return Section("The certificate", words, panels, rows(result, MEANINGS))
+    return Section("The certificate", words, panels, rows(result, PROOF))

@@ -4,24 +4,27 @@ from functools import partial
 
 import numpy as np
 
-from glassgauge import plots
 from glassgauge.core import Measure, Result
 from glassgauge.io.results import part_folders
-from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, rows
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, labelled, picked, rows
 from glassgauge.report.pages import influence, memory_variables, page_as
 from glassgauge.report.text import measure_text
+from glassgauge.words.gathered import SITES
 
-_MEANINGS = {
-    "capacity_per_site": "Each site's capacity, summed over lags and inputs.",
-    "mean_r2_per_site": "The share of a unit's variance that its best offsets explain, by site.",
-    "bits_per_token": "The model's cost of predicting the next token of this text.",
-    "output_influence_per_lag": "How far replacing the input so many steps back moves the outputs.",
-    "bits_lost_per_lag": "What that replacement adds to the cost of the next token.",
-}
 _MAPS = {
-    "site_capacity": ("Held", "How well a linear read-out recovers the input so many steps back."),
-    "site_r2": ("Explained", "What the token at one offset explains of the average unit."),
-    "site_influence": ("Moved", "How far replacing the input at one lag moves the average unit."),
+    "site_capacity": (
+        "What each site holds",
+        "How well a linear read-out recovers the input so many steps back.",
+    ),
+    "site_r2": (
+        "What one token explains",
+        "What the token at one offset explains of the average unit.",
+    ),
+    "site_influence": (
+        "What moves each site",
+        "How far replacing the input at one lag moves the average unit.",
+    ),
 }
 _COLUMNS = (
     "capacity_total",
@@ -55,14 +58,14 @@ def page(result: Result) -> Page:
         for name, title in _TOTALS.items()
         if name in result.measures
     ]
-    sections = [Section("Site against lag", panels=maps + totals, rows=rows(result, _MEANINGS))]
+    sections = [Section("Site against lag", panels=maps + totals, rows=rows(result, SITES))]
     if parts:
         lead = "In a saved result, each name leads to that site's whole report."
         sections.append(Section("Each site", lead, table=_findings(parts)))
     whole = Page(
         title=f"{len(result.value('sites'))} sites of {result.inputs['model']}",
         finding=_finding(result),
-        headline=[*_cards(result), *rows(result, _MEANINGS, "bits_per_token")],
+        headline=[*_cards(result), *picked(result, "bits_per_token")],
         sections=sections,
         warnings=result.warnings,
         settings=result.inputs,
@@ -120,8 +123,7 @@ def _cards(result: Result) -> list[Row]:
             own = Measure(
                 measure.value[place], measure.kind, measure.error and measure.error[place]
             )
-            label = f"{name.removesuffix('_per_site')} at {sites[place]}"
-            cards.append(Row(label, _MEANINGS[name], own))
+            cards.append(Row(name, SITES[name].meaning, own, SITES[name].at(sites[place])))
     return cards
 
 
@@ -141,7 +143,7 @@ def _numbers(parts: dict[str, Result]) -> Table:
     table = [[part.measures.get(name, missing) for name in shown] for part in parts.values()]
     kinds = sorted({measure.kind for row in table for measure in row})
     return Table(
-        ("site", *(name.replace("_", " ") for name in shown)),
+        ("site", *map(labelled, shown)),
         [
             [Cell(site), *(Cell(measure_text(measure), measure.kind) for measure in row)]
             for site, row in zip(parts, table, strict=True)

@@ -7,16 +7,14 @@ from itertools import islice, product
 import numpy as np
 
 from glassgauge.core import Result
-from glassgauge.plots import sweep as plots
+from glassgauge.report.figures import plots
 from glassgauge.report.page import Page, Panel, Section, rows
-from glassgauge.report.text import count, value_text
+from glassgauge.report.text import capitalised, count, value_text
+from glassgauge.words.drawn import varying_keys
+from glassgauge.words.gathered import SWEEP
+from glassgauge.words.lookup import words_for
+from glassgauge.words.training import OF_SWEEPS
 
-MEANINGS = {
-    "cells": "Distinct settings in the grid.",
-    "cells_computed": "Cells that this call ran to their end.",
-    "cells_reused": "Cells that the folder already held.",
-    "cells_failed": "Cells that ended in an error. Running again retries them.",
-}
 #: The measures that get a figure, for each kind of run. sweep.nc has all the others.
 _DRAWN = {
     "delay": {
@@ -40,7 +38,7 @@ _DRAWN = {
     "bytes": {
         "bits_per_token": "The model's loss on held-out text.",
         "mean_r2": "How much of a unit's variance its best past tokens explain.",
-        "mean_r2_untrained": "The same for untrained weights: the control for mean_r2.",
+        "mean_r2_untrained": "What the architecture gives without training.",
         "margin": "The mean size of the pre-activations.",
     },
 }
@@ -54,7 +52,7 @@ def page(result: Result) -> Page:
     return Page(
         title=f"A sweep of train {inputs['run']} over {', '.join(inputs['grid'])}",
         finding=_forecast(result) if inputs.get("dry_run") else _finding(result),
-        headline=rows(result, MEANINGS),
+        headline=rows(result, SWEEP),
         sections=list(_sections(result)) if result.arrays else [],
         warnings=result.warnings,
         settings={"spec": inputs["spec"], "run": inputs["run"], "seed": inputs["seed"]}
@@ -65,7 +63,7 @@ def page(result: Result) -> Page:
 
 
 def _finding(result: Result) -> str:
-    cells, computed, reused, failed = map(result.value, MEANINGS)
+    cells, computed, reused, failed = map(result.value, SWEEP)
     made = f"{computed:,} computed now and {reused:,} reused"
     if failed:
         return f"{failed:,} of {count(cells, 'cell')} failed, with {made}. Run again to retry."
@@ -88,7 +86,7 @@ def _forecast(result: Result) -> str:
 
 def _sections(result: Result) -> Iterator[Section]:
     """A section for each setting of the keys that don't fit on a figure's two axes."""
-    grid, keys = result.inputs["grid"], plots.varying_keys(result)
+    grid, keys = result.inputs["grid"], varying_keys(result)
     slices = list(islice(product(*(range(len(grid[key])) for key in keys[2:])), _MOST_SLICES + 1))
     averaged = len(grid.get("seed", ())) > 1 and "seed" not in keys
     text = "A gap is a cell that failed, or has no such value. sweep.nc holds every measure."
@@ -105,14 +103,19 @@ def _sections(result: Result) -> Iterator[Section]:
 
 def _panels(result: Result, keys: list[str], at: dict[str, int]) -> Iterator[Panel]:
     across, *others = (len(result.inputs["grid"][key]) for key in keys[:2])
-    draw = plots.plot_sweep_map if sum(others) > _MOST_LINES else plots.plot_sweep_curves
-    for place, (name, meaning) in enumerate(_DRAWN[result.inputs["run"]].items()):
+    run, has_lines = result.inputs["run"], sum(others) <= _MOST_LINES
+    draw = plots.plot_sweep_curves if has_lines else plots.plot_sweep_map
+    for place, (name, meaning) in enumerate(_DRAWN[run].items()):
         if name in result.arrays and np.isfinite(result.arrays[name].values).any():
-            title = f"{name} ({result.arrays[name].kind})"
-            yield Panel(title, meaning, partial(draw, result, measure=name, at=at))
-            if not place and others and draw is not plots.plot_sweep_map:
+            title = (
+                f"{capitalised(words_for(name, OF_SWEEPS[run]).label)} ({result.arrays[name].kind})"
+            )
+            yield Panel(title, meaning, partial(draw, result, measure=name, at=at), name=name)
+            if not place and others and has_lines:
                 as_map = partial(plots.plot_sweep_map, result, measure=name, at=at)
-                yield Panel(title, "The same as a map. Its axes are not to scale.", as_map)
+                yield Panel(
+                    title, "The same as a map. Its axes are not to scale.", as_map, name=name
+                )
     if "feature_plane" in result.arrays and across <= _MOST_FEATURE_COLUMNS:
         reading = (
             "The best run's features, by lag. The read-out points up, the star is the feature to "

@@ -2,25 +2,12 @@
 
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.report.page import Page, Panel, Section, rows
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Page, Panel, Section, picked, rows
 from glassgauge.report.text import count
+from glassgauge.words.training import TOY
 
-MEANINGS = {
-    "loss": "The expected squared error, summed over features by importance.",
-    "loss_sampled": "The same from running the model on random inputs.",
-    "loss_zero_predictor": "The loss of always answering 0.",
-    "features_represented": "Features of which at least half reaches their own output.",
-    "dimensions_per_feature": "Hidden units ÷ ‖W‖²: the room that a represented feature gets.",
-    "feature_gain": "How much of a lone input of 1 reaches its own output.",
-    "feature_norms": "The length of each feature's vector.",
-    "feature_dimensionality": "Each feature's share of a dimension: 1 if it has its own.",
-    "feature_superposition": "The squared projections of the other features onto each, summed.",
-    "monosemantic_neurons": "Neurons that carry one feature.",
-    "polysemantic_neurons": "Neurons that carry several.",
-    "features_per_neuron": "Features with at least a quarter of the neuron's largest weight.",
-}
 _HEADLINE = ("loss", "features_represented", "dimensions_per_feature", "polysemantic_neurons")
 
 
@@ -29,8 +16,8 @@ def page(result: Result) -> Page:
     return Page(
         title=f"A toy model ({inputs['task']}) at sparsity {inputs['sparsity']:g}",
         finding=_finding(result),
-        headline=rows(result, MEANINGS, *_HEADLINE),
-        sections=[Section("The features", panels=_panels(result), rows=rows(result, MEANINGS))],
+        headline=picked(result, *_HEADLINE, own=TOY),
+        sections=[Section("The features", panels=_panels(result), rows=rows(result, TOY))],
         warnings=result.warnings,
         settings=inputs,
     )

@@ -3,19 +3,10 @@
 from functools import partial
 
 from glassgauge.core import Result
-from glassgauge.report.page import Page, Panel, Section, rows
-from glassgauge.report.pages.factors_text import TANH
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Page, Panel, Section, picked, rows
+from glassgauge.words.training import BYTES
 
-MEANINGS = {
-    "bits_per_token": "Bits a byte on the held-out end of the text. Guessing costs 8.",
-    "bits_per_training_token": "The same on the start of the training text.",
-    "mean_r2": "The held-out R² of each unit's best pair of past bytes, averaged.",
-    "mean_r2_original": "The note's in-sample figure, on the first 1,024 bytes.",
-    "units_above_80_percent_original": "Units for which that figure is at least 0.8.",
-    **{name: TANH[name] for name in ("margin", "saturated_share", "recurrent_weight_std")},
-    "bytes_seen": "Bytes that training read, counting each epoch.",
-    "best_epoch": "The epoch whose network was kept, for its least loss on the training text.",
-}
 _HEADLINE = ("bits_per_token", "bits_per_training_token", "mean_r2", "margin")
 
 
@@ -35,8 +26,8 @@ def page(result: Result) -> Page:
     return Page(
         title=f"A byte model of {inputs['data']}",
         finding=finding,
-        headline=rows(result, MEANINGS, *_HEADLINE),
-        sections=[Section("Training", text, _panels(result), rows(result, MEANINGS))],
+        headline=picked(result, *_HEADLINE, own=BYTES),
+        sections=[Section("Training", text, _panels(result), rows(result, BYTES))],
         warnings=result.warnings,
         settings=inputs,
     )
@@ -45,8 +36,6 @@ def page(result: Result) -> Page:
 def _panels(result: Result) -> list[Panel]:
     if "tracked_bytes_seen" not in result.arrays:
         return []
-    from glassgauge import plots  # Here, since matplotlib is slow to load.
-
     return [
         Panel(
             "Prediction (estimate)",

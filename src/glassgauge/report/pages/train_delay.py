@@ -2,26 +2,18 @@
 
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.report.page import Page, Panel, Section, rows
-from glassgauge.report.pages import memory, memory_text
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Page, Panel, Section, picked, rows
+from glassgauge.report.pages import memory
 from glassgauge.report.text import count
+from glassgauge.words.training import DELAY
 
-MEANINGS = {
-    "loss": "The best run's expected squared error, averaged over the sequence.",
-    "loss_zero_predictor": memory_text.LOSS["loss_zero_predictor"],
-    "top_spectral_radius": "The mean ρ of the top 1% of runs: the size of W_h's top eigenvalue.",
-    "top_k_theta_degrees": "Their mean kθ: the turn from the newest feature to the output one.",
-    "dead_runs": "Runs within 0.1% of the loss of always answering 0, or above it.",
-    "diverged_runs": "Runs whose weights or loss stopped being finite.",
-    "best_run": "The best run's number. The seed and that number fix the run.",
-}
 _HEADLINE = ("loss", "top_k_theta_degrees", "top_spectral_radius", "dead_runs", "diverged_runs")
 
 
 def page(result: Result) -> Page:
-    sections = [Section("The population", panels=_panels(result), rows=rows(result, MEANINGS))]
+    sections = [Section("The population", panels=_panels(result), rows=rows(result, DELAY))]
     if best := memory.feature_panels(result):
         text = "For its loss terms and capacity, run glassgauge memory on model.safetensors."
         sections.append(Section("The best run", text, best))
@@ -31,7 +23,7 @@ def page(result: Result) -> Page:
     return Page(
         title=f"Training on the {inputs['delay']}-delay task at sparsity {inputs['sparsity']:g}",
         finding=_finding(result),
-        headline=rows(result, MEANINGS, *_HEADLINE),
+        headline=picked(result, *_HEADLINE, own=DELAY),
         sections=sections,
         warnings=result.warnings,
         settings=inputs,

@@ -2,21 +2,14 @@
 
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.plots.modadd_training import LONGEST_LINEAR
+from glassgauge.report.figures import plots
 from glassgauge.report.page import Page, Panel, Section, rows
 from glassgauge.report.pages.modadd_text import NOUNS
 from glassgauge.report.shares import percent
 from glassgauge.report.text import count
-
-MEANINGS = {
-    "test_accuracy": "The share of the held-out pairs that the final model gets right.",
-    "train_accuracy": "The same for the training pairs.",
-    "test_cross_entropy": "The mean of −ln P(right answer) over the held-out pairs.",
-    "train_cross_entropy": "The same over the training pairs: what training lowers.",
-    "generalised_epoch": "The first recorded epoch with 99% of the held-out pairs right.",
-}
+from glassgauge.words.drawn import LONGEST_LINEAR
+from glassgauge.words.training import MODADD
 
 
 def page(result: Result) -> Page:
@@ -44,8 +37,8 @@ def page(result: Result) -> Page:
     return Page(
         title=f"Training on {task} mod {inputs['modulus']}, with {inputs['attention']} attention",
         finding=finding,
-        headline=[row for row in rows(result, MEANINGS) if row.measure.value is not None],
-        sections=[Section("The run", text, panels, rows(result, MEANINGS))],
+        headline=[row for row in rows(result, MODADD) if row.measure.value is not None],
+        sections=[Section("The run", text, panels, rows(result, MODADD))],
         warnings=result.warnings,
         settings=inputs,
     )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from glassgauge.core import Result
-from glassgauge.report.page import Page, Section, rows
+from glassgauge.report.page import Page, Section, picked
 from glassgauge.report.pages import toy, train_delay
 
 
@@ -13,6 +13,6 @@ def page(result: Result) -> Page:
     population = Section(
         "The population",
         panels=[train_delay.losses_panel(result)] if has_losses else [],
-        rows=rows(result, train_delay.MEANINGS, "dead_runs", "diverged_runs"),
+        rows=picked(result, "dead_runs", "diverged_runs"),
     )
     return replace(best, sections=[*best.sections, population])

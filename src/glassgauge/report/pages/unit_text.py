@@ -10,8 +10,8 @@ import numpy as np
 
 from glassgauge.core import Result
 from glassgauge.core.typing import Array
-from glassgauge.plots.factors import shown_offsets
 from glassgauge.report.page import Widget
+from glassgauge.words.drawn import shown_offsets
 
 
 def text_widget(result: Result) -> Widget:
