@@ -23,6 +23,7 @@ CHROMIUM_FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
+BLANK_SVG = b'<svg xmlns="http://www.w3.org/2000/svg" width="4" height="3"/>'
 
 
 @pytest.hookimpl(wrapper=True)
@@ -43,6 +44,32 @@ def no_reports_by_the_clock():
         patch.setattr("glassgauge.core.progress.LONGEST_SILENCE", float("inf"))
         patch.setattr("glassgauge.cli.progress.SECONDS_BETWEEN_LOG_LINES", 1e6)
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def every_measure_has_words():
+    """Fails any file of tests in which a command gives a measure that a report could only name."""
+    from glassgauge.words.lookup import words_for  # Here, so that NumPy loads after the above.
+    from glassgauge.workflows.job import Job
+
+    finish, names = Job.finish, set()
+
+    def noted(job, result, **more):
+        if job.command != "reproduce":  # A claim's checks carry their own words.
+            names.update(result.measures)
+        return finish(job, result, **more)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Job, "finish", noted)
+        yield
+    wordless = {name for name in names if not words_for(name).meaning}
+    assert not wordless, "Give these their words, in src/glassgauge/words/."
+
+
+@pytest.fixture
+def unrendered(monkeypatch):
+    """Reports build their figures, but leave them blank. Rendering is most of a report's cost."""
+    monkeypatch.setattr("glassgauge.report.html._svg", lambda _: BLANK_SVG)
 
 
 @pytest.fixture(scope="session")

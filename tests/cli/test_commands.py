@@ -33,7 +33,7 @@ def modules_loaded_by(*arguments):
 def test_help_and_a_plain_analysis_load_nothing_heavy(tmp_path):
     save_model(random_rnn(0), tmp_path / "model")
     assert modules_loaded_by("train", "delay", "--help") == []
-    assert modules_loaded_by("memory", tmp_path / "model", "--delay", 2, "--json") == []
+    assert modules_loaded_by("memory", tmp_path / "model", "--delay", 2) == []
 
 
 def test_h_is_short_for_help():

@@ -33,7 +33,7 @@ def test_the_grokking_run_matches_its_expected_values():
     assert (result.to_xarray()["progress_frequencies"] == expected.pop("frequencies")).all()
     for name, values in expected.items():
         assert result.value(f"{name}_per_model") == pytest.approx(values, abs=1e-6)
-    story = ["Accuracy", "Cross-entropy", "Phase error", "Certified share"]
+    story = ["Accuracy", "Cross-entropy", "Share proved right", "Mean error of the output phase"]
     assert [title.partition(" (")[0] for title in titles(result)[:4]] == story
 
 
@@ -58,7 +58,9 @@ def test_the_command_writes_a_report_a_table_and_a_result_that_opens(tmp_path, m
         ("600", ""),
         ("1000", "0.9"),
     ]
-    assert "Held (exact)" in (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "Memory capacity, by lag (exact)" in (tmp_path / "out" / "report.html").read_text(
+        "utf-8"
+    )
 
 
 def test_only_what_is_new_or_altered_is_analysed_again(tmp_path, without_figures):
@@ -186,7 +188,7 @@ def test_every_layer_of_every_model():
     assert found["site_capacity"].dims == ("model", "site", "capacity_lag")
     assert found["lyapunov_exponent_per_site"].sel(site="layer1").shape == (2,)
     assert column(result, "basis")["capacity_per_site"] == "paired"
-    assert "Capacity at each site (estimate)" in titles(result)
+    assert "Memory capacity, by site (estimate)" in titles(result)
 
 
 def test_own_code_opens_each_file(tmp_path):
@@ -202,7 +204,7 @@ def test_own_code_opens_each_file(tmp_path):
 def test_a_change_that_is_undone_by_the_last_checkpoint_is_still_found(tmp_path):
     result = compare(save_units(tmp_path, {1: 0.5, 2: 0.9, 3: 0.5}), influence=False)
     assert column(result, "to")["spectral_radius"] == "2"
-    assert "memory_window goes from 7 at step 1 to 44 at 2" in result.page().finding
+    assert "Memory window (steps) goes from 7 at step 1 to 44 at 2" in result.page().finding
 
 
 def test_a_long_series_is_drawn_with_few_marks_and_labels():

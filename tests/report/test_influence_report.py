@@ -55,7 +55,7 @@ def test_what_is_held_is_told_from_what_is_used():
         line.get_label(): line.get_ydata() for line in section_of(result).panels[0].draw().lines
     }
     expected = {
-        "held ($R^2$ of the input)": [1, 1, 1, 1, 1, 0],
+        "held (R² of the input)": [1, 1, 1, 1, 1, 0],
         "moves the state": [0.2] * 5 + [0],
         "moves the outputs": [0, 1, 0, 0, 0, 0],
         "the state, by formula (exact)": [0.2] * 5 + [0],
@@ -76,7 +76,7 @@ def test_growth_is_told_of_chaos_and_not_of_a_delay_or_a_slow_fade():
         assert "grows with the lag" not in result.page().finding
 
 
-def test_explain_tells_it_once_and_a_stored_result_draws_it_again(tmp_path):
+def test_explain_tells_it_once_and_a_stored_result_draws_it_again(tmp_path, unrendered):
     result = explain(random_rnn(0, 4, 4, activation="tanh"), data=IDS, out=tmp_path)
     stored = load_result(tmp_path)
     assert stored.page().finding == result.page().finding

@@ -11,19 +11,34 @@ from support import random_rnn, run_cli
 LOADED = "images => images.map(image => image.complete && image.naturalWidth > 0)"
 
 
-def test_the_demo_writes_a_report_that_loads_offline(tmp_path, monkeypatch, open_report):
+def test_the_demo_writes_a_report_that_loads_offline(
+    tmp_path, monkeypatch, unrendered, open_report
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "glassgauge-demo").mkdir()
     ran = run_cli("demo")
     assert ran.exit_code == 0
     folder = tmp_path / "glassgauge-demo-2"
     stored = glassgauge.load_result(folder)
-    rows = [line.split() for line in ran.stdout.splitlines()]
-    shown = {row[0] for row in rows if row and row[-1] in ("exact", "bound", "estimate")}
+    rows = [line.split()[-2:] for line in ran.stdout.splitlines()]
+    shown = {row[1] for row in rows if row and row[0] in ("exact", "bound", "estimate")}
     assert {"dense_loss", "certified_accuracy", "mean_r2_future"} <= shown <= set(stored.measures)
     assert stored.parts["sparse"].model.task.inputs.sparsity == 0.9
+    factors = stored.parts["factors"]
+    assert factors.value("bits_per_token") < 3
+    assert factors.value("mean_r2") > 0.5
+    assert factors.value("controls_near") == []
+
+    monkeypatch.undo()  # The tour's own figures are rendered. Other tests render its parts' kinds.
+    (folder / "report.html").write_text(stored.to_html(), "utf-8")
     page = open_report(folder / "report.html")
     assert f"{stored.value('dense_top_k_theta_degrees'):.0f}°" in page.inner_text(".finding")
+    card = page.locator(".headline > div").first.inner_text().splitlines()
+    assert card[0].startswith("Dense inputs: angle spanned by the delay")
+    assert card[-1] == "dense_top_k_theta_degrees"
+    links = page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
+    assert len(links) == 10
+    assert all(page.locator(to).count() if to[0] == "#" else (folder / to).exists() for to in links)
     loaded = page.eval_on_selector_all("img", LOADED)
     assert len(loaded) >= 12
     assert all(loaded)
@@ -45,7 +60,10 @@ def test_a_memory_report_has_each_figure_and_each_numbers_kind(tmp_path, open_re
     measures = json.loads((tmp_path / "result.json").read_text())["measures"]
     shown = [row.split("\t") for row in page.locator("tbody tr").all_inner_texts()]
     assert len(shown) > 15
-    assert all(measures[name]["kind"] == kind for name, _, kind, _ in shown)
+    assert all(measures[label.split()[-1]]["kind"] == kind.strip() for label, _, kind, _ in shown)
+    assert ["Memory", "window", "(steps)", "memory_window"] in [row[0].split() for row in shown]
+    page.click("nav a:has-text('How much it remembers')")
+    assert page.inner_text(":target h2") == "How much it remembers"
     page.set_viewport_size({"width": 380, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
@@ -92,4 +110,4 @@ def test_the_summary_gives_the_finding_and_the_kinds(tmp_path):
     printed = " ".join(run_cli("memory", tmp_path / "line", "--delay", 1).stdout.split())
     assert "is nilpotent, holds 2 inputs' worth of its past and forgets within 2 steps" in printed
     assert "it solves the 1-delay task" in printed
-    assert "loss 0 exact" in printed
+    assert "Loss (squared error) 0 exact loss" in printed

@@ -30,7 +30,7 @@ def test_the_reader_picks_a_unit_and_the_users_html_stays_text(tmp_path, open_re
     assert where("outline") == [4]
 
 
-def test_a_unit_lists_only_the_offsets_that_it_has_earned(tmp_path, open_report):
+def test_a_unit_lists_only_the_offsets_that_it_has_earned(tmp_path, unrendered, open_report):
     rng = np.random.default_rng(0)
     ids = rng.integers(0, 4, 600)
     units = np.stack([np.roll(ids, 2), rng.standard_normal(600)], axis=1)
@@ -53,7 +53,7 @@ def test_tokens_that_are_html_stay_text_in_the_table(tmp_path, open_report):
     assert sorted(shown) == sorted(token.replace(" ", "␣") for token in vocab)
 
 
-def test_the_strongest_contexts_come_from_the_whole_text_as_text(tmp_path, open_report):
+def test_the_strongest_contexts_come_from_the_whole_text_as_text(tmp_path, unrendered, open_report):
     rng = np.random.default_rng(0)
     filler = rng.choice(list(b"abc "), 3_000).astype(np.uint8).tobytes()
     text = filler + b"\n<img src=x onerror=alert(1)>!after\n" + filler
@@ -71,7 +71,7 @@ def test_the_strongest_contexts_come_from_the_whole_text_as_text(tmp_path, open_
     assert rows.nth(5).text_content() == "-7" + text[4_960:5_009].decode()
 
 
-def test_a_result_without_contexts_still_draws(tmp_path, open_report):
+def test_a_result_without_contexts_still_draws(tmp_path, unrendered, open_report):
     ids = np.random.default_rng(0).integers(0, 2, 200)
     result = explain_factors(activations=ids, data=ids, offsets=0, order=1)
     arrays = {name: array for name, array in result.arrays.items() if "context" not in name}
@@ -81,7 +81,7 @@ def test_a_result_without_contexts_still_draws(tmp_path, open_report):
     assert page.locator("[data-role=contexts]").text_content() == ""
 
 
-def test_a_character_of_several_tokens_is_marked_whole(tmp_path, open_report):
+def test_a_character_of_several_tokens_is_marked_whole(tmp_path, unrendered, open_report):
     text = TEXT[:600] + " say 日本 now".encode() + TEXT[:100]
     unit = np.zeros(len(text_ids(text=text)))
     unit[len(text_ids(text=TEXT[:600] + b" say "))] = 1  # The first of the three bytes of 日.

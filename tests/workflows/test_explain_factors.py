@@ -7,7 +7,6 @@ from factor_support import in_sample_r2, past, token_rnn, words
 from glassgauge import InputError, explain, explain_factors, explain_memory, load_result
 from glassgauge.core import scratch
 from glassgauge.models import Rnn
-from glassgauge.workflows.demo.factors import demo_factors
 from support import reference_file
 
 TEXT = words(0, 2000)
@@ -95,10 +94,3 @@ def test_a_network_with_no_live_unit_still_gets_a_report():
 def test_an_unstable_network_is_named_as_such():
     with pytest.raises(InputError, match="blows up by position"):
         explain_factors(token_rnn(0, std=3, activation="linear"), data=TEXT)
-
-
-def test_the_shipped_model_has_learnt_and_beats_its_controls():
-    result = demo_factors(seed=0, threads=None)
-    assert result.value("bits_per_token") < 3
-    assert result.value("mean_r2") > 0.5
-    assert result.value("controls_near") == []

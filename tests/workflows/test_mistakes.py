@@ -96,7 +96,7 @@ def test_cautions_come_before_the_numbers_and_the_rest_after(tmp_path):
     printed = run_cli(*arguments, "--out", tmp_path / "out").stdout
     marks = (
         "warning: ",
-        "capacity_total  ",
+        "Memory capacity (inputs",
         "assumption: The model does not record its activation",
     )
     assert sorted(marks, key=printed.index) == list(marks)

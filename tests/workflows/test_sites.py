@@ -78,7 +78,7 @@ def test_the_map_shows_each_sites_own_lag():
         for shown in (name, "site_influence"):
             np.testing.assert_allclose(result.arrays[shown].values, np.eye(3, 4), atol=0.2)
     assert held.to_xarray()["site_influence"].sel(site="two", influence_lag=1) == 0
-    assert held.page().sections[0].panels[0].title.startswith("Held")
+    assert held.page().sections[0].panels[0].title.startswith("What each site holds")
     assert "runs from 0 at now" in held.page().finding
     assert [label.get_text() for label in plots.plot_site_map(held).get_yticklabels()] == [
         "now",

@@ -16,7 +16,7 @@ CLAIMED_BAND = (0.83, 0.89)
 def plot_training_bits(result: Result, ax: Axes | None = None) -> Axes:
     """Bits a byte, on held-out text and on the start of the training text."""
     series = {"bits_per_training_token": "training text", "bits_per_token": "held out"}
-    return _draw(result, axes_for(ax), series, "bits a byte")
+    return _draw(result, axes_for(ax), series, "prediction cost (bits a byte)")
 
 
 @overlaid
@@ -25,7 +25,7 @@ def plot_training_r2(result: Result, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax)
     ax.axhspan(*CLAIMED_BAND, color=style.FAINT, label="the note's band")
     series = {"mean_r2_original": "original protocol", "mean_r2": "held out"}
-    return _draw(result, ax, series, "mean R²")
+    return _draw(result, ax, series, "variance explained (mean R²)")
 
 
 @overlaid

@@ -15,7 +15,7 @@ from glassgauge.plots.style import axes_for, legend, literal, values_of, whole_t
 _MOST_MARKED, _MOST_CURVES, _MOST_TICKS, _LONGEST_LABEL = 40, 8, 16, 24
 #: A curve is drawn while some model's is above this share of the peak.
 _VISIBLE = 2e-3
-_AXES = {"frequency_from_1": "frequency k", "lag": "lag (0 is the present)"}
+_AXES = {"frequency_from_1": "frequency k", "lag": style.LAG}
 
 
 def plot_comparison(

@@ -104,7 +104,9 @@ def _draw_bars(ax: Axes, result: Result, bars: dict[str, tuple[str, str]]) -> No
         labels.append(f"{label}\n{mean:.3f}".replace("-", "−"))
     ax.set_xticks(range(len(labels)), labels)
     ax.axhline(0, color=style.GREY, linewidth=0.8)
-    ax.set_ylabel("R²" if result.inputs["protocol"] == "heldout" else "R², in sample")
+    ax.set_ylabel(
+        f"variance explained (R²{', in sample' * (result.inputs['protocol'] != 'heldout')})"
+    )
 
 
 def _thinned(values: Array) -> Array:
@@ -140,7 +142,9 @@ def plot_gaussian_prediction(result: Result, ax: Axes | None = None) -> Axes:
     for name, label, line in (("printed", "equation 7", "--"), ("claimed", "as claimed", ":")):
         if (level := result.value(f"gaussian_r2_{name}")) is not None:
             ax.axhline(level, color=style.RED, linestyle=line, linewidth=1.2, label=label)
-    ax.set(xlabel="two largest recurrent weights ÷ norm of the rest", ylabel="R²")
+    ax.set(
+        xlabel="two largest recurrent weights ÷ norm of the rest", ylabel="variance explained (R²)"
+    )
     ax.set_ylim(min(ax.get_ylim()[0], 0), 1.02)
     legend(ax, columns=2)
     return ax

@@ -42,7 +42,7 @@ def plot_features(result: Result, ax: Axes | None = None) -> Axes:
     several = result.inputs.get("outputs", 1) > 1
     readout = "read-out 0" if several else "the read-out"
     ax.set_xlabel(f"across {readout}" if has_readout else "first principal direction")
-    ax.set_ylabel(f"along {readout}, $a_s$" if has_readout else "second principal direction")
+    ax.set_ylabel(f"along {readout}" if has_readout else "second principal direction")
     legend(ax)
     return ax
 
@@ -101,7 +101,7 @@ def _number_lags(ax: Axes, points: Floats, delay: int | None, reach: float) -> N
         taken.append(point)
         outward = point / (np.hypot(*point) or 1.0) * (15 if lag == delay else 11)
         ax.annotate(
-            f"$w_{{{lag}}}$",
+            style.subscripted("w", lag),
             tuple(point),
             xytext=tuple(outward),
             textcoords="offset points",
@@ -139,7 +139,7 @@ def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
         ax.plot(delay, 1, "_", markersize=14, markeredgewidth=2, color=style.INK, label="target")
     ax.axhline(0, color=style.GREY, linewidth=0.8)
     several = result.inputs.get("outputs", 1) > 1
-    ax.set(xlabel="lag $s$", ylabel="$a_s$ at output 0" if several else "impulse response $a_s$")
+    ax.set(xlabel=style.LAG, ylabel="impulse response" + " at output 0" * several)
     whole_ticks(ax)
     legend(ax, columns=4)
     return ax

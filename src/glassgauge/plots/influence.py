@@ -37,7 +37,7 @@ def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
         exact = values_of(result, "influence_per_lag_exact")[:shown]
         label = f"the state, by formula ({result.measures['influence_per_lag_exact'].kind})"
         ax.plot(exact, ":", color=style.INK, label=label)
-    ax.set(xlabel="lag", ylabel="share of the variance")
+    ax.set(xlabel=style.LAG, ylabel="share of the variance")
     if _is_dwarfed(values_of(result, "influence_per_lag")):
         ax.set_yscale("symlog", linthresh=0.01)
         ax.yaxis.set_major_formatter("{x:g}")
@@ -88,7 +88,7 @@ def plot_unit_influence(result: Result, ax: Axes | None = None) -> Axes:
     numbers = result.inputs.get("unit_numbers") or range(units.max() + 1)
     named = units[order].tolist() if len(units) <= _MOST_NAMED else []
     ax.set_yticks(range(len(named)), [str(numbers[unit]) for unit in named])
-    ax.set(xlabel="lag", ylabel="live units, sorted by their strongest lag")
+    ax.set(xlabel=style.LAG, ylabel="live units, sorted by their strongest lag")
     whole_ticks(ax)
     return ax
 
@@ -98,10 +98,10 @@ def _held(result: Result) -> tuple[Array, Floats, str]:
     if result.value("capacity_per_lag"):
         inputs = len(result.value("capacity_per_input") or [0])
         curve = values_of(result, "capacity_per_lag") / inputs
-        return np.arange(len(curve)), curve, "held ($R^2$ of the input)"
+        return np.arange(len(curve)), curve, "held (R² of the input)"
     each = values_of(result, "r2_of_offset")
     curve = each[np.isfinite(each).all(axis=1)].mean(axis=0).clip(0)
-    return np.array(result.inputs["candidate_offsets"]), curve, "held ($R^2$ of the unit)"
+    return np.array(result.inputs["candidate_offsets"]), curve, "held (R² of the unit)"
 
 
 def _is_dwarfed(curve: Floats) -> bool:

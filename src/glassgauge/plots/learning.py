@@ -57,10 +57,10 @@ def plot_learning_response(result: Result, ax: Axes | None = None) -> Axes:
         if lag <= delay < 8:
             end = (steps[-1], response[-1])
             ax.annotate(
-                f"$a_{lag}$", end, (3, -3), textcoords="offset points", color=colour, size=9
+                f"lag {lag}", end, (3, -3), textcoords="offset points", color=colour, size=9
             )
     ax.axhline(0, color=style.GREY, linewidth=0.8)
-    ax.set_ylabel("impulse response $a_s$")
+    ax.set_ylabel("impulse response")
     legend(ax)
     return ax
 
@@ -86,9 +86,9 @@ def plot_learning_geometry(result: Result, ax: Axes | None = None) -> Axes:
 def plot_learning_bias(result: Result, ax: Axes | None = None) -> Axes:
     """The first output's bias b beside b*, the best bias for the weights of that moment."""
     ax, steps = _step_axes(result, ax)
-    ax.plot(steps, _thinned(result, "recorded_bias")[:, 0], color=style.BLUE, label="learnt $b$")
+    ax.plot(steps, _thinned(result, "recorded_bias")[:, 0], color=style.BLUE, label="learnt")
     best = _thinned(result, "recorded_optimal_bias")[:, 0]
-    ax.plot(steps, best, color=style.ORANGE, linestyle="--", label="optimal $b^*$")
+    ax.plot(steps, best, color=style.ORANGE, linestyle="--", label="best")
     ax.set_ylabel("output bias")
     legend(ax)
     return ax

@@ -76,7 +76,7 @@ def plot_loss_per_step(result: Result, ax: Axes | None = None) -> Axes:
             steps[shown], sampled, 2 * errors[shown], fmt=".", color=style.RED, label="sampled"
         )
     ax.axhline(0, color=style.GREY, linewidth=0.8)
-    ax.set(xlabel="step $t$", ylabel="expected loss $L(t)$")
+    ax.set(xlabel="step of the sequence", ylabel=style.measure_label("loss"))
     whole_ticks(ax)
     legend(ax)
     return ax
@@ -103,7 +103,9 @@ def plot_eigenvalues(result: Result, ax: Axes | None = None) -> Axes:
     colours = np.where(np.hypot(real, imag) < 1, style.BLUE, style.RED)
     ax.scatter(real, imag, s=float(np.clip(900 / len(real), 6, 45)), c=colours, zorder=3)
     radius, theta = result.value("spectral_radius"), result.value("theta_degrees")
-    ax.set_title(f"ρ = {radius:.4g},  θ = {theta:.1f}°", fontsize=10, color=style.INK)
+    ax.set_title(
+        f"spectral radius ρ = {radius:.4g},  turn θ = {theta:.1f}°", fontsize=10, color=style.INK
+    )
     return ax
 
 
@@ -144,7 +146,7 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     delay = result.inputs.get("delay")
     if delay is not None and delay <= lags[-1]:
         ax.axvline(delay, color=style.RED, linewidth=1, linestyle=":", label=f"delay {delay}")
-    ax.set(xlabel="lag $s$", ylabel="capacity ($R^2$ of $x_{t-s}$ from the state)")
+    ax.set(xlabel=style.LAG, ylabel=style.measure_label("capacity_per_lag"))
     ax.set_ylim(0, None if tallest.any() else 1)
     whole_ticks(ax)
     legend(ax, columns=2 if has_baseline else 3)

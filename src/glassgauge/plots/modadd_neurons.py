@@ -177,7 +177,7 @@ def plot_error_bounds(result: Result, ax: Axes | None = None) -> Axes:
             ax.bar_label(bars, fmt="%.2g", fontsize=7.5, padding=1)
     ax.axhline(1, color=style.GREY, linestyle="--", linewidth=1, label="predicting 0")
     least = max(float(np.nanmin(series[0][1])), 1e-9)
-    ax.set(yscale="log", xlabel="frequency k", ylabel="error ÷ (4/3)")
+    ax.set(yscale="log", xlabel="frequency k", ylabel="error, as a share of the integral's peak")
     ax.set_ylim(least / 4, 1.6 * max(1, float(np.nanmax(poster))))
     ax.set_xticks(places, map(str, frequencies))
     legend(ax, columns=2)

@@ -46,6 +46,6 @@ def plot_population_geometry(result: Result, ax: Axes | None = None) -> Axes:
         label="other runs",
     )
     ax.scatter(angles[top], losses[top], s=22, color=style.RED, rasterized=True, label="top 1%")
-    ax.set(xlabel="kθ (degrees)", ylabel=style.RELATIVE_LOSS)
+    ax.set(xlabel=style.measure_label("k_theta_degrees"), ylabel=style.RELATIVE_LOSS)
     legend(ax)
     return ax

@@ -12,9 +12,9 @@ from glassgauge.plots.style import axes_for, errors_of, literal, values_of, whol
 
 #: Each map's colours, and what they show.
 MAPS = {
-    "site_capacity": ("Blues", "memory capacity (R²)"),
+    "site_capacity": ("Blues", style.measure_label("capacity_per_lag")),
     "site_r2": ("Blues", "mean R² of this offset alone"),
-    "site_influence": ("Oranges", "influence on the state"),
+    "site_influence": ("Oranges", style.measure_label("influence_per_lag")),
 }
 #: Lag 0 is often hundreds of times the rest, so the colours are logarithmic, over this range.
 _RANGE = 1e3

@@ -17,7 +17,7 @@ def plot_approximation_error(result: Result, ax: Axes | None = None) -> Axes:
     for index, colour in enumerate(style.shades(len(radii))):
         label, bars = f"ρ = {radii[index]:g}", 2 * spreads[:, index]
         ax.errorbar(densities, errors[:, index], bars, marker="o", ms=3, color=colour, label=label)
-    ax.set(xscale="log", yscale="log", xlabel="density $p$ = 1 − sparsity")
+    ax.set(xscale="log", yscale="log", xlabel="density p = 1 − sparsity")
     ax.set_ylabel("mean relative error")
     ax.grid(color=style.FAINT)
     legend(ax)

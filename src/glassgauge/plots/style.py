@@ -24,6 +24,7 @@ INK, GREY, FAINT, SHADE = "#1F2933", "#8A94A0", "#E4E7EB", "#F1F5F9"
 SERIES = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
 
 SIZE = (5.4, 4.0)
+LAG = "lag (steps back)"
 RELATIVE_LOSS = "loss ÷ loss of always answering 0"
 _LONGEST_AXIS_LINE = 40  # Characters.
 # Matplotlib overflows when it lays out an axis much longer than this.
@@ -74,9 +75,21 @@ def literal(text: str) -> str:
     return " " * shown.startswith("_") + shown.replace("$", r"\$")
 
 
+def subscripted(letter: str, number: int) -> str:
+    """In plain text, since matplotlib is slow to set maths.
+
+    >>> subscripted("w", 12)
+    'w₁₂'
+    """
+    return letter + str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+
+
 def measure_label(name: str, own: Mapping[str, Words] | None = None) -> str:
     """A measure's words and unit, in lines that fit along an axis."""
-    return textwrap.fill(literal(words_for(name, own).axis), _LONGEST_AXIS_LINE)
+    words = words_for(name, own)
+    if words.unit and len(words.axis) > _LONGEST_AXIS_LINE:
+        return f"{textwrap.fill(words.label, _LONGEST_AXIS_LINE)}\n({words.unit})"
+    return textwrap.fill(literal(words.axis), _LONGEST_AXIS_LINE)
 
 
 def unit_disc(ax: Axes) -> None:

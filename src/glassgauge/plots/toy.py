@@ -30,8 +30,8 @@ def plot_overlaps(result: Result, ax: Axes | None = None) -> Axes:
     """WᵀW: each feature's strength on the diagonal, and its interference off it."""
     ax, vectors = axes_for(ax), values_of(result, "vectors")
     image = ax.imshow(vectors @ vectors.T, cmap="RdBu_r", norm=CenteredNorm(), interpolation="none")
-    ax.figure.colorbar(image, ax=ax, label="$W_i \\cdot W_j$")
-    ax.set(xlabel="feature $j$", ylabel="feature $i$")
+    ax.figure.colorbar(image, ax=ax, label="overlap (dot product of the two vectors)")
+    ax.set(xlabel="feature", ylabel="feature")
     ax.locator_params(integer=True)
     return ax
 

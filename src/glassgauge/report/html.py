@@ -9,6 +9,7 @@ from importlib.resources import files
 
 import jinja2
 import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
 from glassgauge.core.measure import plain
@@ -70,8 +71,17 @@ def _image(panel: Panel) -> str:
     still_working()
     figure = panel.draw().get_figure()
     assert isinstance(figure, Figure)
+    return "data:image/svg+xml;base64," + base64.b64encode(_svg(figure)).decode()
+
+
+def _svg(figure: Figure) -> bytes:
     svg = io.BytesIO()
     # A fixed salt and no date make the same result give the same bytes.
     with matplotlib.rc_context({"svg.hashsalt": "glassgauge", "svg.fonttype": "path"}):
+        # Left to savefig, the same layout would cost a whole extra drawing.
+        if layout := figure.get_layout_engine():
+            FigureCanvasSVG(figure).figure.set_dpi(FigureCanvasSVG.fixed_dpi)
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(svg, format="svg", dpi=160, metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return svg.getvalue()

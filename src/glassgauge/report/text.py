@@ -70,6 +70,8 @@ def measure_text(measure: Measure) -> str:
 
     >>> measure_text(Measure(0.0184123, "estimate", 0.00012))
     '0.01841 ± 0.00012'
+    >>> measure_text(Measure(1234.5, "estimate", 123.4))
+    '1230 ± 120'
     >>> measure_text(Measure(0.99999991, "bound"))
     '0.999999…'
     >>> measure_text(Measure([0.99999, 0.5, None], "bound", dims=("frequency",)))
@@ -87,4 +89,9 @@ def measure_text(measure: Measure) -> str:
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
     if measure.kind == "exact" and digits > 7:
         return value_text(value)
-    return f"{value_text(value, min(max(digits, 2), 6))} ± {error:.2g}"
+    return f"{_rounded(value, min(max(digits, 2), 6))} ± {_rounded(error, 2)}"
+
+
+def _rounded(value: float, digits: int) -> str:
+    """As 120, and not 1.2e+02."""
+    return value_text(float(value_text(value, digits)))

@@ -8,7 +8,7 @@ class Words:
     """
     >>> words = Words("time constant", "How slowly it fades.", unit="steps", by="mode")
     >>> words.title, words.axis, words.at("mode 2")
-    ('time constant by mode (steps)', 'time constant (steps)', 'time constant at mode 2 (steps)')
+    ('time constant, by mode (steps)', 'time constant (steps)', 'time constant at mode 2 (steps)')
     """
 
     #: A few words, as they would stand in the middle of a sentence.
@@ -21,7 +21,7 @@ class Words:
     @property
     def title(self) -> str:
         """For the whole measure, in a table or on a card."""
-        return self._with_unit(f"{self.label} by {self.by}" if self.by else self.label)
+        return self._with_unit(f"{self.label}, by {self.by}" if self.by else self.label)
 
     @property
     def axis(self) -> str:

@@ -9,7 +9,7 @@ INFLUENCE = {
         by="lag",
     ),
     "influence_per_lag_exact": Words(
-        "influence on the state, from the formula",
+        "exact influence on the state",
         "What a linear network's weights say that it is.",
         by="lag",
     ),

@@ -50,7 +50,7 @@ def words_for(name: str, own: Mapping[str, Words] | None = None) -> Words:
     """The words in `own`, or else the usual ones. A name that has none is its own label.
 
     >>> words_for("held_for_per_site_dt").title, words_for("from_a_later_release").title
-    ('time held by site (units of --dt)', 'from_a_later_release')
+    ('time held, by site (units of --dt)', 'from_a_later_release')
     """
     return _find(name, own or {}) or Words(name, "")
 

@@ -7,20 +7,22 @@ GEOMETRY = {
     "dynamics": Words(
         "kind of dynamics", "The class of the dynamics, from the eigenvalues of W_h."
     ),
-    "spectral_radius": Words("spectral radius ρ", "The size of the largest eigenvalue of W_h."),
+    "spectral_radius": Words(
+        "spectral radius ρ", "The size of the largest eigenvalue of the recurrent weights, W_h."
+    ),
     "theta_degrees": Words(
         "turn in one step, θ",
         "The angle of the largest eigenvalue of W_h: the turn from one lag to the next.",
         unit="degrees",
     ),
     "k_theta_degrees": Words(
-        "turn over the delay, kθ",
-        "The turn from the newest feature to the output feature.",
+        "angle spanned by the delay, kθ",
+        "The turn from the newest input's direction to that of the input which is due.",
         unit="degrees",
     ),
     "memory_window": Words(
         "memory window",
-        "The first s from which ‖W_h^s‖ stays at most 0.01, so that any nudge has faded.",
+        "The steps until any nudge has shrunk to 1% for good: ‖W_h^s‖ stays at most 0.01.",
         unit="steps",
     ),
     "impulse_response": Words(
@@ -67,7 +69,7 @@ CAPACITY = {
     "capacity_per_lag": Words(
         "memory capacity",
         "The R² of the best linear read-out of lag s, summed over inputs.",
-        unit="R²",
+        unit="R², summed over inputs",
         by="lag",
     ),
     "capacity_per_input": Words(
@@ -76,7 +78,7 @@ CAPACITY = {
     "baseline_per_lag": Words(
         "baseline from the present input",
         "The R² for that input from the present input alone, with no memory.",
-        unit="R²",
+        unit="R², summed over inputs",
         by="lag",
     ),
     "baseline_share": Words(
@@ -197,6 +199,9 @@ UNLISTED = {
         "share of the features in the drawn plane", "Of their squared length."
     ),
     "capacity_per_lag_noiseless": Words(
-        "memory capacity without noise", "The memory curve if --noise were 0.", unit="R²", by="lag"
+        "memory capacity without noise",
+        "The memory curve if --noise were 0.",
+        unit="R², summed over inputs",
+        by="lag",
     ),
 }

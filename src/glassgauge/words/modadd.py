@@ -80,14 +80,17 @@ ATTENTION = {
     ),
 }
 ALGORITHM = {
-    "accuracy": Words("accuracy", "The share of pairs whose right logit is above all the others."),
+    "accuracy": Words(
+        "accuracy on all pairs", "The share of pairs whose right logit is above all the others."
+    ),
     "min_margin": Words(
         "least margin",
         "The least, over pairs, of the right logit less the largest wrong one.",
         unit="logits",
     ),
     "algorithm": Words(
-        "algorithm", "Pizza or clock where the two tests that apply agree, and else unclear."
+        "algorithm",
+        "Pizza or clock, which are two known ways to add, or unclear if their tests disagree.",
     ),
     "distance_irrelevance": Words(
         "distance irrelevance", "How little the right logit depends on x − y. Below 0.6 says pizza."
@@ -174,18 +177,18 @@ INTEGRAL = {
         "the integral applies", "Whether its last ReLUs are single waves that treat x and y alike."
     ),
     "abs_error": Words(
-        "error of the integral's |u| half",
-        "The largest error, over tokens, of the |u| half of the ReLU's sum.",
+        "integration error",
+        "The largest error, over tokens, of the sum for |u|: the ReLU's half that does the work.",
         by="key frequency",
     ),
     "quadrature_bound": Words(
-        "bound on the |u| half's error",
+        "bound on the integration error",
         "It holds for all real inputs, and comes from the phases and widths.",
         by="key frequency",
     ),
     "lipschitz_bound": Words(
         "the poster's Lipschitz bound",
-        "Its bound on the |u| half's error, which holds where ψ = 2φ exactly.",
+        "Its bound on the integration error, which holds where ψ = 2φ exactly.",
         by="key frequency",
     ),
     "angle_error": Words(

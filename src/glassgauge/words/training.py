@@ -15,7 +15,7 @@ DELAY = {
         "The mean size of W_h's largest eigenvalue. The nearer to 1, the slower it forgets.",
     ),
     "top_k_theta_degrees": Words(
-        "turn over the delay, top 1% of runs",
+        "angle spanned by the delay, top 1% of runs",
         "Their mean kθ: the turn from the newest feature to the output one.",
         unit="degrees",
     ),

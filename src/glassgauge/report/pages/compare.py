@@ -30,11 +30,11 @@ _STORY: dict[str, tuple[dict[str, str], str]] = {
         "The restricted loss keeps only the key frequencies, and falls as the circuit forms. The "
         "excluded loss removes them, and is low only as far as the training pairs are memorised.",
     ),
-    "Certified share": (
+    "Share proved right": (
         {"certified_accuracy": "proved right", "accuracy": "right"},
         "The proof can reach the accuracy, and never pass it.",
     ),
-    "R² and its controls": (
+    "Variance explained, and its controls": (
         {
             "mean_r2": "past tokens",
             "mean_r2_future": "future tokens",
@@ -43,7 +43,7 @@ _STORY: dict[str, tuple[dict[str, str], str]] = {
         },
         "Only what lies above the controls was learnt.",
     ),
-    "Capacity": (
+    "Memory capacity": (
         {"capacity_total": "in all", "capacity_beyond_baseline": "beyond the present input"},
         "How much of the past a linear read-out recovers, summed over lags.",
     ),
@@ -64,9 +64,9 @@ _ALONE = {
 _QUANTITIES = {
     "Accuracy": "accuracy",
     "Cross-entropy": "cross-entropy (nats)",
-    "Certified share": "share of the pairs",
-    "R² and its controls": "mean R²",
-    "Capacity": "capacity",
+    "Share proved right": "share of the pairs",
+    "Variance explained, and its controls": "variance explained (mean R²)",
+    "Memory capacity": words_for("capacity_total").axis,
 }
 _CURVES = {
     "capacity_per_lag": "How well a linear read-out recovers the input at each lag.",
@@ -77,6 +77,7 @@ _CURVES = {
     "capacity_per_site": "Summed over lags.",
     "mean_r2_per_site": "What the best offsets explain of a unit.",
 }
+_UNSHOWN = ("series_steps", "models_sha256")
 _MOST_CHANGE_PANELS, _MOST_COLUMNS, _MOST_CURVES = 4, 6, 8
 
 
@@ -105,7 +106,7 @@ def page(result: Result) -> Page:
         headline=words.cards(result, lines),
         sections=[section for section in sections if section.panels or section.text],
         warnings=result.warnings,
-        settings={name: item for name, item in result.inputs.items() if name != "series_steps"},
+        settings={name: item for name, item in result.inputs.items() if name not in _UNSHOWN},
         summary=words.summary(lines),
     )
 
@@ -127,7 +128,7 @@ def _story(result: Result) -> list[Panel]:
             own = ({"cross_entropy": "all pairs"} if _has(result, "cross_entropy") else {}) | own
         if title == "Accuracy" and "test_accuracy" in own:
             own.pop("accuracy", None)
-        if own and (title != "Certified share" or "certified_accuracy" in own):
+        if own and (title != "Share proved right" or "certified_accuracy" in own):
             log = title == "Cross-entropy" and any(np.any(result.arrays[n].values > 0) for n in own)
             quantity = _QUANTITIES.get(title, "")
             draw = partial(plots.plot_comparison, result, of=own, log=log, quantity=quantity)
@@ -153,8 +154,8 @@ def _curves(result: Result) -> list[Panel]:
     for name, reading in _CURVES.items():
         if _has(result, name):
             curves.append(_panel(result, name, reading, plots.plot_comparison_curves))
-            grey = f"{reading} Grey was not measured."
-            maps += [_panel(result, name, grey, plots.plot_comparison_map)] * has_maps
+            grey = " Grey was not measured." * bool(np.isnan(result.arrays[name].values).any())
+            maps += [_panel(result, name, reading + grey, plots.plot_comparison_map)] * has_maps
     return maps + curves
 
 

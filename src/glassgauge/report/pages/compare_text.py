@@ -130,7 +130,7 @@ def finding(result: Result, each: list[Line]) -> str:
         so = f", so {count(left, 'measure')} can't be compared" * bool(left)
         sentences.insert(0, f"The data or the task differs between the models{so}.")
     if rest := [line for line in unjudged if line.basis != "other data"]:
-        example = f"{rest[0].title}, at {' against '.join(map(_short, rest[0].values))}"
+        example = f"{rest[0].title}, which is {' against '.join(map(_short, rest[0].values))}"
         others = f"{len(rest)} more differences, such as " * (len(rest) > 1)
         sentences.append(f"Not judged, for want of an error: {others}{example}.")
     statuses = dict(zip(result.value("models"), result.value("model_status"), strict=True))
@@ -182,15 +182,15 @@ def table(each: list[Line]) -> Table:
     rows = [
         [
             labelled(line.name, line.title),
-            Cell(line.verdict, _VERDICTS[line.verdict]),
-            Cell(f"{line.before} → {line.after}"),
             Cell(" → ".join(map(_short, line.values))),
             Cell(line.change_text),
+            Cell(line.verdict, _VERDICTS[line.verdict]),
+            Cell(f"{line.before} → {line.after}"),
             Cell(_BASES[line.basis]),
         ]
         for line in each
     ]
-    return Table(("measure", "verdict", "models", "values", "change", "its error is"), rows)
+    return Table(("measure", "values", "change", "verdict", "models", "its error is"), rows)
 
 
 def summary(each: list[Line]) -> Table:

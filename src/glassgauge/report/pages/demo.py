@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from glassgauge.core import Result
-from glassgauge.report.page import Page, Section, picked
+from glassgauge.report.page import Cell, Page, Section, Table, picked
 from glassgauge.report.pages import (
     dynamics,
     dynamics_text,
@@ -20,6 +20,13 @@ from glassgauge.report.pages import (
 from glassgauge.words.training import DELAY
 
 _POPULATIONS = ("dense", "sparse")
+_ASKS = {
+    "dense_memory": "How do two units hold more past inputs than they have room for?",
+    "sparse_memory": "What changes when most inputs are 0?",
+    "modadd": "Which algorithm did it learn, and can we prove that it is right?",
+    "factors": "Which earlier bytes does each unit respond to?",
+    "dynamics": "Where does its state come to rest?",
+}
 
 
 def page(result: Result) -> Page:
@@ -32,19 +39,31 @@ def page(result: Result) -> Page:
         f"{sparse.inputs['sparsity']:.0%} of inputs are 0."
     )
     shown = (f"{name}_{of}" for of in ("top_k_theta_degrees", "loss") for name in _POPULATIONS)
+    sections = {f"{name}_memory": _population(parts, name) for name in _POPULATIONS}
+    stops = {"modadd": _modadd, "factors": _factors, "dynamics": _flipflop}
+    sections |= {name: stop(parts[name]) for name, stop in stops.items() if name in parts}
+    sections = {name: replace(section, anchor=name) for name, section in sections.items()}
     return Page(
         title="A tour of glassgauge",
         finding=finding,
         headline=picked(result, *shown, own=DELAY),
-        sections=[
-            *(_population(parts, name) for name in _POPULATIONS),
-            _modadd(parts["modadd"]),
-            _factors(parts["factors"]),
-            *([_flipflop(parts["dynamics"])] if "dynamics" in parts else []),
-        ],
+        sections=[_contents(sections), *sections.values()],
         warnings=result.warnings,
         settings={name: value for name, value in dense.inputs.items() if name != "sparsity"},
     )
+
+
+def _contents(sections: dict[str, Section]) -> Section:
+    cells = [
+        (Cell(section.title, link=name), Cell(_ASKS[name]), Cell(name, link=f"{name}/report.html"))
+        for name, section in sections.items()
+    ]
+    lead = (
+        "Each stop explains one small network, and each number says how far it can be trusted. The "
+        "first two were trained just now. Sparse inputs are smaller on average, so judge each loss "
+        "against that of always answering 0, and not against the other."
+    )
+    return Section("The stops", lead, table=Table(("stop", "question", "full report"), cells))
 
 
 def _population(parts: dict[str, Result], name: str) -> Section:
@@ -52,8 +71,7 @@ def _population(parts: dict[str, Result], name: str) -> Section:
     shown = ("loss", "loss_sampled", "spectral_radius", "k_theta_degrees", "memory_window")
     return Section(
         f"{name.capitalize()} inputs (sparsity {trained.inputs['sparsity']:g})",
-        f"The best run: {memory_text.finding(explained)} "
-        f"Its full report is in the folder {name}_memory.",
+        f"The best run: {memory_text.finding(explained)}",
         [
             *memory.feature_panels(explained),
             *memory.loss_panels(explained),
@@ -69,7 +87,7 @@ def _modadd(result: Result) -> Section:
     return replace(
         modadd.integral(result),
         title="A transformer that adds modulo 59",
-        text=f"{modadd_text.finding(result)} Its full report is in the folder modadd.",
+        text=modadd_text.finding(result),
         rows=picked(result, *shown),
     )
 
@@ -78,7 +96,7 @@ def _factors(result: Result) -> Section:
     changed = [influence.curve_panel(result)] if influence.is_measured(result) else []
     return Section(
         "An RNN that reads Python's help texts",
-        f"{factors_text.finding(result)} Its full report is in the folder factors.",
+        factors_text.finding(result),
         [factors.controls_panel(result), *factors.map_panels(result)[:1], *changed],
         picked(result, "mean_r2", "mean_r2_future", "mean_r2_untrained"),
         [unit_text.text_widget(result)],
@@ -88,7 +106,7 @@ def _factors(result: Result) -> Section:
 def _flipflop(result: Result) -> Section:
     return Section(
         "An RNN that latches three bits",
-        f"{dynamics_text.finding(result)} Its full report is in the folder dynamics.",
+        dynamics_text.finding(result),
         rows=picked(result, "fixed_point_count", "index_sum"),
         widgets=[dynamics.state_space_widget(result)],
     )

@@ -60,7 +60,11 @@ def _controls(result: Result) -> Section:
         reading = "A conjunction must beat addition, so only the last step can be interaction."
         if result.inputs["protocol"] == "original":
             reading = "In sample, a table always beats a sum, because it has more cells to fit."
-        panels.append(Panel("The ladder (estimate)", reading, partial(plots.plot_ladder, result)))
+        panels.append(
+            Panel(
+                "From one token to several (estimate)", reading, partial(plots.plot_ladder, result)
+            )
+        )
     return Section("How much the past explains", panels=panels, rows=rows(result, CONTROLS))
 
 
@@ -81,6 +85,7 @@ def _map(result: Result) -> Section:
         for offsets, units in chosen.most_common(5)
     )
     lead = f"The commonest choices: {common}." if chosen else "No offset clearly explains any unit."
+    lead = f"A token's offset is how far back it lies, and 0 is the one just read. {lead}"
     return Section("Which offsets", lead, map_panels(result))
 
 
@@ -94,7 +99,8 @@ def _ladder(result: Result) -> Section:
         "correlation: only replacing its tokens shows whether they interact.",
         partial(plots.plot_conjunctions, result),
     )
-    return Section("Conjunctions", panels=[panel], rows=rows(result, CAUSAL | LADDER))
+    lead = "A conjunction responds to a combination of tokens, and not just to each on its own."
+    return Section("Conjunctions", lead, [panel], rows(result, CAUSAL | LADDER))
 
 
 def _units(result: Result) -> Section:

@@ -71,7 +71,10 @@ def feature_panels(result: Result) -> list[Panel]:
     if has_readout:
         reading += " The arrow is the read-out, so a point's height is its effect on the output."
     if has_readout and result.inputs["delay"] is not None:
-        reading += " Ideally the star is at height 1 and the rest at 0"
+        reading += " The star is the input that is due. Intermediate ones are still to be output,"
+        reading += (
+            " and historical ones are done with. Ideally the star is at height 1 and the rest at 0"
+        )
         reading += ", or in the shade, which the ReLU hides." if _relu(result) else "."
     if result.inputs["hidden"] > 2:
         share = result.value("feature_plane_share")
@@ -104,6 +107,8 @@ def _relu(result: Result) -> bool:
 def _geometry(result: Result) -> Section:
     return Section(
         "How the past is laid out",
+        "An input's lag s is how many steps ago it came. Its feature is the direction that it "
+        "takes in the state. Features that share directions interfere with each other.",
         panels=[*feature_panels(result), *measured.overlap_panels(result)],
         rows=rows(result, GEOMETRY),
     )
@@ -129,13 +134,18 @@ def loss_panels(result: Result) -> list[Panel]:
 
 
 def _loss(result: Result) -> Section:
-    return Section("What the crowding costs", panels=loss_panels(result), rows=rows(result, LOSS))
+    return Section(
+        "What the interference costs", panels=loss_panels(result), rows=rows(result, LOSS)
+    )
 
 
 def capacity_panels(result: Result) -> list[Panel]:
-    reading = "Each dot is a mode of W_h. Near the circle it fades slowly; its angle is its turn."
+    reading = (
+        "Each dot is a mode of the recurrent weights. Near the circle it fades slowly; its angle "
+        "is its turn."
+    )
     if result.inputs["activation"] != "linear":
-        reading = "These describe W_h alone. The activation changes the network's own dynamics."
+        reading = "These are of the recurrent weights alone. The activation changes the dynamics."
     panels = measured.degree_panels(result)
     if "eigenvalues_real" in result.measures or "eigenvalues_real" in result.arrays:
         draw = partial(plots.plot_eigenvalues, result)

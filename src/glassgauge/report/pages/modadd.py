@@ -49,10 +49,13 @@ def integral(result: Result) -> Section:
         words = f"This explanation {verdict} the network, since {reasons}."
         return Section(title, words, rows=rows(result, groups.INTEGRAL))
     words = (
-        "With s = πk(x + y)/p and t = 2πkz/p, the neurons of frequency k add up to "
-        "∫ ReLU(cos(s + φ))·cos(t + 2φ) dφ = (2/3)·cos(2πk(x + y − z)/p), which peaks at the right "
-        "answer. The errors and bounds here are for neurons reduced to one wave each, as shares of "
-        "the integral's peak, in the order of the frequencies."
+        "Each neuron responds to a wave of some frequency k in the tokens x and y. Together, those "
+        "of one frequency can sum an integral, as in the poster of Yip et al., ReLU MLPs Can "
+        "Compute Numerical Integration. For the logit z, with s = πk(x + y)/p and t = 2πkz/p, they "
+        "add up to ∫ ReLU(cos(s + φ))·cos(t + 2φ) dφ = (2/3)·cos(2πk(x + y − z)/p), which peaks at "
+        "the right answer. The errors and bounds here are for neurons reduced to one wave each, "
+        "and for each half of ReLU(u) = |u|/2 + u/2. They are shares of the integral's peak, in "
+        "the order of the frequencies."
     )
     if "nonadditive_share" in result.measures:
         words += (
@@ -122,7 +125,11 @@ def _algorithm(result: Result) -> Section:
                 partial(plots.plot_neuron_spectrum, result),
             )
         )
-    words = "The tests and their thresholds are those of Zhong et al., The Clock and the Pizza."
+    words = (
+        "Both algorithms place x and y on a circle. A clock adds their angles. A pizza takes their "
+        "midpoint, and finds the slice that it lies in. The tests and their thresholds are those "
+        "of Zhong et al., The Clock and the Pizza."
+    )
     return Section("Clock or pizza", words, panels, rows(result, groups.ALGORITHM))
 
 
@@ -199,4 +206,7 @@ def _edits(result: Result) -> Section:
     )
     panels = [panel, margins] if "min_margin_alone" in result.measures else [panel]
     panels = panels if result.value("frequencies") else []
-    return Section("Interventions", "", panels, rows(result, groups.INTERVENTIONS))
+    words = "The network is edited at one key frequency at a time, and run again."
+    return Section(
+        "Interventions", words * bool(panels), panels, rows(result, groups.INTERVENTIONS)
+    )

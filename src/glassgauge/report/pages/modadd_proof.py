@@ -38,9 +38,10 @@ def finding(result: Result) -> list[str]:
 
 def section(result: Result) -> Section:
     words = (
-        "This holds for the real weights, with their biases, harmonics and skip connection. It "
-        "takes each pair's margin on K frequencies, less the most that the rest could take away, "
-        "and never sees the enumerated logits. "
+        "A certificate is a proof that the network answers rightly. A pair's margin is its right "
+        "logit less the largest wrong one. The proof holds for the real weights, with their "
+        "biases, harmonics and skip connection. It takes each pair's margin on K frequencies, less "
+        "the most that the rest could take away, and never sees the enumerated logits. "
     ) + _METHODS[result.value("certificate_method") or "pairs"]
     panels = [
         Panel(

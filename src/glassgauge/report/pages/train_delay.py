@@ -37,8 +37,8 @@ def _finding(result: Result) -> str:
     return (
         f"The best of {runs} has loss {loss:.3g}, "
         f"{loss / result.value('loss_zero_predictor'):.0%} of that of always answering 0; "
-        f"the top 1% have kθ = {result.value('top_k_theta_degrees'):.0f}° "
-        f"and ρ = {result.value('top_spectral_radius'):.3f}."
+        f"in the top 1%, the delay spans kθ = {result.value('top_k_theta_degrees'):.0f}° "
+        f"and the spectral radius is ρ = {result.value('top_spectral_radius'):.3f}."
     )
 
 
@@ -68,7 +68,7 @@ def _learning_panels(result: Result) -> list[Panel]:
         ),
     ]
     if result.inputs["bias"] and "recorded_optimal_bias" in result.arrays:
-        reading = "b* is the exact best bias for the other weights as they are at that step."
+        reading = "The best bias is exact, for the other weights as they are at that step."
         panels.append(
             Panel("Bias along the run", reading, partial(plots.plot_learning_bias, result))
         )

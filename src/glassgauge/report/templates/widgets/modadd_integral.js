@@ -2,7 +2,9 @@
 function mount(root, data) {
   const { PI, cos, abs, max } = Math;
   const p = data.modulus;
-  const WIDTH = 1000, HEIGHT = 330, LEFT = 40, RIGHT = 985, TOP = 8, BOTTOM = 290;
+  // As wide as its place, so that its text can be read on a phone.
+  const WIDTH = max(root.clientWidth || 1000, 320);
+  const HEIGHT = 330, LEFT = 40, RIGHT = WIDTH - 15, TOP = 8, BOTTOM = 290;
   // Each choice of nonlinearity, with the peak of its integral.
   const PARTS = {
     "ReLU(u)": [u => max(u, 0), 2 / 3],
