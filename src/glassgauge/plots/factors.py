@@ -9,6 +9,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
 from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.words.drawn import shown_offsets
 
 _MOST_DOTS = 1024
 _RUNG_COLOURS = {
@@ -31,11 +32,6 @@ def plot_pair_gain_map(result: Result, ax: Axes | None = None) -> Axes:
     best_single = np.fmax.reduce(values_of(result, "r2_of_offset"), axis=1, keepdims=True)
     gain = values_of(result, "r2_of_best_pair_with_offset") - best_single
     return _draw_map(result, ax, gain, "Oranges", "R² gained over the best single offset")
-
-
-def shown_offsets(result: Result) -> list[list[int]]:
-    """Each unit's needed offsets, or all of its table's in a result that does not tell which."""
-    return list(result.value("needed_offsets") or result.value("offsets"))
 
 
 def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, label: str) -> Axes:
@@ -108,7 +104,9 @@ def _draw_bars(ax: Axes, result: Result, bars: dict[str, tuple[str, str]]) -> No
         labels.append(f"{label}\n{mean:.3f}".replace("-", "−"))
     ax.set_xticks(range(len(labels)), labels)
     ax.axhline(0, color=style.GREY, linewidth=0.8)
-    ax.set_ylabel("R²" if result.inputs["protocol"] == "heldout" else "R², in sample")
+    ax.set_ylabel(
+        f"variance explained (R²{', in sample' * (result.inputs['protocol'] != 'heldout')})"
+    )
 
 
 def _thinned(values: Array) -> Array:
@@ -144,7 +142,9 @@ def plot_gaussian_prediction(result: Result, ax: Axes | None = None) -> Axes:
     for name, label, line in (("printed", "equation 7", "--"), ("claimed", "as claimed", ":")):
         if (level := result.value(f"gaussian_r2_{name}")) is not None:
             ax.axhline(level, color=style.RED, linestyle=line, linewidth=1.2, label=label)
-    ax.set(xlabel="two largest recurrent weights ÷ norm of the rest", ylabel="R²")
+    ax.set(
+        xlabel="two largest recurrent weights ÷ norm of the rest", ylabel="variance explained (R²)"
+    )
     ax.set_ylim(min(ax.get_ylim()[0], 0), 1.02)
     legend(ax, columns=2)
     return ax

@@ -1,6 +1,8 @@
 """The look that all figures share. Nothing here touches pyplot or its global settings."""
 
 import io
+import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Array, Floats
+from glassgauge.words.entry import Words
+from glassgauge.words.lookup import words_for
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
@@ -20,9 +24,9 @@ INK, GREY, FAINT, SHADE = "#1F2933", "#8A94A0", "#E4E7EB", "#F1F5F9"
 SERIES = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY)
 
 SIZE = (5.4, 4.0)
-#: Inputs that get a colour each.
-MOST_INPUTS = 6
+LAG = "lag (steps back)"
 RELATIVE_LOSS = "loss ÷ loss of always answering 0"
+_LONGEST_AXIS_LINE = 40  # Characters.
 # Matplotlib overflows when it lays out an axis much longer than this.
 _LARGEST_DRAWN = 1e100
 
@@ -69,6 +73,23 @@ def literal(text: str) -> str:
     """A user's text as a label: matplotlib reads $…$ as maths, and hides a leading _."""
     shown = "".join(c if c.isprintable() else "?" for c in text)
     return " " * shown.startswith("_") + shown.replace("$", r"\$")
+
+
+def subscripted(letter: str, number: int) -> str:
+    """In plain text, since matplotlib is slow to set maths.
+
+    >>> subscripted("w", 12)
+    'w₁₂'
+    """
+    return letter + str(number).translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉"))
+
+
+def measure_label(name: str, own: Mapping[str, Words] | None = None) -> str:
+    """A measure's words and unit, in lines that fit along an axis."""
+    words = words_for(name, own)
+    if words.unit and len(words.axis) > _LONGEST_AXIS_LINE:
+        return f"{textwrap.fill(words.label, _LONGEST_AXIS_LINE)}\n({words.unit})"
+    return textwrap.fill(literal(words.axis), _LONGEST_AXIS_LINE)
 
 
 def unit_disc(ax: Axes) -> None:

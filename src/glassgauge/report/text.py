@@ -19,6 +19,16 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
+def capitalised(text: str) -> str:
+    """As it would open a sentence. A symbol or a measure's name stays as it is spelt.
+
+    >>> capitalised("mean R²"), capitalised("ρ at 3"), capitalised("mean_r2 at 3")
+    ('Mean R²', 'ρ at 3', 'mean_r2 at 3')
+    """
+    is_spelt = not text[:1].isascii() or "_" in text.partition(" ")[0]
+    return text if is_spelt else text[:1].upper() + text[1:]
+
+
 def count(number: int, noun: str) -> str:
     """
     >>> count(1, "run"), count(1024, "run")
@@ -60,6 +70,8 @@ def measure_text(measure: Measure) -> str:
 
     >>> measure_text(Measure(0.0184123, "estimate", 0.00012))
     '0.01841 ± 0.00012'
+    >>> measure_text(Measure(1234.5, "estimate", 123.4))
+    '1230 ± 120'
     >>> measure_text(Measure(0.99999991, "bound"))
     '0.999999…'
     >>> measure_text(Measure([0.99999, 0.5, None], "bound", dims=("frequency",)))
@@ -77,4 +89,9 @@ def measure_text(measure: Measure) -> str:
     digits = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
     if measure.kind == "exact" and digits > 7:
         return value_text(value)
-    return f"{value_text(value, min(max(digits, 2), 6))} ± {error:.2g}"
+    return f"{_rounded(value, min(max(digits, 2), 6))} ± {_rounded(error, 2)}"
+
+
+def _rounded(value: float, digits: int) -> str:
+    """As 120, and not 1.2e+02."""
+    return value_text(float(value_text(value, digits)))

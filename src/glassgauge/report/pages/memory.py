@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from glassgauge import plots
 from glassgauge.core import Result
-from glassgauge.plots.style import MOST_INPUTS
-from glassgauge.report.page import Page, Panel, Section, rows
+from glassgauge.report.figures import plots
+from glassgauge.report.page import Page, Panel, Section, picked, rows
 from glassgauge.report.pages import influence, measured, memory_variables
 from glassgauge.report.pages import memory_text as text
 from glassgauge.report.pages.modes import modes_section
+from glassgauge.words.drawn import MOST_INPUTS
+from glassgauge.words.memory import CAPACITY, GEOMETRY, LOSS
 
 _HEADLINE = (
     "loss",
@@ -51,7 +52,7 @@ def _of_the_past(result: Result) -> Page:
     return Page(
         title=_title(result),
         finding=finding,
-        headline=rows(result, text.MEANINGS, *cards),
+        headline=picked(result, *cards),
         sections=[section for section in sections if section.rows],
         warnings=result.warnings,
         settings=result.inputs,
@@ -70,7 +71,10 @@ def feature_panels(result: Result) -> list[Panel]:
     if has_readout:
         reading += " The arrow is the read-out, so a point's height is its effect on the output."
     if has_readout and result.inputs["delay"] is not None:
-        reading += " Ideally the star is at height 1 and the rest at 0"
+        reading += " The star is the input that is due. Intermediate ones are still to be output,"
+        reading += (
+            " and historical ones are done with. Ideally the star is at height 1 and the rest at 0"
+        )
         reading += ", or in the shade, which the ReLU hides." if _relu(result) else "."
     if result.inputs["hidden"] > 2:
         share = result.value("feature_plane_share")
@@ -103,8 +107,10 @@ def _relu(result: Result) -> bool:
 def _geometry(result: Result) -> Section:
     return Section(
         "How the past is laid out",
+        "An input's lag s is how many steps ago it came. Its feature is the direction that it "
+        "takes in the state. Features that share directions interfere with each other.",
         panels=[*feature_panels(result), *measured.overlap_panels(result)],
-        rows=rows(result, text.GEOMETRY),
+        rows=rows(result, GEOMETRY),
     )
 
 
@@ -129,14 +135,17 @@ def loss_panels(result: Result) -> list[Panel]:
 
 def _loss(result: Result) -> Section:
     return Section(
-        "What the crowding costs", panels=loss_panels(result), rows=rows(result, text.LOSS)
+        "What the interference costs", panels=loss_panels(result), rows=rows(result, LOSS)
     )
 
 
 def capacity_panels(result: Result) -> list[Panel]:
-    reading = "Each dot is a mode of W_h. Near the circle it fades slowly; its angle is its turn."
+    reading = (
+        "Each dot is a mode of the recurrent weights. Near the circle it fades slowly; its angle "
+        "is its turn."
+    )
     if result.inputs["activation"] != "linear":
-        reading = "These describe W_h alone. The activation changes the network's own dynamics."
+        reading = "These are of the recurrent weights alone. The activation changes the dynamics."
     panels = measured.degree_panels(result)
     if "eigenvalues_real" in result.measures or "eigenvalues_real" in result.arrays:
         draw = partial(plots.plot_eigenvalues, result)
@@ -160,5 +169,5 @@ def capacity_panels(result: Result) -> list[Panel]:
 
 def _capacity(result: Result) -> Section:
     return Section(
-        "How much it remembers", panels=capacity_panels(result), rows=rows(result, text.CAPACITY)
+        "How much it remembers", panels=capacity_panels(result), rows=rows(result, CAPACITY)
     )
