@@ -1,5 +1,6 @@
 import pytest
 from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 
 import glassgauge
 from glassgauge import plots
@@ -24,6 +25,12 @@ def test_two_results_get_their_own_colours_and_labels_and_both_fit(results):
     assert [to_hex(line.get_color()).upper() for line in ax.lines] == [style.BLUE, style.ORANGE]
     assert ax.get_ylim()[1] > 0.99
     assert ax.get_xlim()[1] > 25
+
+
+def test_a_first_result_goes_on_the_users_own_axes(results):
+    ax = Figure().subplots()
+    assert plots.plot_capacity(results[0], ax) is ax
+    assert ax.get_ylim() == plots.plot_capacity(results[0]).get_ylim()
 
 
 def test_labels_can_be_given_and_one_result_has_none(results):

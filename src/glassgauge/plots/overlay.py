@@ -55,8 +55,9 @@ def overlaid(plot: Callable[..., Axes]) -> Plot:
         before = [] if ax is None else [*ax.get_children(), *ax.containers]
         layers: list[_Layer] = [] if ax is None else vars(ax).get(_LAYERS, [])
         layers = [x for x in layers if any(part in before for part, *_ in x.parts)]  # Not cleared.
-        limits = ax is not None and layers and (ax.get_xlim(), ax.get_ylim())
+        limits = None
         if ax is not None and layers:
+            limits = ax.get_xlim(), ax.get_ylim()
             ax.set_autoscale_on(True)
         ax = plot(result, ax, **more)
         new = [part for part in _drawn(ax) if not any(part is old for old in before)]
