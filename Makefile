@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint check-install check-bounds check-claims claims bench calibration
+.PHONY: demo test lint docs check-install check-bounds check-claims claims bench calibration
 
 demo: $(VENV)/.installed-base
 	$(BIN)/glassgauge demo --out build/demo --force
@@ -19,6 +19,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-docs
+	rm -rf build/docs
+	$(BIN)/python scripts/build_site.py build/docs
 
 check-install: $(VENV)/.installed-dev
 	$(BIN)/python .ci/check_install.py

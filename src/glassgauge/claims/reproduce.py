@@ -17,6 +17,8 @@ from glassgauge.claims.claim import Claim
 from glassgauge.claims.lab import Bench, NotRunError
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.files import blaming, readable_file, sha256_of
 from glassgauge.report.ledger import EXPERIMENTS, Entry, ledger_result
@@ -29,6 +31,7 @@ from glassgauge.workflows.train.resume import RESUME_FILE, ResumeStore
 _UNFINISHED = "unfinished-experiments"
 
 
+@sharing(RUNNING)
 def reproduce(
     claims: str | Sequence[str] | None = None,
     *,
@@ -43,13 +46,25 @@ def reproduce(
 ) -> CommandResult:
     """Run the three papers' claims, and judge each from what it measures.
 
-    `claims` names papers (`memory`, `modadd`, `factors`) or claims' ids; the default is all.
-    `quick` shrinks the slow experiments and says so, and `list` runs none. `data` is the text for
-    the `factors` paper: enwik9, or a start of it. With `out`, an interrupted run resumes.
+    With `out`, an interrupted run resumes.
 
-    >>> result = reproduce("memory-eq-star")
-    >>> result.value("claims"), result.value("verdicts")
-    (['memory-eq-star'], ['holds'])
+    Args:
+        claims: A paper (`memory`, `modadd` or `factors`), a claim's id, or a list of those. By
+            default it is all of them.
+        quick: Whether to shrink the slow experiments. The report says how each was shrunk.
+        list: Whether to only list the claims, and run none.
+        data: The path of the text for the `factors` paper: enwik9, or a start of it.
+
+    Returns:
+        A result with the ids in `claims` and a verdict for each in `verdicts`. `claims_holding`,
+        `claims_corrected`, `claims_failing` and `claims_not_run` count those. What the experiments
+        measured is in `parts`.
+
+    Example:
+        >>> from glassgauge import reproduce
+        >>> result = reproduce("memory-eq-star")
+        >>> result.value("claims"), result.value("verdicts")
+        (['memory-eq-star'], ['holds'])
     """
     if not isinstance(claims, str | Sequence | None):
         raise InputError(f"claims must be a name or a list of names, not {claims!r}.")

@@ -7,7 +7,15 @@ from difflib import get_close_matches
 class InputError(ValueError):
     """A file or an option can't be used. The message gives the cause and the remedy.
 
-    The command line prints it without a traceback, and exits with status 2.
+    It is a `ValueError`. The command line prints it without a traceback, and exits with status 2.
+
+    Example:
+        >>> from glassgauge import InputError, models
+        >>> try:
+        ...     models.SparseInput(sparsity=2)
+        ... except InputError as error:
+        ...     print(error)
+        --sparsity must be a finite number, at least 0 and below 1, not 2.
     """
 
 

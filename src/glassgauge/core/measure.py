@@ -17,18 +17,25 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 class Measure:
     """A number, string, boolean or None, or nested lists of them, with its kind.
 
-    | kind            | meaning                                | `error`                        |
-    | --------------- | -------------------------------------- | ------------------------------ |
-    | `exact`         | closed form, enumeration or quadrature | numerical tolerance, or None   |
-    | `bound`         | proved, with rounding allowed for      | None                           |
-    | `estimate`      | from samples                           | standard error, or None        |
-    | `approximation` | a formula that holds only in a limit   | distance from the true value   |
+    The kind says how far the value can be trusted, and what its `error` is:
 
-    Values are held as they appear in JSON: arrays become lists, whose axes `dims` names, and
-    anything not finite becomes None.
+    - `exact` is a closed form, an enumeration or a quadrature. Any error is a numerical tolerance.
+    - `bound` is proved, with rounding allowed for. It has no error.
+    - `estimate` comes from samples. Any error is a standard error.
+    - `approximation` holds only in a limit. Its error is its distance from the true value.
 
-    >>> Measure(np.array([0.5, np.inf]), "exact", dims=("lag",))
-    Measure(value=[0.5, None], kind='exact', error=None, dims=('lag',))
+    Args:
+        value: The value. It is held as it appears in JSON, so arrays become lists, and anything
+            that is not finite becomes None.
+        kind: One of the four kinds.
+        error: One number, one for each entry of the value, or None.
+        dims: A name for each axis of the value.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import Measure
+        >>> Measure(np.array([0.5, np.inf]), "exact", dims=("lag",))
+        Measure(value=[0.5, None], kind='exact', error=None, dims=('lag',))
     """
 
     value: Any
@@ -56,7 +63,16 @@ class Measure:
         return np.array(self.value, dtype=np.float64)
 
     def to_dict(self) -> dict[str, Any]:
-        """The measure's entry in `result.json`."""
+        """The measure's entry in `result.json`.
+
+        Returns:
+            A dict of `value`, `kind` and `error`, and of `dims` where the value has axes.
+
+        Example:
+            >>> from glassgauge import Measure
+            >>> Measure(0.5, "estimate", 0.01).to_dict()
+            {'value': 0.5, 'kind': 'estimate', 'error': 0.01}
+        """
         entry = {"value": self.value, "kind": self.kind, "error": self.error}
         return {**entry, "dims": list(self.dims)} if self.dims else entry
 

@@ -5,6 +5,7 @@ The command line makes its flags from the same fields.
 """
 
 import inspect
+import re
 from collections.abc import Callable, Collection
 from dataclasses import Field, dataclass, field, fields
 from functools import wraps
@@ -30,6 +31,19 @@ class Options:
         chosen = (item for item in fields(self) if item.name in names or not names)
         return [flag(item.name) for item in chosen if is_set(item)]
 
+    @classmethod
+    def meanings(cls) -> dict[str, str]:
+        """Each option's help, as a function's docstring has it."""
+
+        def meaning(item: Field[Any]) -> str:
+            shown = item.metadata["shown"]
+            usual = shown["show_default"]
+            default = f"Default: {usual}." if isinstance(usual, str) else ""
+            text = " ".join(filter(None, (shown["help"], item.metadata["in_python"], default)))
+            return re.sub(r"--([\w-]+)", lambda found: f"`{found[1].replace('-', '_')}`", text)
+
+        return {item.name: meaning(item) for item in fields(cls)}
+
 
 def option(
     help: str,
@@ -39,13 +53,16 @@ def option(
     metavar: str | None = None,
     otherwise: str | bool = True,
     title: str | None = None,
+    in_python: str = "",
 ) -> Any:
     """`typed` is its type on the command line, and `otherwise` what happens without it.
 
-    `title` is its heading in `--help`, where that is not its group's.
+    `title` is its heading in `--help`, where that is not its group's. `in_python` says what else
+    the keyword takes.
     """
     shown = {"help": help, "metavar": metavar, "show_default": otherwise}
-    return field(default=default, metadata={"typed": typed, "shown": shown, "title": title})
+    metadata = {"typed": typed, "shown": shown, "title": title, "in_python": in_python}
+    return field(default=default, metadata=metadata)
 
 
 def expanding(

@@ -21,7 +21,19 @@ SCHEMA = 1
 
 @dataclass(frozen=True, eq=False)
 class LabelledArray:
-    """Values too many for `result.json`, with the names of their axes and their kind."""
+    """Values too many for `result.json`, with the names of their axes and their kind.
+
+    Args:
+        values: A NumPy array.
+        dims: A name for each of its axes.
+        kind: How far it can be trusted, as for a `Measure`.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge.core import LabelledArray
+        >>> LabelledArray(np.zeros((3, 2)), ("lag", "unit"), "exact").dims
+        ('lag', 'unit')
+    """
 
     values: Array
     dims: tuple[str, ...]
@@ -36,8 +48,23 @@ class LabelledArray:
 class Result:
     """Named measures, with the inputs that gave them and any warnings.
 
-    `arrays` holds what figures need beyond the measures, and `run` holds timings. Both a result's
-    figures and its report are drawn from these fields alone, so a stored result can be redrawn.
+    Both a result's figures and its report are drawn from these fields alone, so a stored result can
+    be redrawn. The result of a command also has a report, and can be saved.
+
+    Args:
+        command: The name of what made it.
+        measures: A `Measure` for each name.
+        inputs: The settings that it was made with, as plain values.
+        arrays: A `LabelledArray` for each name, with what figures need beyond the measures.
+        warnings: Sentences on what was assumed, what was left out and what is in doubt.
+        run: Facts about the run itself, such as its `seconds`.
+        version: The release of glassgauge that made it.
+
+    Example:
+        >>> from glassgauge import Measure, Result
+        >>> result = Result("memory", {"loss": Measure(0.25, "exact")})
+        >>> result.measures["loss"].kind
+        'exact'
     """
 
     command: str
@@ -59,11 +86,34 @@ class Result:
         object.__setattr__(self, "run", plain(self.run))
 
     def value(self, name: str) -> Any:
-        """A measure's value, or None where the result has no such measure."""
+        """A measure's value, without its kind and its error.
+
+        Args:
+            name: The measure's name.
+
+        Returns:
+            The value, or None where the result has no such measure.
+
+        Example:
+            >>> from glassgauge import Measure, Result
+            >>> result = Result("memory", {"loss": Measure(0.25, "exact")})
+            >>> result.value("loss"), result.value("accuracy")
+            (0.25, None)
+        """
         return self.measures[name].value if name in self.measures else None
 
     def to_dict(self) -> dict[str, Any]:
-        """The content of `result.json`."""
+        """The content of `result.json`.
+
+        Returns:
+            A dict of plain values. It has everything but the arrays.
+
+        Example:
+            >>> from glassgauge import Measure, Result
+            >>> result = Result("memory", {"loss": Measure(0.25, "exact")})
+            >>> result.to_dict()["measures"]
+            {'loss': {'value': 0.25, 'kind': 'exact', 'error': None}}
+        """
         levels = [level_of(warning) for warning in self.warnings]
         return {
             "schema": SCHEMA,
@@ -77,17 +127,32 @@ class Result:
         }
 
     def to_json(self) -> str:
-        """The text of `result.json`: strict JSON, in ASCII."""
+        """The text of `result.json`.
+
+        Returns:
+            `to_dict` as strict JSON, in ASCII.
+
+        Example:
+            >>> from glassgauge import Measure, Result
+            >>> result = Result("memory", {"loss": Measure(0.25, "exact")})
+            >>> result.to_json().splitlines()[2]
+            ' "command": "memory",'
+        """
         return json.dumps(self.to_dict(), indent=1, allow_nan=False)
 
     def to_xarray(self) -> "xarray.Dataset":
         """The arrays and the measures as one dataset, with coordinates to select and join by.
 
-        Each variable has its kind as an attribute, and a measure's error is `NAME_error`.
+        Returns:
+            An `xarray.Dataset`. Each variable has its kind as an attribute, and a measure's error
+            is `NAME_error`.
 
-        >>> found = Result("memory", {"feature_norms": Measure([2, 1], "exact", dims=("lag",))})
-        >>> float(found.to_xarray()["feature_norms"].sel(lag=1))
-        1.0
+        Example:
+            >>> from glassgauge import Measure, Result
+            >>> norms = Measure([2, 1], "exact", dims=("lag",))
+            >>> result = Result("memory", {"feature_norms": norms})
+            >>> float(result.to_xarray()["feature_norms"].sel(lag=1))
+            1.0
         """
         from glassgauge.core.dataset import array_dataset, whole_dataset
 

@@ -7,7 +7,9 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.notices import Remark
+from glassgauge.core.parameters import FACTOR_MAP, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.scratch import scratch_array
 from glassgauge.core.threads import thread_count
@@ -27,6 +29,7 @@ _EXCERPT_TOKENS = 1500
 _EXCERPT_NUMBERS = 2**19
 
 
+@sharing(FACTOR_MAP, RUNNING)
 def factor_map(
     activations: ArrayLike,
     tokens: Tokens | bytes | ArrayLike,
@@ -39,13 +42,24 @@ def factor_map(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Which past tokens each column of `activations` (positions, units) depends on.
+    """Which past tokens each unit depends on, from its recorded values alone.
 
-    >>> tokens = np.random.default_rng(0).integers(0, 2, 2000)
-    >>> parity = (np.roll(tokens, 1) ^ np.roll(tokens, 4))[:, None]
-    >>> found = factor_map(parity, tokens, offsets="0-7")
-    >>> found.value("offsets"), found.value("dependence"), round(found.value("mean_r2"), 2)
-    ([[1, 4]], ['conjunction'], 1.0)
+    Args:
+        activations: The values (positions, units). Row t is from after token t was read.
+
+    Returns:
+        A result with each unit's best `offsets`, the `r2` of their table, and its `dependence`,
+        which says whether the unit is unexplained, follows one token, adds tokens or needs their
+        conjunction. `mean_r2` stands beside the control `mean_r2_future`.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import factors
+        >>> tokens = np.random.default_rng(0).integers(0, 2, 2000)
+        >>> parity = (np.roll(tokens, 1) ^ np.roll(tokens, 4))[:, None]
+        >>> result = factors.factor_map(parity, tokens, offsets="0-7")
+        >>> result.value("offsets"), result.value("dependence"), round(result.value("mean_r2"), 2)
+        ([[1, 4]], ['conjunction'], 1.0)
     """
     return map_activations(
         np.asarray(activations),

@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.notices import Alarm, Remark
+from glassgauge.core.parameters import FACTOR_MAP, RUNNING
 from glassgauge.core.progress import USUAL_RATE, forecast
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
@@ -35,6 +37,7 @@ _WORSE, _FAR_WORSE = 1.0, 3.0
 _SECONDS_A_VALUE = 2.5e-7
 
 
+@sharing(FACTOR_MAP, RUNNING)
 def analyse(
     model: Rnn | RecurrentStack,
     tokens: Tokens | bytes | ArrayLike,
@@ -48,11 +51,24 @@ def analyse(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """`factor_map` of a network's states on all of `tokens`, beside that of an untrained twin.
+    """The factor map of a network's states on a text, beside that of an untrained twin.
 
-    >>> line = Rnn(W_h=np.eye(3, k=-1), W_x=np.eye(3)[:, :1] * [1, 2, 3, 4])
-    >>> analyse(line, np.random.default_rng(0).integers(0, 4, 1000), order=1).value("offsets")
-    [[0], [1], [2]]
+    This is the instrument behind `explain_factors`, without files, influence or a report.
+
+    Args:
+        model: An `Rnn` or a `RecurrentStack` that reads tokens, one-hot or through an embedding.
+
+    Returns:
+        A result with the measures of `factor_map`, and the twin's `mean_r2_untrained`. A head with
+        an output for each token adds `bits_per_token`.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import factors, models
+        >>> line = models.Rnn(W_h=np.eye(3, k=-1), W_x=np.eye(3)[:, :1] * [1, 2, 3, 4])
+        >>> ids = np.random.default_rng(0).integers(0, 4, 1000)
+        >>> factors.analyse(line, ids, offsets="0-4", order=1).value("offsets")
+        [[0], [1], [2]]
     """
     source = source_of(model)
     return map_sites(

@@ -12,6 +12,8 @@ from scipy import integrate, special
 
 from glassgauge.core import Measure
 from glassgauge.core.checks import whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats
 
@@ -102,10 +104,25 @@ def sampled_mean(values: Floats) -> Measure:
     return Measure(values.mean() if len(values) else None, "estimate", error)
 
 
+@sharing(RUNNING)
 def gaussian_predictions(hidden: int, *, seed: int = 0) -> dict[str, Measure]:
-    """The model's R² for Gaussian weights: simulated, by the corrected formula, and as printed.
+    """The R² of the conjunction note's model of a saturated unit, for Gaussian weights.
 
-    Each formula's error is its distance from the simulation.
+    The model is the sign of a weighted sum of independent ±1 inputs, and its R² is the share of
+    variance that the two inputs with the largest weights explain.
+
+    Args:
+        hidden: The number of those inputs, which is the network's width. It is at least 3.
+
+    Returns:
+        A dict of three measures, `gaussian_r2_simulated`, `gaussian_r2_corrected` by our formula,
+        and `gaussian_r2_printed` by the note's. Each formula's error is its distance from the
+        simulation.
+
+    Example:
+        >>> from glassgauge import factors
+        >>> round(factors.gaussian_predictions(128)["gaussian_r2_simulated"].value, 2)
+        0.07
     """
     whole_number("hidden", hidden, LEAST_HIDDEN)
     rng = generator(seed, "gaussian model")

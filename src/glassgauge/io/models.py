@@ -11,8 +11,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from glassgauge.core.atomic import write_files
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError, listing
 from glassgauge.core.limits import raised_limits
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.typing import Array, PathLike
 from glassgauge.io import modadd, rnn
 from glassgauge.io.checkpoint import Checkpoint, read_checkpoint, source_name
@@ -82,6 +84,7 @@ def family_of(checkpoint: Checkpoint, *, mapped: bool = False) -> Family:
         raise InputError(checkpoint.unknown_layout(expected) + likely_map.advice(checkpoint))
 
 
+@sharing(RUNNING)
 def load_model(
     source: object,
     *,
@@ -97,10 +100,34 @@ def load_model(
     attention: str | float | None = None,
     raise_limits: float = 1.0,
 ) -> Any:
-    """The model in a file, a live `torch.nn.Module` or a dict of arrays.
+    """Read a network's weights into one of our own models, without explaining it.
 
-    The options are those of `explain_memory` and `explain_modadd`, and supply what the source does
-    not record. Whatever had to be assumed is issued as a `UserWarning`.
+    Loading a file never runs its code. The options supply what the source does not record, and
+    whatever had to be assumed is issued as a `UserWarning`.
+
+    Args:
+        source: The path of a checkpoint, a live torch or Keras model, or a dict of arrays.
+        activation: For a recurrence, `linear`, `tanh`, `relu`, `sigmoid`, `relu-pre` or `tanh-pre`.
+            For modular arithmetic, `relu`, `gelu`, `gelu-tanh`, `tanh` or `square`.
+        readout: The function on a recurrent network's outputs: `linear` or `relu`.
+        leak: An Elman layer's dt/tau, above 0 and at most 1, for all units or for each.
+        head_reads: What the head of `relu-pre` or `tanh-pre` reads: the `state`, or its `rate`.
+        layer: The layer that instruments will study, from 0 or back from −1. By default it is the
+            last.
+        state: `h` to study that layer's output, or `c` for an LSTM's cell state.
+        map: The source's own names for the weights, as a dict or as "W_h=enc_w_hh,W_x=enc_w_ih".
+        config: For modular arithmetic, the run's config, as a JSON file or a dict.
+        modulus: For modular arithmetic, the p of (x + y) mod p.
+        attention: For modular arithmetic, `learned`, `constant`, `uniform`, or the `attn_coeff` of
+            Zhong et al., from 0 to 1.
+
+    Returns:
+        An `Rnn`, a `RecurrentStack`, a `ToyModel` or a `ModaddNetwork`.
+
+    Example:
+        >>> from glassgauge import load_model
+        >>> load_model({"W_h": [[0.5]], "W_x": [1.0]}, activation="tanh")
+        <Rnn: 1 in, 1 tanh units, 0 linear out>
     """
     recurrent: dict[str, Any] = {"readout": readout, "layer": layer, "state": state, "map": map}
     recurrent |= {"leak": leak, "head_reads": head_reads}
@@ -128,7 +155,19 @@ def model_bytes(model: object) -> bytes:
 def save_model(model: object, path: PathLike) -> None:
     """Write a model as safetensors, atomically, with all that is needed to run it.
 
-    It replaces an empty file or a model in glassgauge's own format, and nothing else.
+    Args:
+        model: One of our own models, such as `load_model` and the trainers give.
+        path: The file. Only an empty file or a model in glassgauge's own format is replaced.
+
+    Returns:
+        Nothing.
+
+    Example:
+        >>> from glassgauge import load_model, models, save_model
+        >>> line = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> save_model(line, "line.safetensors")
+        >>> load_model("line.safetensors")
+        <Rnn: 1 in, 2 linear units, 1 linear out>
     """
     target, content = Path(path).expanduser(), model_bytes(model)
     try:

@@ -8,7 +8,9 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from glassgauge.core import InputError, Result
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.notices import Assumption, Remark
+from glassgauge.core.parameters import MEMORY, RUNNING
 from glassgauge.core.progress import forecast, pulsing
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
@@ -43,6 +45,7 @@ from glassgauge.sources.recording import Recording
 from glassgauge.sources.units import UnitSelection
 
 
+@sharing(MEMORY, RUNNING)
 def analyse(
     model: Rnn | RecurrentStack | Source,
     task: DelayTask | None = None,
@@ -58,8 +61,25 @@ def analyse(
 ) -> Result:
     """A network's geometry and capacity, and its loss if there is a `task` and a read-out.
 
-    Without a task, `length` is the number of feature vectors, and `inputs` drive a network whose
-    memory has to be measured. A network that reads tokens is driven by random ones.
+    This is the instrument behind `explain_memory`, without files, data, influence or a report. A
+    network that reads tokens is driven by random ones.
+
+    Args:
+        model: An `Rnn` or a `RecurrentStack`, such as `load_model` gives.
+        task: A `DelayTask`. Its own inputs and length take the place of the next two.
+        inputs: The `SparseInput` that drives a network whose memory has to be measured. By default
+            it is dense and uniform.
+
+    Returns:
+        A result with `capacity_per_lag`, `capacity_total` and `feature_norms`. A linear network
+        also has the measures of `spectrum` and `memory_window`, and a task adds `loss`.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> line = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> result = memory.analyse(line, models.DelayTask(delay=1), samples=200)
+        >>> result.value("capacity_total"), result.value("loss")
+        (2.0, 0.0)
     """
     limit = nullcontext() if threads is None else threadpool_limits(thread_count(threads), "blas")
     with limit, pulsing(progress, "memory", FEWER_UNITS) as progress:

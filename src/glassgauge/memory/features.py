@@ -17,18 +17,41 @@ _LARGEST_RESPONSE_IN_JSON = 100_000
 
 
 def feature_vectors(model: Rnn, lags: int) -> Floats:
-    """w_s = W_h^s·W_x for s below `lags`, with shape (lag, hidden, input).
+    """The direction in the state that an input takes after each number of steps.
 
-    The state of a linear network is h_t = Σ w_s·x_{t−s}.
+    These are w_s = W_h^s·W_x, and the state is the sum of each w_s times the input of s steps ago.
 
-    >>> feature_vectors(Rnn(W_h=[[0.5]], W_x=[2.0]), 3).ravel().tolist()
-    [2.0, 1.0, 0.5]
+    Args:
+        model: An `Rnn` with a linear recurrence.
+        lags: The number of lags s, from 0.
+
+    Returns:
+        An array (lag, hidden, input).
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> memory.feature_vectors(models.Rnn(W_h=[[0.5]], W_x=[2.0]), 3).ravel().tolist()
+        [2.0, 1.0, 0.5]
     """
     return trajectories(model, lags, read=False)[0].features
 
 
 def impulse_response(model: Rnn, lags: int) -> Floats:
-    """a_s = W_y·w_s for s below `lags`, with shape (lag, output, input)."""
+    """How strongly an input reaches the outputs after each number of steps: a_s = W_y·w_s.
+
+    Args:
+        model: An `Rnn` with a linear recurrence.
+        lags: The number of lags s, from 0.
+
+    Returns:
+        An array (lag, output, input), from before any ReLU on the outputs.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> line = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> memory.impulse_response(line, 3).ravel().tolist()
+        [0.0, 1.0, 0.0]
+    """
     return trajectories(model, lags)[0].response
 
 

@@ -23,17 +23,30 @@ def interference(
     target: int | None = None,
     inputs: SparseInput | None = None,
 ) -> Result:
-    """Projection and composition interference among any feature vectors (feature, hidden).
+    """How much feature vectors that share a space get in each other's way.
 
-    With a `readout` vector the features are temporal: they share it, and only feature `target`
-    should reach it. Without one they are spatial: each has its own, w/‖w‖², and the results are
-    means over those. Features are active independently, as `inputs` says.
+    With a `readout` the features are temporal: they share it, and only feature `target` should
+    reach it. Without one they are spatial: each has its own, w/‖w‖², and the results are means over
+    those. The antipodal pair of the example has no mean, yet its composition term is not 0.
 
-    An antipodal pair has no mean, yet its composition term is −m²·Σa², not 0:
+    Args:
+        features: The vectors, (feature, hidden).
+        readout: The read-out vector that they share, (hidden,).
+        target: The number of the feature that should reach that read-out, if any should.
+        inputs: The `SparseInput` by which each feature is active, independently of the others. By
+            default it is dense and uniform.
 
-    >>> pair = interference([[0, 1], [0, -1]], readout=[0, 1], target=0)
-    >>> pair.value("mean_state_norm"), pair.value("composition_interference")
-    (0.0, -0.5)
+    Returns:
+        A result with `projection_interference`, the loss from single features that leak into a
+        read-out, and `composition_interference`, from features that are active together. It also
+        has `feature_dimensionality`, the `antipodal_pairs`, and `impersonation`, which is how
+        nearly the others can pose as each feature.
+
+    Example:
+        >>> from glassgauge import memory
+        >>> pair = memory.interference([[0, 1], [0, -1]], readout=[0, 1], target=0)
+        >>> pair.value("mean_state_norm"), pair.value("composition_interference")
+        (0.0, -0.5)
     """
     from scipy.optimize import nnls  # Here, since it is slow to load.
 

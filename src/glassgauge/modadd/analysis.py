@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import one_of, switch, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.notices import Remark
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.typing import Array, Progress
@@ -33,6 +35,7 @@ from glassgauge.models.modadd_task import OPERATIONS, UNKNOWN, Labels, marked_pa
 _Surveyor = Callable[[ModaddNetwork, list[Observer]], Survey]
 
 
+@sharing(RUNNING)
 def analyse(
     model: ModaddNetwork,
     *,
@@ -46,15 +49,28 @@ def analyse(
 ) -> Result:
     """Which algorithm a network uses, how exactly, and what that proves.
 
-    `operation` is add, subtract, multiply, divide or unknown. `train_pairs` has a row (x, y) for
-    each training pair. Without them, what our trainer recorded is used, and failing that the
-    operation is read from the answers. `progress_frequencies` are those of the restricted and
-    excluded losses: give the last checkpoint's to follow a run. They default to the network's own.
+    This is the instrument behind `explain_modadd`, without files or a report.
 
-    >>> from glassgauge.modadd import integrator
-    >>> result = analyse(integrator(23, [2, 5, 7]))
-    >>> [result.value(name) for name in ("algorithm", "frequencies", "certified_accuracy")]
-    ['pizza', [2, 5, 7], 1.0]
+    Args:
+        model: A `ModaddNetwork`, such as `load_model` gives.
+        exhaustive: Whether to run every pair even above modulus 512, where pairs are otherwise
+            sampled.
+        operation: `add`, `subtract`, `multiply`, `divide` or `unknown`. By default it is what our
+            trainer recorded, and failing that it is read from the answers.
+        train_pairs: A row (x, y) for each training pair. By default they are those that our trainer
+            recorded, if any.
+        progress_frequencies: The frequencies of the restricted and excluded losses. Give the last
+            checkpoint's to follow a run. They default to the network's own.
+
+    Returns:
+        A result with the measures of `explain_modadd`. Training pairs add `train_accuracy`,
+        `test_accuracy`, `restricted_cross_entropy` and `excluded_cross_entropy`.
+
+    Example:
+        >>> from glassgauge import modadd
+        >>> result = modadd.analyse(modadd.integrator(23, [2, 5, 7]))
+        >>> [result.value(name) for name in ("algorithm", "frequencies", "certified_accuracy")]
+        ['pizza', [2, 5, 7], 1.0]
     """
     exhaustive, p = switch("exhaustive", exhaustive), model.modulus
     if operation is not None:

@@ -14,12 +14,23 @@ _MOST_NEURONS = 2**15
 
 
 def integrator(modulus: int, frequencies: Sequence[int], neurons: int = 64) -> ModaddTables:
-    """`neurons` for each frequency k, with even phases φ and output phases 2φ.
+    """Build by hand a network that adds mod p, by computing an integral for each frequency.
 
-    With many neurons, logit z tends to Σ_k |cos(πk(x − y)/p)|·cos(2πk(x + y − z)/p).
+    Each frequency's neurons have even phases φ and output phases 2φ. With many neurons, logit z
+    tends to `Σ_k |cos(πk(x − y)/p)|·cos(2πk(x + y − z)/p)`.
 
-    >>> int(integrator(59, [3, 15, 17]).logits(40, 30).argmax())
-    11
+    Args:
+        modulus: The p of (x + y) mod p.
+        frequencies: The frequencies k, each from 1 to p/2.
+        neurons: The number of neurons for each frequency.
+
+    Returns:
+        The network, as `ModaddTables`.
+
+    Example:
+        >>> from glassgauge import modadd
+        >>> int(modadd.integrator(59, [3, 15, 17]).logits(40, 30).argmax())
+        11
     """
     p = whole_number("modulus", modulus, 2, MAX_MODULUS)
     ks = np.array([whole_number("frequencies", k, 1, p // 2) for k in frequencies])

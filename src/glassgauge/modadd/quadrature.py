@@ -23,12 +23,24 @@ _TOKEN_BLOCK = 256
 
 
 class Quadrature:
-    """Nodes `phases` with weights `widths`, which are scaled to sum to 2π.
+    """The neurons of one frequency as a quadrature rule, with its errors and bounds on them.
 
-    >>> phases = np.arange(64) * 2 * np.pi / 64
-    >>> rule = Quadrature(np.ones(64), phases, 2 * phases)
-    >>> rule.abs_error(59, 1) <= rule.quadrature_bound() < 0.01 < rule.lipschitz_bound()
-    True
+    With widths w, input phases φ and output phases ψ, the claim is that for all s and t the first
+    sum, `Σ w·|cos(s + φ)|·cos(t + ψ)`, is near (4/3)·cos(2s − t), and the second sum,
+    `Σ w·cos(s + φ)·cos(t + ψ)`, is near 0. Every error and bound is divided by 4/3.
+
+    Args:
+        widths: Each neuron's weight in the sums, (neurons,). They are scaled to sum to 2π.
+        phases: Each neuron's input phase φ, in radians.
+        output_phases: Each neuron's output phase ψ, in radians.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import modadd
+        >>> phases = np.arange(64) * 2 * np.pi / 64
+        >>> rule = modadd.Quadrature(np.ones(64), phases, 2 * phases)
+        >>> rule.abs_error(59, 1) <= rule.quadrature_bound() < 0.01 < rule.lipschitz_bound()
+        True
     """
 
     def __init__(self, widths: ArrayLike, phases: ArrayLike, output_phases: ArrayLike) -> None:
@@ -42,11 +54,43 @@ class Quadrature:
         self._rounding = 100 * (len(w) + 16 + np.abs([phi, psi]).max()) * EPSILON
 
     def abs_error(self, modulus: int, frequency: int) -> float:
-        """The first sum's largest error at s = πk(x + y)/p and t = 2πkz/p, over all tokens."""
+        """The first sum's largest error at s = πk(x + y)/p and t = 2πkz/p, over all tokens.
+
+        Args:
+            modulus: The p of (x + y) mod p.
+            frequency: The neurons' frequency k.
+
+        Returns:
+            The error, divided by 4/3.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> phases = np.arange(64) * 2 * np.pi / 64
+            >>> rule = modadd.Quadrature(np.ones(64), phases, 2 * phases)
+            >>> round(rule.abs_error(59, 1), 4)
+            0.0024
+        """
         return self._largest_error(modulus, frequency, absolute=True)
 
     def id_error(self, modulus: int, frequency: int) -> float:
-        """The same for the second sum."""
+        """The second sum's largest size at s = πk(x + y)/p and t = 2πkz/p, over all tokens.
+
+        Args:
+            modulus: The p of (x + y) mod p.
+            frequency: The neurons' frequency k.
+
+        Returns:
+            The size, divided by 4/3.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> phases = np.arange(64) * 2 * np.pi / 64
+            >>> rule = modadd.Quadrature(np.ones(64), phases, 2 * phases)
+            >>> round(rule.id_error(59, 1), 4)
+            0.0
+        """
         return self._largest_error(modulus, frequency, absolute=False)
 
     def _largest_error(self, modulus: int, frequency: int, *, absolute: bool) -> float:
@@ -69,9 +113,20 @@ class Quadrature:
     def quadrature_bound(self) -> float:
         """A bound on the first sum's error for all real s and t, in O(n log n).
 
-        The worst t gives |G(s) − (4/3)e^{−2is}|, where G(s) = Σ w·|cos(s + φ)|·e^{iψ}. Between
-        the zeros of the cosines, G = P·e^{is} + Q·e^{−is}. That bounds the second derivative, and
+        The worst t gives `|G(s) − (4/3)e^{−2is}|`, where `G(s) = Σ w·|cos(s + φ)|·e^{iψ}`. Between
+        the zeros of the cosines, `G = P·e^{is} + Q·e^{−is}`. That bounds the second derivative, and
         so how far the error can rise between the ends of an arc.
+
+        Returns:
+            The bound, divided by 4/3.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> phases = np.arange(64) * 2 * np.pi / 64
+            >>> rule = modadd.Quadrature(np.ones(64), phases, 2 * phases)
+            >>> round(rule.quadrature_bound(), 4)
+            0.0024
         """
         zeros = (np.pi / 2 - self.phases) % np.pi
         order = np.argsort(zeros)
@@ -88,20 +143,68 @@ class Quadrature:
         return self._bound((ends + bulge).max())
 
     def id_bound(self) -> float:
-        """The supremum of the second sum over all real s and t."""
+        """The supremum of the second sum over all real s and t.
+
+        Returns:
+            The supremum, divided by 4/3.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> phases = np.arange(64) * 2 * np.pi / 64
+            >>> rule = modadd.Quadrature(np.ones(64), phases, 2 * phases)
+            >>> round(rule.id_bound(), 4)
+            0.0
+        """
         turns = np.exp(1j * self.phases)
         return self._bound((abs(self._arrows @ turns) + abs(self._arrows @ turns.conj())) / 2)
 
     def lipschitz_bound(self) -> float:
-        """The poster's bound on the first sum's error. It holds where ψ = 2φ exactly."""
+        """The poster's bound on the first sum's error. It holds where ψ = 2φ exactly.
+
+        Returns:
+            The bound, divided by 4/3.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> phases = np.arange(64) * 2 * np.pi / 64
+            >>> rule = modadd.Quadrature(np.ones(64), phases, 2 * phases)
+            >>> round(rule.lipschitz_bound(), 4)
+            0.2313
+        """
         return self._bound(self._box_error(np.pi))
 
     def angle_error(self) -> float:
-        """The most that taking ψ = 2φ can change the first sum."""
+        """The most that taking ψ = 2φ can change the first sum.
+
+        Returns:
+            The change, divided by 4/3. With `lipschitz_bound`, it bounds the error for any ψ.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> phases = np.arange(64) * 2 * np.pi / 64
+            >>> rule = modadd.Quadrature(np.ones(64), phases, 2 * phases)
+            >>> round(rule.angle_error(), 4)
+            0.0
+        """
         return self._bound(self.widths @ np.abs(wrapped(self.output_phases - 2 * self.phases)))
 
     def lipschitz_quarter(self) -> float:
-        """The poster's figure for a quarter period. It is no bound: that is not a period."""
+        """The poster's figure for a quarter period. It is no bound: that is not a period.
+
+        Returns:
+            The figure, divided by 4/3.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> phases = np.arange(64) * 2 * np.pi / 64
+            >>> rule = modadd.Quadrature(np.ones(64), phases, 2 * phases)
+            >>> round(rule.lipschitz_quarter(), 4)
+            0.2313
+        """
         return self._box_error(np.pi / 2) / INTEGRAL
 
     def _box_error(self, period: float) -> float:

@@ -101,38 +101,118 @@ class Cell:
 
     @property
     def hidden_size(self) -> int:
+        """The number of units."""
         return int(self.W_h.shape[1])
 
     @property
     def input_size(self) -> int:
+        """The number of inputs."""
         return int(self.W_x.shape[1])
 
     @property
     def state_size(self) -> int:
+        """The length of a state, which for an LSTM is twice the number of units."""
         return len(self.parts) * self.hidden_size
 
     def step(self, state: Array, inputs: Array) -> Array:
+        """Take one step.
+
+        Args:
+            state: The states (..., state).
+            inputs: The inputs (..., inputs).
+
+        Returns:
+            The next states (..., state).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+            >>> cell.step(np.array([2.0]), np.array([3.0])).tolist()
+            [4.0]
+        """
         return self.advance(state, inputs @ self.W_x.T + self.b)
 
     def advance(self, state: Array, drive: Array) -> Array:
-        """The next states, given drive = W_x·x + b, which a caller may work out in bulk."""
+        """Take one step on inputs that have already gone through their weights.
+
+        Args:
+            state: The states (..., state).
+            drive: W_x·x + b, (..., gates × hidden), which a caller may work out in bulk.
+
+        Returns:
+            The next states (..., state).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+            >>> cell.advance(np.array([2.0]), np.array([3.0])).tolist()
+            [4.0]
+        """
         raise NotImplementedError
 
     def scan(self, state: Array, drives: Array) -> Floats:
-        """The states (time, ..., state) that follow `state`, for drives (time, ..., rows)."""
+        """`advance` through a whole sequence.
+
+        Args:
+            state: The states (..., state) to start from.
+            drives: W_x·x + b at each step, (time, ..., gates × hidden).
+
+        Returns:
+            The states (time, ..., state) after each step.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+            >>> cell.scan(np.zeros(1), np.ones((3, 1))).ravel().tolist()
+            [1.0, 1.5, 1.75]
+        """
         states = np.empty((len(drives), *state.shape))
         for t, drive in enumerate(drives):
             states[t] = state = self.advance(state, drive)
         return states
 
     def redrawn(self, rng: np.random.Generator) -> Self:
-        """A layer of the same kind, shape and weight scale that has learnt nothing."""
+        """A layer of the same kind, shape and weight scale that has learnt nothing.
+
+        Args:
+            rng: The NumPy generator that draws its weights.
+
+        Returns:
+            The new layer.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+            >>> cell.redrawn(np.random.default_rng(0))
+            <Elman layer: 1 in, 1 units>
+        """
         weights = {name: getattr(self, name, None) for name in ("W_h", "W_x", "b", "b_h")}
         drawn = {name: redrawn(w, rng, self.gates) for name, w in weights.items() if w is not None}
         return replace(self, **drawn)
 
     def tangent(self, state: Array, inputs: Array, d_state: Array, d_inputs: Array | None) -> Array:
-        """How `step` moves with small changes in its arguments. Many may share one state."""
+        """How `step` moves with small changes in its arguments. Many may share one state.
+
+        Args:
+            state: The states (..., state).
+            inputs: The inputs (..., inputs).
+            d_state: The changes in the state, (..., state).
+            d_inputs: The changes in the inputs, (..., inputs), or None for none.
+
+        Returns:
+            The changes (..., state) in the next state, to first order.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+            >>> cell.tangent(np.zeros(1), np.zeros(1), np.ones(1), None).tolist()
+            [0.5]
+        """
         d_drive = 0.0 if d_inputs is None else _times(d_inputs, self.W_x)
         return self._push(state, _times(inputs, self.W_x) + self.b, d_state, d_drive)
 
@@ -153,10 +233,26 @@ class Cell:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ElmanCell(Cell):
-    """h ← (1 − leak)·h + leak·f(W_x·x + W_h·h + b), with a leak for each unit or none at all.
+    """A plain recurrent layer: h ← (1 − leak)·h + leak·f(W_x·x + W_h·h + b).
 
     With `relu-pre` or `tanh-pre` it is h ← (1 − leak)·h + leak·(W_x·x + W_h·f(h) + b), in which h
     is a current and f(h) its rate.
+
+    Args:
+        W_h: The recurrent weights, (hidden, hidden).
+        W_x: The input weights, (hidden, inputs).
+        b: The bias, (hidden,).
+        activation: The function f. It is `linear`, `tanh`, `relu`, `sigmoid`, `hard-sigmoid-5` or
+            `hard-sigmoid-6`, or one of those two.
+        leak: Each unit's dt/tau, (hidden,). By default it is 1.
+        initial_state: The state (hidden,) before the first input. By default it is 0.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import models
+        >>> cell = models.ElmanCell([[0.0]], [[1.0]], [0.0], activation="relu", leak=[0.25])
+        >>> cell.step(np.zeros(1), np.ones(1)).tolist()
+        [0.25]
     """
 
     activation: str = "tanh"
@@ -189,10 +285,25 @@ class ElmanCell(Cell):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GruCell(Cell):
-    """Gates r, z, n, with h ← (1 − z)·n + z·h.
+    """A GRU layer, with gates r, z and n stacked in that order, and h ← (1 − z)·n + z·h.
 
-    `b_h` is added to W_h·h. With `reset_after`, as in PyTorch, r scales that sum in n. Without,
-    r scales h before W_h does.
+    Args:
+        W_h: The recurrent weights, (3 × hidden, hidden).
+        W_x: The input weights, (3 × hidden, inputs).
+        b: The bias that is added to W_x·x, (3 × hidden,).
+        b_h: The bias that is added to W_h·h, (3 × hidden,). By default it is 0.
+        reset_after: Whether r scales that sum in n, as in PyTorch. Otherwise it scales h before W_h
+            does.
+        activation: The function of n. It is `linear`, `tanh`, `relu`, `sigmoid`, `hard-sigmoid-5`
+            or `hard-sigmoid-6`.
+        gate_activation: The function of r and z, which is one of the same.
+        initial_state: The state (hidden,) before the first input. By default it is 0.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import models
+        >>> models.GruCell(W_h=np.zeros((6, 2)), W_x=np.ones((6, 1)), b=np.zeros(6))
+        <GRU layer: 1 in, 2 units>
     """
 
     b_h: Floats | None = None
@@ -239,7 +350,25 @@ class GruCell(Cell):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LstmCell(Cell):
-    """Gates i, f, g, o, with c ← f·c + i·g and h ← o·activation(c). The state is h, then c."""
+    """An LSTM layer, with gates i, f, g and o stacked in that order. Its state is h, then c.
+
+    It steps by c ← f·c + i·g and h ← o·activation(c).
+
+    Args:
+        W_h: The recurrent weights, (4 × hidden, hidden).
+        W_x: The input weights, (4 × hidden, inputs).
+        b: The bias, (4 × hidden,). PyTorch's two are added to make it.
+        activation: The function of g and c. It is `linear`, `tanh`, `relu`, `sigmoid`,
+            `hard-sigmoid-5` or `hard-sigmoid-6`.
+        gate_activation: The function of i, f and o, which is one of the same.
+        initial_state: The state (2 × hidden,) before the first input. By default it is 0.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import models
+        >>> models.LstmCell(W_h=np.zeros((8, 2)), W_x=np.ones((8, 1)), b=np.zeros(8)).state_size
+        4
+    """
 
     activation: str = "tanh"
     gate_activation: str = "sigmoid"

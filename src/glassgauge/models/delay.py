@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_LENGTH
+from glassgauge.core.parameters import DELAY_TASK
 from glassgauge.core.typing import Floats
 from glassgauge.models.inputs import SparseInput, StationaryInput
 
@@ -20,11 +22,22 @@ DEAD_SHARE = 0.999
 Importance = float | Sequence[float]
 
 
+@sharing(DELAY_TASK)
 @dataclass(frozen=True)
 class DelayTask:
-    """The target at step t is x_{t−k}, and 0 for t ≤ k, on sequences of `length` steps.
+    """The task of repeating the input k steps later.
 
-    The loss is the squared error, summed over features by `importance` and averaged over steps.
+    The target is 0 for the first k steps. The loss is the squared error, summed over features by
+    `importance` and averaged over steps.
+
+    Args:
+        inputs: The random inputs, as a `SparseInput` or a `StationaryInput`. By default they are
+            dense, independent and uniform.
+
+    Example:
+        >>> from glassgauge import models
+        >>> models.DelayTask(delay=7, inputs=models.SparseInput(sparsity=0.9)).length
+        25
     """
 
     delay: int
@@ -53,18 +66,52 @@ class DelayTask:
         return self.inputs
 
     def targets(self, inputs: Floats) -> Floats:
-        """The right outputs for inputs of shape (sequences, time, features)."""
+        """The right outputs for some inputs.
+
+        Args:
+            inputs: An array (sequences, time, features).
+
+        Returns:
+            An array of the same shape.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> models.DelayTask(delay=1).targets(np.array([[[3.0], [4.0]]])).ravel().tolist()
+            [0.0, 3.0]
+        """
         targets = np.zeros_like(inputs)
         targets[:, self.delay :] = inputs[:, : inputs.shape[1] - self.delay]
         return targets
 
     def zero_predictor_loss(self, features: int) -> float:
-        """The loss of a network that always answers 0."""
+        """The loss of a network that always answers 0.
+
+        Args:
+            features: The number of inputs.
+
+        Returns:
+            The expected loss.
+
+        Example:
+            >>> from glassgauge import models
+            >>> models.DelayTask(delay=1, length=4).zero_predictor_loss(features=1)
+            0.25
+        """
         weight = float(importance_weights(self.importance, features).sum())
         return weight * self.inputs.mean_square * (self.length - self.delay) / self.length
 
     def to_options(self) -> dict[str, Any]:
-        """The task as the options of a command."""
+        """The task as the options of a command.
+
+        Returns:
+            A dict of the keywords of `from_options`, which `explain_memory` takes too.
+
+        Example:
+            >>> from glassgauge import models
+            >>> models.DelayTask(delay=3).to_options()["distribution"]
+            'uniform'
+        """
         inputs = self.sparse_inputs
         return {
             "delay": self.delay,
@@ -76,6 +123,7 @@ class DelayTask:
         }
 
     @classmethod
+    @sharing(DELAY_TASK)
     def from_options(
         cls,
         *,
@@ -86,7 +134,16 @@ class DelayTask:
         persistence: float = 0.0,
         importance: Importance = 1.0,
     ) -> "DelayTask":
-        """The inverse of `to_options`."""
+        """Make a task from plain values. It is the inverse of `to_options`.
+
+        Returns:
+            A task whose inputs are a `SparseInput`.
+
+        Example:
+            >>> from glassgauge import models
+            >>> models.DelayTask.from_options(delay=3, sparsity=0.5).inputs
+            SparseInput(sparsity=0.5, distribution='uniform', persistence=0.0)
+        """
         return cls(delay, length, SparseInput(sparsity, distribution, persistence), importance)
 
 

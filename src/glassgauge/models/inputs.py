@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glassgauge.core.checks import one_of, real_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError
+from glassgauge.core.parameters import DELAY_TASK
 from glassgauge.core.typing import Array, Floats
 from glassgauge.models.weights import frozen_weights
 
@@ -19,16 +21,18 @@ _MOMENTS = {"uniform": (0.5, 1 / 3), "gaussian": (0.0, 1.0), "constant": (1.0, 1
 _MOST_LAGS_CHECKED = 2_000
 
 
+@sharing(DELAY_TASK)
 @dataclass(frozen=True)
 class SparseInput:
-    """X_t = B_t·U_t, where B_t is on with probability p = 1 − sparsity.
+    """Random inputs, each of which is on with probability p = 1 − sparsity, and otherwise 0.
 
-    U is `uniform` on [0, 1), standard `gaussian`, or the `constant` 1. With a `persistence` λ,
-    B is a stationary Markov chain whose correlation at lag τ is λ^τ. At 0 the steps are
-    independent. A network with several inputs gets an independent copy at each.
+    With a `persistence` λ, being on is a stationary Markov chain whose correlation at lag τ is λ^τ.
+    A network with several inputs gets an independent copy at each.
 
-    >>> SparseInput(sparsity=0.75).mean
-    0.125
+    Example:
+        >>> from glassgauge import models
+        >>> models.SparseInput(sparsity=0.75).mean
+        0.125
     """
 
     sparsity: float = 0.0
@@ -52,20 +56,22 @@ class SparseInput:
 
     @property
     def independent(self) -> bool:
+        """Whether the steps are independent."""
         return self.persistence == 0 or self.sparsity == 0
 
     @property
     def mean(self) -> float:
-        """m = pμ."""
+        """m = pμ, where μ is the mean of an input that is on."""
         return self.density * _MOMENTS[self.distribution][0]
 
     @property
     def mean_square(self) -> float:
-        """pν."""
+        """pν, where ν is the mean square of an input that is on."""
         return self.density * _MOMENTS[self.distribution][1]
 
     @property
     def variance(self) -> float:
+        """The variance of one input."""
         return self.mean_square - self.mean**2
 
     @property
@@ -75,13 +81,40 @@ class SparseInput:
         return after_off, after_off + self.persistence
 
     def covariances(self, lags: int) -> Floats:
-        """Cov(X_t, X_{t−τ}) for τ below `lags`."""
+        """The covariance of an input with itself so many steps earlier.
+
+        Args:
+            lags: The number of lags, from 0.
+
+        Returns:
+            An array (lags,), which starts with the variance.
+
+        Example:
+            >>> from glassgauge import models
+            >>> bursts = models.SparseInput(0.5, "constant", persistence=0.5)
+            >>> bursts.covariances(3).tolist()
+            [0.25, 0.125, 0.0625]
+        """
         covariances = self._gate_variance * self.persistence ** np.arange(lags, dtype=np.float64)
         covariances[0] = self.variance
         return covariances
 
     def covariance_series(self, matrix: Floats) -> Floats:
-        """Σ Cov(X_t, X_{t−τ})·matrix^τ over τ ≥ 1, for a stable matrix."""
+        """The sum over lags τ ≥ 1 of the covariance at τ, times a matrix to the power τ.
+
+        Args:
+            matrix: A square matrix whose eigenvalues all lie inside the unit circle.
+
+        Returns:
+            A matrix of the same shape.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> bursts = models.SparseInput(0.5, "constant", persistence=0.5)
+            >>> bursts.covariance_series(np.array([[0.4]])).round(6).tolist()
+            [[0.0625]]
+        """
         damped = self.persistence * matrix
         return self._gate_variance * np.linalg.solve(np.eye(len(matrix)) - damped, damped)
 
@@ -90,7 +123,21 @@ class SparseInput:
         return self.density * self.sparsity * _MOMENTS[self.distribution][0] ** 2
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, int, int]) -> Floats:
-        """Draw inputs of shape (sequences, time, inputs)."""
+        """Draw inputs.
+
+        Args:
+            rng: The NumPy generator that draws them.
+            shape: The numbers of sequences, of steps and of inputs.
+
+        Returns:
+            An array of that shape.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> models.SparseInput(0.9).sample(np.random.default_rng(0), (4, 25, 1)).shape
+            (4, 25, 1)
+        """
         return self._sample_after(None, rng, shape)
 
     def _sample_after(
@@ -118,13 +165,25 @@ class SparseInput:
 
 
 class StationaryInput:
-    """Any stationary input, known by its mean and its autocovariance at lags 0, 1, 2 and so on.
+    """Any stationary input, known by its mean and its autocovariance.
 
     That is all the loss of a linear network depends on, but too little to sample from. Past the
-    last lag given the autocovariance is 0, if that is possible: `complete` says whether it is.
+    last lag given the autocovariance is 0, if that is possible.
 
-    >>> StationaryInput(mean=1.0, autocovariance=[2.0, 0.5]).mean_square
-    3.0
+    Args:
+        mean: The mean of one input.
+        autocovariance: Its covariance with itself at lags 0, 1, 2 and so on.
+
+    Attributes:
+        variance: The autocovariance at lag 0.
+        mean_square: The variance plus the squared mean.
+        independent: Whether the autocovariance is 0 at every other lag.
+        complete: Whether it can be continued with zeros.
+
+    Example:
+        >>> from glassgauge import models
+        >>> models.StationaryInput(mean=1.0, autocovariance=[2.0, 0.5]).mean_square
+        3.0
     """
 
     def __init__(self, mean: float, autocovariance: ArrayLike) -> None:
@@ -150,7 +209,19 @@ class StationaryInput:
 
     @classmethod
     def from_series(cls, series: ArrayLike) -> "StationaryInput":
-        """The sample mean and autocovariance of one series, at all of its lags."""
+        """The sample mean and autocovariance of one series, at all of its lags.
+
+        Args:
+            series: At least two numbers, (time,).
+
+        Returns:
+            The input that has those.
+
+        Example:
+            >>> from glassgauge import models
+            >>> models.StationaryInput.from_series([1.0, 3.0, 1.0, 3.0]).mean
+            2.0
+        """
         values = frozen_weights("The series", series)
         if values.ndim != 1 or len(values) < 2:
             raise InputError(f"The series must be a list of numbers, not of shape {values.shape}.")
@@ -159,7 +230,19 @@ class StationaryInput:
         return cls(float(values.mean()), np.fft.irfft(power)[: len(values)] / len(values))
 
     def covariances(self, lags: int) -> Floats:
-        """Cov(X_t, X_{t−τ}) for τ below `lags`."""
+        """The covariance of an input with itself so many steps earlier.
+
+        Args:
+            lags: The number of lags, from 0.
+
+        Returns:
+            An array (lags,), which starts with the variance.
+
+        Example:
+            >>> from glassgauge import models
+            >>> models.StationaryInput(0.0, [2.0, 0.5]).covariances(3).tolist()
+            [2.0, 0.5, 0.0]
+        """
         known = self.autocovariance[:lags]
         if len(known) < lags and not self.complete:
             raise InputError(
@@ -169,7 +252,20 @@ class StationaryInput:
         return np.pad(known, (0, lags - len(known)))
 
     def covariance_series(self, matrix: Floats) -> Floats:
-        """Σ Cov(X_t, X_{t−τ})·matrix^τ over τ ≥ 1, for a stable matrix."""
+        """The sum over lags τ ≥ 1 of the covariance at τ, times a matrix to the power τ.
+
+        Args:
+            matrix: A square matrix whose eigenvalues all lie inside the unit circle.
+
+        Returns:
+            A matrix of the same shape.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> models.StationaryInput(0.0, [2.0, 0.5]).covariance_series(np.array([[0.5]]))
+            array([[0.25]])
+        """
         total, power = np.zeros_like(matrix), matrix
         for covariance in self.autocovariance[1:]:
             total += covariance * power

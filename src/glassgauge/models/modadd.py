@@ -22,47 +22,166 @@ EPSILON = float(np.finfo(np.float64).eps)
 
 
 class ModaddNetwork(ABC):
-    """A network that is shown x and y, and should give its largest logit to (x + y) mod p."""
+    """A network that is shown x and y, and should give its largest logit to (x + y) mod p.
+
+    It is the base of `ModaddTables`, `ModaddMlp` and `ModaddTransformer`, which all have its
+    methods.
+
+    Attributes:
+        modulus: That p.
+
+    Example:
+        >>> from glassgauge import modadd, models
+        >>> isinstance(modadd.integrator(7, [1, 2]), models.ModaddNetwork)
+        True
+    """
 
     modulus: int
 
     @abstractmethod
     def logits(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        """The p logits of each pair. `x` and `y` broadcast against each other."""
+        """Run the network.
+
+        Args:
+            x: The first operands, as whole numbers from 0 to p − 1.
+            y: The second operands, which broadcast against those.
+
+        Returns:
+            The p logits of each pair, (..., p).
+
+        Example:
+            >>> from glassgauge import modadd
+            >>> network = modadd.integrator(7, [1, 2], neurons=8)
+            >>> network.logits([1, 2], 3).argmax(axis=-1).tolist()
+            [4, 5]
+        """
 
     @abstractmethod
     def embedding_gradients(self, x: Array, y: Array, z: Array) -> tuple[Floats, Floats]:
-        """For each triple, the gradients of logit z for the embeddings of x and of y."""
+        """For each triple, the gradients of logit z for the embeddings of x and of y.
+
+        Args:
+            x: The first operands, as an integer array (pairs,).
+            y: The second operands, likewise.
+            z: The logit to differentiate for each pair, likewise.
+
+        Returns:
+            Two arrays (pairs, width), for x and for y.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> network = modadd.integrator(7, [1, 2], neurons=8)
+            >>> for_x, for_y = network.embedding_gradients(*np.array([[1], [2], [3]]))
+            >>> for_x.shape
+            (1, 16)
+        """
 
     @abstractmethod
     def embedding_table(self) -> Floats:
-        """(p, width): the embedding of each first operand."""
+        """The embedding of each first operand.
+
+        Returns:
+            An array (p, width).
+
+        Example:
+            >>> from glassgauge import modadd
+            >>> modadd.integrator(7, [1, 2], neurons=8).embedding_table().shape
+            (7, 16)
+        """
 
     @abstractmethod
     def output_table(self) -> Floats:
-        """(neurons, p): what each neuron of the last layer adds to the logits."""
+        """What each neuron of the last layer adds to the logits.
+
+        Returns:
+            An array (neurons, p).
+
+        Example:
+            >>> from glassgauge import modadd
+            >>> modadd.integrator(7, [1, 2], neurons=8).output_table().shape
+            (16, 7)
+        """
 
     @abstractmethod
     def architecture(self) -> dict[str, Any]:
-        """Its kind, sizes and settings, as plain values."""
+        """Its kind, sizes and settings.
+
+        Returns:
+            A dict of plain values, which always has `network`, `modulus` and `neurons`.
+
+        Example:
+            >>> from glassgauge import modadd
+            >>> modadd.integrator(7, [1, 2], neurons=8).architecture()
+            {'network': 'tables', 'modulus': 7, 'neurons': 16}
+        """
 
     @abstractmethod
     def obstacles(self) -> list[str]:
-        """Why the network is not five tables around a ReLU. Empty where it is."""
+        """Why the network is not five tables around a ReLU.
+
+        Returns:
+            A list of reasons in words, which is empty where `tables` can be called.
+
+        Example:
+            >>> from glassgauge import modadd
+            >>> modadd.integrator(7, [1, 2]).obstacles()
+            []
+        """
 
     @abstractmethod
     def _fold(self) -> "ModaddTables": ...
 
     def neuron_inputs(self, x: Array, y: Array) -> Floats | None:
-        """(pairs, neurons): what the last layer's neurons get. None where it shows no neurons."""
+        """What the last layer's neurons get, before their activation.
+
+        Args:
+            x: The first operands, as an integer array (pairs,).
+            y: The second operands, likewise.
+
+        Returns:
+            An array (pairs, neurons), or None where the network shows no neurons.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import modadd
+            >>> network = modadd.integrator(7, [1, 2], neurons=8)
+            >>> network.neuron_inputs(np.array([1, 2]), np.array([3, 4])).shape
+            (2, 16)
+        """
         return None
 
     def relabelled(self, labels: Labels) -> "ModaddNetwork":
-        """The network with its tokens and logits in the order of `labels`, and without others."""
+        """The network with its tokens and logits in the order of `labels`, and without others.
+
+        This is how subtraction, multiplication and division are studied as addition.
+
+        Args:
+            labels: The tokens in their new order, as its integer arrays `x` and `y`. The logits
+                follow `x`.
+
+        Returns:
+            A network whose modulus is the number of those tokens.
+
+        Example:
+            >>> from glassgauge import modadd
+            >>> from glassgauge.models.modadd_task import Labels
+            >>> modadd.integrator(7, [1, 2]).relabelled(Labels.of("multiply", 7)).modulus
+            6
+        """
         return self.tables().relabelled(labels)
 
     def tables(self) -> "ModaddTables":
-        """The same function as five tables."""
+        """The same function as five tables. It raises `InputError` if there are `obstacles`.
+
+        Returns:
+            The network as `ModaddTables`.
+
+        Example:
+            >>> from glassgauge import modadd
+            >>> modadd.integrator(7, [1, 2], neurons=8).tables().A.shape
+            (7, 16)
+        """
         if obstacles := self.obstacles():
             raise InputError(f"This network is not five tables: {'; '.join(obstacles)}.")
         return self._fold()
@@ -81,12 +200,24 @@ class ModaddNetwork(ABC):
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class ModaddTables(ModaddNetwork):
-    """logits[x, y] = ReLU(A[x] + B[y])·O + skip_x[x] + skip_y[y].
+    """A network as five tables: logits[x, y] = ReLU(A[x] + B[y])·O + skip_x[x] + skip_y[y].
 
     One layer with constant attention has this form, and so has an MLP with one hidden layer.
 
-    >>> ModaddTables(A=[[0], [1]], B=[[0], [2]], O=[[1, -1]]).logits(1, 1).tolist()
-    [3.0, -3.0]
+    Args:
+        A: What each first operand gives each neuron, (p, neurons).
+        B: The same for the second operand.
+        O: What each neuron adds to each logit, (neurons, p).
+        skip_x: What each first operand adds to each logit directly, (p, p). By default it is 0.
+        skip_y: The same for the second operand.
+        rounding: The most by which rounding, in making the tables from other weights, has moved any
+            logit. Proofs allow for it.
+
+    Example:
+        >>> from glassgauge import models
+        >>> tables = models.ModaddTables(A=[[0], [1]], B=[[0], [2]], O=[[1, -1]])
+        >>> tables.logits(1, 1).tolist()
+        [3.0, -3.0]
     """
 
     A: Floats  # (p, neurons)
@@ -95,7 +226,6 @@ class ModaddTables(ModaddNetwork):
     skip_x: Floats  # (p, p)
     skip_y: Floats  # (p, p)
     modulus: int
-    #: The most by which rounding, in making the tables from other weights, has moved any logit.
     rounding: float
 
     def __init__(
@@ -123,6 +253,22 @@ class ModaddTables(ModaddNetwork):
         object.__setattr__(self, "rounding", real_number("rounding", rounding, least=0))
 
     def hidden(self, x: Array, y: Array) -> Floats:
+        """The neurons' values, ReLU(A[x] + B[y]).
+
+        Args:
+            x: The first operands, as an integer array (pairs,).
+            y: The second operands, likewise.
+
+        Returns:
+            An array (pairs, neurons).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> tables = models.ModaddTables(A=[[0], [1]], B=[[0], [2]], O=[[1, -1]])
+            >>> tables.hidden(np.array([0, 1]), np.array([1, 1])).tolist()
+            [[2.0], [3.0]]
+        """
         hidden: Floats = np.maximum(self.A[x] + self.B[y], 0)
         return hidden
 
@@ -151,7 +297,16 @@ class ModaddTables(ModaddNetwork):
         return self.A
 
     def output_table(self) -> Floats:
-        """O, with zeros for the neurons that no pair turns on."""
+        """O, with zeros for the neurons that no pair turns on.
+
+        Returns:
+            An array (neurons, p).
+
+        Example:
+            >>> from glassgauge import models
+            >>> models.ModaddTables(A=[[0], [0]], B=[[0], [0]], O=[[1, 2]]).output_table().tolist()
+            [[0.0, 0.0]]
+        """
         table: Floats = self.O * (self.A.max(0) + self.B.max(0) > 0)[:, None]
         return table
 

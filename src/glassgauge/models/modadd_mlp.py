@@ -35,10 +35,24 @@ from glassgauge.models.weights import require_shapes
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModaddMlp(ModaddNetwork):
-    """Layers `l1`, `l2`, … between `embed` and `unembed`, under the names of Zhong et al.
+    """An MLP on the embeddings of two operands, under the names of Zhong et al.
 
-    The operands share `embed.weight`, or have `embed1.weight` and `embed2.weight`. Their
-    embeddings are concatenated where `l1` is twice as wide as one, and added otherwise.
+    The operands share `embed.weight`, or have `embed1.weight` and `embed2.weight`. Their embeddings
+    are concatenated where `l1` is twice as wide as one, and added otherwise.
+
+    Args:
+        weights: A dict of arrays, in the shapes of a PyTorch state dict. Layers `l1`, `l2`, … lie
+            between `embed` and `unembed`. A missing bias counts as 0.
+        modulus: The p of (x + y) mod p.
+        activation: The function after each layer. It is `relu`, `gelu`, `gelu-tanh`, `tanh` or
+            `square`.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import models
+        >>> shapes = {"embed.weight": (5, 4), "l1.weight": (8, 4), "unembed.weight": (5, 8)}
+        >>> models.ModaddMlp({name: np.ones(shape) for name, shape in shapes.items()}, modulus=5)
+        <ModaddMlp: network mlp, modulus 5, layers 1, neurons 8, activation relu>
     """
 
     weights: Mapping[str, Floats]

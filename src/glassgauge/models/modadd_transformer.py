@@ -37,10 +37,30 @@ Normalisation = Literal["none", "layer", "rms"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModaddTransformer(ModaddNetwork):
-    """`weights` have the names and shapes of TransformerLens. A missing bias counts as 0.
+    """A transformer that reads x, y and perhaps "=", and answers at the last position.
 
-    `attention` is "learned", "uniform", or the α of Zhong et al., whose pattern is
-    α·softmax + (1 − α): so 0 gives all ones. The second operand's token is y + `y_offset`.
+    Args:
+        weights: A dict of arrays, with the names and shapes of TransformerLens. A missing bias
+            counts as 0.
+        modulus: The p of (x + y) mod p.
+        attention: `learned`, `uniform`, or the α of Zhong et al., whose pattern is α·softmax + (1 −
+            α), so that 0 gives all ones.
+        activation: The MLP's. It is `relu`, `gelu`, `gelu-tanh`, `tanh` or `square`.
+        normalisation: That of the residual stream, which is `none`, `layer` or `rms`.
+        epsilon: What that normalisation adds to the variance.
+        causal: Whether a position sees only itself and earlier ones.
+        equals_token: The id of the "=" that follows the operands, or None if there is none.
+        y_offset: What is added to y to give its token.
+        training: Our own trainer's record of the operation and the pairs that it taught.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import models
+        >>> shapes = {"embed.W_E": (5, 4), "pos_embed.W_pos": (2, 4), "unembed.W_U": (4, 5)}
+        >>> shapes |= {"blocks.0.attn.W_V": (1, 4, 4), "blocks.0.attn.W_O": (1, 4, 4)}
+        >>> weights = {name: np.ones(shape) for name, shape in shapes.items()}
+        >>> models.ModaddTransformer(weights, modulus=5, attention="uniform").obstacles()
+        ['it has no MLP']
     """
 
     weights: Mapping[str, Floats]
@@ -53,7 +73,6 @@ class ModaddTransformer(ModaddNetwork):
     causal: bool = True
     equals_token: int | None = None
     y_offset: int = 0
-    #: Our own trainer's record of what it taught the network.
     training: Training | None = None
 
     def __post_init__(self) -> None:
@@ -82,7 +101,17 @@ class ModaddTransformer(ModaddNetwork):
         object.__setattr__(self, "modulus", p)
 
     def settings(self) -> dict[str, Any]:
-        """All that it takes, beside the weights, to build this model again."""
+        """All that it takes, beside the weights, to build this model again.
+
+        Returns:
+            A dict of plain values, under the names of the constructor's keywords.
+
+        Example:
+            >>> from glassgauge import load_result
+            >>> network = load_result("runs/modadd").model  # Mod 7, with 2 heads that learn.
+            >>> network.settings()["attention"]
+            'learned'
+        """
         plain = {item.name: getattr(self, item.name) for item in fields(self)[1:-1]}
         return plain | ({"training": self.training.to_record()} if self.training else {})
 
@@ -191,7 +220,22 @@ class ModaddTransformer(ModaddNetwork):
         return chain(layers, self._embedded(w, x, y))[0][:, 0]
 
     def attention_pattern(self, x: Array, y: Array) -> Floats | None:
-        """(pairs, head, position): where the first layer's last position looks, unless fixed."""
+        """Where the first layer's last position looks.
+
+        Args:
+            x: The first operands, as an integer array (pairs,).
+            y: The second operands, likewise.
+
+        Returns:
+            An array (pairs, head, position), or None where attention is fixed.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import load_result
+            >>> network = load_result("runs/modadd").model  # Mod 7, with 2 heads that learn.
+            >>> network.attention_pattern(np.array([1]), np.array([2])).shape
+            (1, 2, 3)
+        """
         if not self._softmax_share:
             return None
         w, name = self.weights, "blocks.0.attn"

@@ -22,15 +22,28 @@ READOUTS: tuple[Readout, ...] = get_args(Readout)
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Rnn:
-    """h_t = f(W_x x_t + W_h h_{t−1} + b_h) and y_t = g(W_y h_t + b_y), from h_0 = 0.
+    """A one-layer recurrent network: h ← f(W_x·x + W_h·h + b_h) and y = g(W_y·h + b_y).
 
-    f is the `activation` and g the `readout`. The activation `relu-pre` keeps the state from
-    before its ReLU: h_t = W_x x_t + W_h ReLU(h_{t−1}) + b_h. `task` is what the network was
-    trained on, where that is known.
+    Its state starts at 0. Its weights are kept as read-only arrays of float64.
 
-    >>> line = Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
-    >>> line.outputs(np.array([[[3.0], [4.0], [5.0]]])).ravel().tolist()
-    [0.0, 3.0, 4.0]
+    Args:
+        W_h: The recurrent weights, (hidden, hidden).
+        W_x: The input weights, (hidden, inputs), or (hidden,) for one input.
+        W_y: The read-out, (outputs, hidden), or (hidden,) for one output. Without it there are no
+            outputs.
+        b_h: The hidden bias, (hidden,). By default it is 0.
+        b_y: The output bias, (outputs,). By default it is 0.
+        activation: The function f, which is `linear`, `tanh` or `relu`. `relu-pre` keeps the state
+            from before its ReLU, so that h ← W_x·x + W_h·ReLU(h) + b_h.
+        readout: The function g, which is `linear` or `relu`.
+        task: The `DelayTask` that it was trained on, where that is known.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import models
+        >>> line = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> line.outputs(np.array([[[3.0], [4.0], [5.0]]])).ravel().tolist()
+        [0.0, 3.0, 4.0]
     """
 
     W_h: Floats  # (hidden, hidden)
@@ -65,18 +78,30 @@ class Rnn:
 
     @property
     def hidden_size(self) -> int:
+        """The number of units."""
         return len(self.W_h)
 
     @property
     def input_size(self) -> int:
+        """The number of inputs."""
         return int(self.W_x.shape[1])
 
     @property
     def output_size(self) -> int:
+        """The number of outputs, which is 0 without a read-out."""
         return len(self.W_y)
 
     def to_options(self) -> dict[str, int | str]:
-        """The architecture, under the names that commands use for it."""
+        """The architecture, under the names that commands use for it.
+
+        Returns:
+            A dict of `hidden`, `features`, `outputs`, `activation` and `readout`.
+
+        Example:
+            >>> from glassgauge import models
+            >>> models.Rnn(W_h=[[0.5]], W_x=[[1, 2, 3]]).to_options()["features"]
+            3
+        """
         return {
             "hidden": self.hidden_size,
             "features": self.input_size,
@@ -86,7 +111,22 @@ class Rnn:
         }
 
     def step(self, state: Floats, inputs: Floats) -> Floats:
-        """The next states (..., hidden) from states (..., hidden) and inputs (..., inputs)."""
+        """Take one step.
+
+        Args:
+            state: The states (..., hidden).
+            inputs: The inputs (..., inputs).
+
+        Returns:
+            The next states (..., hidden).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> leaky = models.Rnn(W_h=[[0.5]], W_x=[1.0], W_y=[2.0])
+            >>> leaky.step(np.array([2.0]), np.array([3.0])).tolist()
+            [4.0]
+        """
         return self._cell.step(state, inputs)
 
     @cached_property
@@ -94,12 +134,40 @@ class Rnn:
         return ElmanCell(self.W_h, self.W_x, self.b_h, self.activation)
 
     def read(self, states: Floats) -> Floats:
-        """The outputs (..., outputs) for states (..., hidden)."""
+        """Apply the read-out.
+
+        Args:
+            states: The states (..., hidden).
+
+        Returns:
+            The outputs (..., outputs).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> leaky = models.Rnn(W_h=[[0.5]], W_x=[1.0], W_y=[2.0])
+            >>> leaky.read(np.array([3.0])).tolist()
+            [6.0]
+        """
         drive: Floats = states @ self.W_y.T + self.b_y
         return np.maximum(drive, 0) if self.readout == "relu" else drive
 
     def states(self, inputs: Floats) -> Floats:
-        """The states (sequences, time, hidden) for inputs (sequences, time, inputs)."""
+        """Run the network from a state of 0, and keep its states.
+
+        Args:
+            inputs: An array (sequences, time, inputs).
+
+        Returns:
+            An array (sequences, time, hidden).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> leaky = models.Rnn(W_h=[[0.5]], W_x=[1.0], W_y=[2.0])
+            >>> leaky.states(np.ones((1, 3, 1))).ravel().tolist()
+            [1.0, 1.5, 1.75]
+        """
         sequences, length, _ = inputs.shape
         states = np.empty((sequences, length, self.hidden_size))
         state = np.zeros((sequences, self.hidden_size))
@@ -108,7 +176,21 @@ class Rnn:
         return states
 
     def outputs(self, inputs: Floats) -> Floats:
-        """The outputs (sequences, time, outputs) for inputs (sequences, time, inputs)."""
+        """Run the network from a state of 0, and keep its outputs.
+
+        Args:
+            inputs: An array (sequences, time, inputs).
+
+        Returns:
+            An array (sequences, time, outputs).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> leaky = models.Rnn(W_h=[[0.5]], W_x=[1.0], W_y=[2.0])
+            >>> leaky.outputs(np.ones((1, 3, 1))).ravel().tolist()
+            [2.0, 3.0, 3.5]
+        """
         return self.read(self.states(inputs))
 
     def __repr__(self) -> str:

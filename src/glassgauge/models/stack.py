@@ -17,15 +17,26 @@ HEAD_READS = ("state", "rate")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RecurrentStack:
-    """Its state is that of all its layers, end to end, and starts where they do.
+    """Any recurrent network: an embedding, layers one above another, and a linear head.
 
-    Instruments study one part of it: the output `h` or cell state `c` of the layer `studied`.
-    Inputs are always numbers. `embed` turns tokens into them. `head_reads` is the top layer's
-    `state`, or with `relu-pre` and `tanh-pre` perhaps its `rate`.
+    Its whole state is that of all its layers, end to end, and starts where they do. Instruments
+    study one part of it. Inputs are always numbers, and `embed` turns tokens into them.
 
-    >>> stack = RecurrentStack.of(Rnn(W_h=[[0.5]], W_x=[1]))
-    >>> stack.states(np.ones((1, 3, 1))).ravel().tolist()
-    [1.0, 1.5, 1.75]
+    Args:
+        layers: The layers from the bottom up, each an `ElmanCell`, a `GruCell` or an `LstmCell`.
+        embedding: A row for each token, (vocabulary, inputs). Without it, tokens are one-hot.
+        W_y: The head's weights, (outputs, top layer's units). Without them there are no outputs.
+        b_y: The head's bias, (outputs,).
+        readout: The function on the outputs, such as `linear`, `relu`, `tanh` or `sigmoid`.
+        studied: The layer to study, from 0 or back from −1.
+        state: `h` to study that layer's output, or `c` for an LSTM's cell state.
+        head_reads: The top layer's `state`, or with `relu-pre` and `tanh-pre` perhaps its `rate`.
+
+    Example:
+        >>> from glassgauge import models
+        >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+        >>> models.RecurrentStack((cell, cell), W_y=[[1.0]])
+        <RecurrentStack: 1 in, Elman 1, Elman 1, 1 out>
     """
 
     layers: tuple[Cell, ...]
@@ -64,13 +75,36 @@ class RecurrentStack:
 
     @classmethod
     def of(cls, model: "Rnn | RecurrentStack") -> "RecurrentStack":
+        """The same network as a stack.
+
+        Args:
+            model: An `Rnn`, or a stack, which is returned as it is.
+
+        Returns:
+            A stack. It does not keep the task that an `Rnn` records.
+
+        Example:
+            >>> from glassgauge import models
+            >>> models.RecurrentStack.of(models.Rnn(W_h=[[0.5]], W_x=[1]))
+            <RecurrentStack: 1 in, Elman 1, 0 out>
+        """
         if isinstance(model, RecurrentStack):
             return model
         W_y, b_y = (model.W_y, model.b_y) if model.output_size else (None, None)
         return cls((model._cell,), None, W_y, b_y, model.readout)
 
     def simplest(self) -> "Rnn | RecurrentStack":
-        """The same network as an `Rnn` if it is one, so that it gets what is exact for those."""
+        """The same network as an `Rnn` if it is one, so that it gets what is exact for those.
+
+        Returns:
+            An `Rnn`, or else this stack.
+
+        Example:
+            >>> from glassgauge import models
+            >>> stack = models.RecurrentStack.of(models.Rnn(W_h=[[0.5]], W_x=[1], W_y=[2]))
+            >>> stack.simplest()
+            <Rnn: 1 in, 1 linear units, 1 linear out>
+        """
         layer = self.layer
         alone = len(self.layers) == 1 and self.embedding is None
         plain_head = self.readout in ("linear", "relu") and not self._reads_rate
@@ -84,20 +118,33 @@ class RecurrentStack:
         return Rnn(W_h, W_x, self.W_y, leak * layer.b, self.b_y, task=None, **functions)
 
     def up_to_studied(self) -> "RecurrentStack":
-        """Without the head and the layers above the studied one, which can't affect it."""
+        """Without the head and the layers above the studied one, which can't affect it.
+
+        Returns:
+            A stack whose top layer is the studied one.
+
+        Example:
+            >>> from glassgauge import models
+            >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+            >>> stack = models.RecurrentStack((cell, cell), studied=0)
+            >>> stack.up_to_studied()
+            <RecurrentStack: 1 in, Elman 1, 0 out>
+        """
         return replace(self, layers=self.layers[: self.studied + 1], W_y=None, b_y=None)
 
     @property
     def layer(self) -> Cell:
+        """The studied layer."""
         return self.layers[self.studied]
 
     @property
     def input_size(self) -> int:
+        """The number of inputs to the first layer."""
         return self.layers[0].input_size
 
     @property
     def vocabulary_size(self) -> int:
-        """Without an embedding, tokens are one-hot."""
+        """The number of kinds of token. Without an embedding they are one-hot."""
         return self.input_size if self.embedding is None else len(self.embedding)
 
     @property
@@ -107,6 +154,7 @@ class RecurrentStack:
 
     @property
     def state_size(self) -> int:
+        """The length of the whole state."""
         return sum(layer.state_size for layer in self.layers)
 
     @property
@@ -121,17 +169,47 @@ class RecurrentStack:
 
     @property
     def output_size(self) -> int:
+        """The number of outputs, which is 0 without a head."""
         return 0 if self.W_y is None else len(self.W_y)
 
     def embed(self, ids: Array) -> Floats:
-        """The inputs (..., inputs) for token ids (...)."""
+        """Turn tokens into inputs.
+
+        Args:
+            ids: An integer array of any shape.
+
+        Returns:
+            Their rows of the embedding, or else one-hot vectors, (..., inputs).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> stack = models.RecurrentStack.of(models.Rnn(W_h=[[0.5]], W_x=[[1, 2, 3]]))
+            >>> stack.embed(np.array([2])).tolist()
+            [[0.0, 0.0, 1.0]]
+        """
         if self.embedding is None:
             one_hot: Floats = (ids[..., None] == np.arange(self.input_size)).astype(np.float64)
             return one_hot
         return self.embedding[ids]
 
     def step(self, state: Array, inputs: Array) -> Array:
-        """The next whole states (..., state), from those and inputs (..., inputs)."""
+        """Take one step of every layer.
+
+        Args:
+            state: The whole states (..., state).
+            inputs: The inputs (..., inputs).
+
+        Returns:
+            The next whole states (..., state).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> stack = models.RecurrentStack.of(models.Rnn(W_h=[[0.5]], W_x=[1], W_y=[2]))
+            >>> stack.step(np.array([2.0]), np.array([3.0])).tolist()
+            [4.0]
+        """
         parts = []
         for layer, start in zip(self.layers, self._starts, strict=True):
             parts.append(layer.step(state[..., start : start + layer.state_size], inputs))
@@ -139,7 +217,23 @@ class RecurrentStack:
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def tangent(self, state: Floats, inputs: Floats, directions: Floats) -> Floats:
-        """The Jacobian of `step` in the state, applied to each row of `directions`."""
+        """The Jacobian of `step` in the state, applied to each row of `directions`.
+
+        Args:
+            state: The whole states (..., state).
+            inputs: The inputs (..., inputs).
+            directions: Small changes in the state, (..., state).
+
+        Returns:
+            The changes (..., state) in the next whole state.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> stack = models.RecurrentStack.of(models.Rnn(W_h=[[0.5]], W_x=[1], W_y=[2]))
+            >>> stack.tangent(np.zeros(1), np.zeros(1), np.ones((1, 1))).tolist()
+            [[0.5]]
+        """
         parts: list[Array] = []
         d_inputs = None
         for layer, start in zip(self.layers, self._starts, strict=True):
@@ -151,12 +245,41 @@ class RecurrentStack:
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def observe(self, state: Floats) -> Floats:
-        """The studied part (..., hidden) of whole states."""
+        """Take the studied part out of whole states.
+
+        Args:
+            state: The whole states (..., state).
+
+        Returns:
+            An array (..., hidden).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+            >>> stack = models.RecurrentStack((cell, cell), studied=0)
+            >>> stack.observe(np.array([3.0, 4.0])).tolist()
+            [3.0]
+        """
         start = self._starts[self.studied] + self.hidden_size * self.layer.parts.index(self.state)
         return state[..., start : start + self.hidden_size]
 
     def read(self, state: Floats) -> Floats:
-        """The outputs (..., outputs) for whole states."""
+        """Apply the head.
+
+        Args:
+            state: The whole states (..., state).
+
+        Returns:
+            The outputs (..., outputs).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> stack = models.RecurrentStack.of(models.Rnn(W_h=[[0.5]], W_x=[1], W_y=[2]))
+            >>> stack.read(np.array([3.0])).tolist()
+            [6.0]
+        """
         if self.W_y is None:
             return state[..., :0]
         top = state[..., self._starts[-1] : self._starts[-1] + self.layers[-1].hidden_size]
@@ -165,7 +288,22 @@ class RecurrentStack:
         return FUNCTIONS[self.readout](top @ self.W_y.T + (0 if self.b_y is None else self.b_y))
 
     def whole_states(self, inputs: Floats) -> Floats:
-        """(sequences, time, state) for inputs (sequences, time, inputs)."""
+        """Run the network, and keep the state of every layer.
+
+        Args:
+            inputs: An array (sequences, time, inputs).
+
+        Returns:
+            An array (sequences, time, state).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+            >>> stack = models.RecurrentStack((cell, cell), studied=0)
+            >>> stack.whole_states(np.ones((1, 2, 1))).tolist()
+            [[[1.0, 1.0], [1.5, 2.0]]]
+        """
         states = np.empty((*inputs.shape[:2], self.state_size))
         state: Floats = np.tile(self.initial_state, (len(inputs), 1))
         for t in range(inputs.shape[1]):
@@ -173,10 +311,39 @@ class RecurrentStack:
         return states
 
     def states(self, inputs: Floats) -> Floats:
-        """The studied part (sequences, time, hidden) for inputs (sequences, time, inputs)."""
+        """Run the network, and keep the studied part of its state.
+
+        Args:
+            inputs: An array (sequences, time, inputs).
+
+        Returns:
+            An array (sequences, time, hidden).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> stack = models.RecurrentStack.of(models.Rnn(W_h=[[0.5]], W_x=[1], W_y=[2]))
+            >>> stack.states(np.ones((1, 3, 1))).ravel().tolist()
+            [1.0, 1.5, 1.75]
+        """
         return self.observe(self.whole_states(inputs))
 
     def outputs(self, inputs: Floats) -> Floats:
+        """Run the network, and keep its outputs.
+
+        Args:
+            inputs: An array (sequences, time, inputs).
+
+        Returns:
+            An array (sequences, time, outputs).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> stack = models.RecurrentStack.of(models.Rnn(W_h=[[0.5]], W_x=[1], W_y=[2]))
+            >>> stack.outputs(np.ones((1, 3, 1))).ravel().tolist()
+            [2.0, 3.0, 3.5]
+        """
         return self.read(self.whole_states(inputs))
 
     @property

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glassgauge.core.checks import one_of, real_number, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError
+from glassgauge.core.parameters import TOY_TASK
 from glassgauge.core.typing import Floats
 from glassgauge.models.delay import Importance, checked_importance, importance_weights
 from glassgauge.models.weights import frozen_weights, require_shapes
@@ -18,14 +20,18 @@ GOALS: tuple[Goal, ...] = get_args(Goal)
 CORRELATIONS: tuple[Correlation, ...] = get_args(Correlation)
 
 
+@sharing(TOY_TASK)
 @dataclass(frozen=True)
 class ToyTask:
     """Give back sparse features (`autoencoder`), or their `absolute` values.
 
-    A feature that is on is uniform on [0, 1), or on [−1, 1) for `absolute`. With a `correlation`,
-    neighbouring features form groups of `group_size`, and `sparsity` is the chance that a whole
-    group is off. A `correlated` group that is on has all its features on, and an `anticorrelated`
-    one has just one. The loss is the squared error, summed over features by `importance`.
+    A feature that is on is uniform on [0, 1), or on [−1, 1) for `absolute`. The loss is the squared
+    error, summed over features by `importance`.
+
+    Example:
+        >>> from glassgauge import models
+        >>> models.ToyTask(features=3, importance=0.5).weights.tolist()
+        [1.0, 0.5, 0.25]
     """
 
     task: str = "autoencoder"
@@ -61,15 +67,31 @@ class ToyTask:
 
     @property
     def weights(self) -> Floats:
+        """Each feature's weight in the loss, (features,)."""
         return importance_weights(self.importance, self.features)
 
     @property
     def zero_predictor_loss(self) -> float:
+        """The loss of a model that always answers 0."""
         share_on = 1 / self.group if self.correlation == "anticorrelated" else 1
         return float(self.weights.sum()) * (1 - self.sparsity) * share_on / 3
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
-        """Inputs of shape (count, features). The targets are their absolute values."""
+        """Draw inputs. The targets are their absolute values.
+
+        Args:
+            rng: The NumPy generator that draws them.
+            count: The number of examples.
+
+        Returns:
+            An array (count, features).
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> models.ToyTask(features=5).sample(np.random.default_rng(0), 3).shape
+            (3, 5)
+        """
         groups = (count, self.features // self.group, 1)
         values = rng.uniform(-1 if self.task == "absolute" else 0, 1, (*groups[:2], self.group))
         on = rng.random(groups) >= self.sparsity
@@ -80,11 +102,20 @@ class ToyTask:
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class ToyModel:
-    """y = ReLU(WᵀW·x + b) for the autoencoder, and y = ReLU(W_out·ReLU(W·x) + b) for `absolute`.
+    """A feed-forward model that squeezes features into fewer units, and takes them out again.
 
-    >>> pair = ToyModel(ToyTask(features=2), W=[[1, -1]], b=[0, 0])
-    >>> pair.outputs(np.array([[0.0, 0.5]])).tolist()
-    [[0.0, 0.5]]
+    It is y = ReLU(WᵀW·x + b) for the autoencoder, and y = ReLU(W_out·ReLU(W·x) + b) for `absolute`.
+
+    Args:
+        task: Its `ToyTask`.
+        W: A column for each feature, (hidden, features).
+        b: The output bias, (features,).
+        W_out: The output weights, (features, hidden), for `absolute` only.
+
+    Example:
+        >>> from glassgauge import models
+        >>> models.ToyModel(models.ToyTask(features=2), W=[[1, -1]], b=[0, 0])
+        <ToyModel: autoencoder, 2 features in 1 units>
     """
 
     task: ToyTask
@@ -106,7 +137,21 @@ class ToyModel:
             object.__setattr__(self, name, value)
 
     def outputs(self, inputs: Floats) -> Floats:
-        """The outputs for inputs of shape (count, features)."""
+        """Run the model.
+
+        Args:
+            inputs: An array (count, features).
+
+        Returns:
+            An array of the same shape.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models
+            >>> pair = models.ToyModel(models.ToyTask(features=2), W=[[1, -1]], b=[0, 0])
+            >>> pair.outputs(np.array([[0.0, 0.5]])).tolist()
+            [[0.0, 0.5]]
+        """
         hidden = inputs @ self.W.T
         if self.task.task == "absolute":
             hidden = np.maximum(hidden, 0)

@@ -1,5 +1,6 @@
 """One function a figure. Each takes a result and `ax=None`, and returns the Axes."""
 
+from glassgauge.core.docstrings import sharing
 from glassgauge.plots.byte_training import (
     plot_training_bits,
     plot_training_margin,
@@ -170,3 +171,18 @@ __all__ = [
     "plot_variable_interference",
     "plot_vectors",
 ]
+
+_OF_A_PLOT = {
+    "ax": "The matplotlib Axes to draw on. By default a new figure is made, which "
+    "`ax.figure.savefig(path)` saves, and which a notebook shows as `ax.figure`.",
+    "label": "A name for this result, in place of its model's file. Each further result on the "
+    "same `ax` gets a colour of its own.",
+    "variable": "The task variable to show, by its name or by its number from 0.",
+    "hold": "Which of the held inputs to show, by its place in the measure `held_input`.",
+    "measure": "The name of a measure that is one number for each cell.",
+    "at": "For each key of the grid that is to be held still, the place of its value in the key's "
+    "list. Any other key that the figure has no room for is at its first value.",
+    "quantity": "What to show: `k_theta_degrees`, `spectral_radius` or `relative_loss`.",
+}
+for _name in __all__:
+    sharing(_OF_A_PLOT)(globals()[_name])

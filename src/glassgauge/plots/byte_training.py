@@ -14,14 +14,38 @@ CLAIMED_BAND = (0.83, 0.89)
 
 @overlaid
 def plot_training_bits(result: Result, ax: Axes | None = None) -> Axes:
-    """Bits a byte, on held-out text and on the start of the training text."""
+    """Bits a byte, on held-out text and on the start of the training text.
+
+    Args:
+        result: A result of `train_bytes` with `track` above 0.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/bytes")  # From train_bytes(..., track=2, out="runs/bytes").
+        >>> ax = plots.plot_training_bits(result)
+    """
     series = {"bits_per_training_token": "training text", "bits_per_token": "held out"}
     return _draw(result, axes_for(ax), series, "bits a byte")
 
 
 @overlaid
 def plot_training_r2(result: Result, ax: Axes | None = None) -> Axes:
-    """The mean R² of pairs of bytes under both protocols."""
+    """The mean R² of pairs of bytes under both protocols.
+
+    Args:
+        result: A result of `train_bytes` with `track` above 0.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/bytes")  # From train_bytes(..., track=2, out="runs/bytes").
+        >>> ax = plots.plot_training_r2(result)
+    """
     ax = axes_for(ax)
     ax.axhspan(*CLAIMED_BAND, color=style.FAINT, label="the note's band")
     series = {"mean_r2_original": "original protocol", "mean_r2": "held out"}
@@ -30,7 +54,19 @@ def plot_training_r2(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_training_margin(result: Result, ax: Axes | None = None) -> Axes:
-    """The mean size of the pre-activations, and the spread of the recurrent weights."""
+    """The mean size of the pre-activations, and the spread of the recurrent weights.
+
+    Args:
+        result: A result of `train_bytes` with `track` above 0.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/bytes")  # From train_bytes(..., track=2, out="runs/bytes").
+        >>> ax = plots.plot_training_margin(result)
+    """
     series = {"margin": "margin", "recurrent_weight_std": "std($W_h$)"}
     return _draw(result, axes_for(ax), series, "size")
 

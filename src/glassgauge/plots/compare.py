@@ -28,14 +28,24 @@ def plot_comparison(
 ) -> Axes:
     """Measures of a `compare` result against the step, or as a dot for each model.
 
-    `of` is a measure's name, several, or a label for each name. `NAME_change` shows the difference
-    from the first model. `quantity` names the values' axis, and `log` makes it logarithmic. Bars
-    and bands are two errors.
+    Bars and bands are two errors.
 
-    >>> import glassgauge
-    >>> runs = [glassgauge.explain({"W_h": [[g]], "W_x": [1.0]}) for g in (0.5, 0.9)]
-    >>> plot_comparison(glassgauge.compare(runs, labels=[0, 9]), of="memory_window").get_xlabel()
-    'step'
+    Args:
+        result: A result of `compare`.
+        of: A measure's name, several, or a dict with a label for each name. `NAME_change` shows the
+            difference from the first model.
+        log: Whether the values' axis is logarithmic.
+        quantity: The label of that axis.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import compare, explain, plots
+        >>> runs = [explain({"W_h": [[g]], "W_x": [1.0]}, influence=False) for g in (0.5, 0.9)]
+        >>> result = compare(runs, labels=[0, 9])
+        >>> plots.plot_comparison(result, of="memory_window").get_xlabel()
+        'step'
     """
     names = [of] if isinstance(of, str) else of
     labels = names if isinstance(names, Mapping) else {name: name for name in names}
@@ -67,7 +77,21 @@ def plot_comparison(
 
 
 def plot_comparison_curves(result: Result, ax: Axes | None = None, *, of: str) -> Axes:
-    """The curve `of`, such as `capacity_per_lag`, for each model. Of many, eight are drawn."""
+    """One curve for each model. Of many, eight are drawn.
+
+    Args:
+        result: A result of `compare`.
+        of: The name of a measure that is a curve.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import compare, explain, plots
+        >>> runs = [explain({"W_h": [[g]], "W_x": [1.0]}, influence=False) for g in (0.5, 0.9)]
+        >>> result = compare(runs, labels=[0, 9])
+        >>> ax = plots.plot_comparison_curves(result, of="capacity_per_lag")
+    """
     ax, labels, (values, reach) = axes_for(ax), _labels(result), _along_models(result, of, 2)
     known, along = np.flatnonzero(np.isfinite(values).any(axis=1)), _along(result, of, values)
     shown = known[np.unique(np.linspace(0, len(known) - 1, _MOST_CURVES).round().astype(int))]
@@ -85,7 +109,21 @@ def plot_comparison_curves(result: Result, ax: Axes | None = None, *, of: str) -
 
 
 def plot_comparison_map(result: Result, ax: Axes | None = None, *, of: str) -> Axes:
-    """A row for each model, of the curve `of`. Grey was not measured."""
+    """One curve as a row of colours for each model. Grey was not measured.
+
+    Args:
+        result: A result of `compare`.
+        of: The name of a measure that is a curve.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import compare, explain, plots
+        >>> runs = [explain({"W_h": [[g]], "W_x": [1.0]}, influence=False) for g in (0.5, 0.9)]
+        >>> result = compare(runs, labels=[0, 9])
+        >>> ax = plots.plot_comparison_map(result, of="capacity_per_lag")
+    """
     ax, values = axes_for(ax), _along_models(result, of, 2)[0]
     along = _along(result, of, values)
     image = ax.imshow(

@@ -17,6 +17,21 @@ _SIZE = (6.0, 4.4)
 
 
 def plot_r2_against_weight_scale(result: Result, ax: Axes | None = None) -> Axes:
+    """Mean R² against the size of the recurrent weights. Held out is solid, in sample dashed.
+
+    Args:
+        result: A result of `r2_against_weight_scale`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.r2_against_weight_scale(text, scales=[0.1], hidden=3)
+        >>> ax = plots.plot_r2_against_weight_scale(result)
+    """
     names = [f"std($W_x$) = {std:g}" for std in result.inputs["input_std"]]
     ax = _both_protocols(result, ax, result.inputs["recurrent_std"], names)
     _log_ticks(ax, result.inputs["recurrent_std"], "std($W_h$) of an untrained network")
@@ -24,6 +39,21 @@ def plot_r2_against_weight_scale(result: Result, ax: Axes | None = None) -> Axes
 
 
 def plot_r2_against_width(result: Result, ax: Axes | None = None) -> Axes:
+    """Mean R² against the number of units, beside what the note claims and its equation 7 gives.
+
+    Args:
+        result: A result of `r2_against_width`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.r2_against_width(text, widths=[4], gains=[1])
+        >>> ax = plots.plot_r2_against_width(result)
+    """
     ax, widths = axes_for(ax, _SIZE), result.inputs["hidden"]
     ax.plot(*np.transpose(result.inputs["claimed"]), "*", ms=9, c=style.RED, label="as claimed")
     ax.plot(
@@ -36,6 +66,23 @@ def plot_r2_against_width(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_r2_against_length(result: Result, ax: Axes | None = None) -> Axes:
+    """Mean R² against the length of the text, for past and for future bytes, by both protocols.
+
+    Args:
+        result: A result of `r2_against_length`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import models, plots
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> unit = models.Rnn(W_h=[[0.5]], W_x=[np.linspace(-1, 1, 256)], activation="tanh")
+        >>> result = conjunction.r2_against_length(text, model=unit, lengths=[200, 400, 800])
+        >>> ax = plots.plot_r2_against_length(result)
+    """
     ax, lengths = axes_for(ax, _SIZE), result.inputs["text_length"]
     for name, label, colour in (("r2", "past", style.BLUE), ("r2_future", "future", style.RED)):
         _curve(ax, lengths, result, f"mean_{name}", (), c=colour, label=f"{label}, held out")
@@ -48,6 +95,21 @@ def plot_r2_against_length(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_r2_over_training(result: Result, ax: Axes | None = None) -> Axes:
+    """Mean R² along each optimiser's run, by both protocols, over the band that the note claims.
+
+    Args:
+        result: A result of `r2_over_training`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.r2_over_training(text, optimizers=["sgd"], track=1, hidden=3)
+        >>> ax = plots.plot_r2_over_training(result)
+    """
     names = [style.literal(name) for name in result.inputs["condition"]]
     ax = _both_protocols(result, ax, values_of(result, "bytes_seen"), names)
     ax.xaxis.set_major_formatter(EngFormatter(sep=""))
@@ -56,11 +118,40 @@ def plot_r2_over_training(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_r2_from_extreme_starts(result: Result, ax: Axes | None = None) -> Axes:
+    """Mean R² along the run from each start, by both protocols, over the band that the note claims.
+
+    Args:
+        result: A result of `r2_from_extreme_starts`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> starts = {"weak": {"recurrent_std": 0.05}}
+        >>> result = conjunction.r2_from_extreme_starts(text, starts=starts, track=1, hidden=3)
+        >>> ax = plots.plot_r2_from_extreme_starts(result)
+    """
     return plot_r2_over_training(result, ax)
 
 
 def plot_order_statistics(result: Result, ax: Axes | None = None) -> Axes:
-    """The two largest weights: exact, simulated, and as the note gives them."""
+    """The two largest weights: exact, simulated, and as the note gives them.
+
+    Args:
+        result: A result of `order_statistics`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import conjunction
+        >>> result = conjunction.order_statistics(widths=[128])
+        >>> ax = plots.plot_order_statistics(result)
+    """
     ax, widths = axes_for(ax, _SIZE), result.inputs["hidden"]
     for name, colour in (("largest", style.BLUE), ("second", style.GREEN)):
         ax.plot(widths, values_of(result, f"{name}_weight"), c=colour, label=f"{name}, exact")
@@ -76,7 +167,20 @@ def plot_order_statistics(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_gaussian_equations(result: Result, ax: Axes | None = None) -> Axes:
-    """From `order_statistics`: the Gaussian model's R² by each formula, and by simulation."""
+    """The Gaussian model's R² at each width, by each formula and by simulation.
+
+    Args:
+        result: A result of `order_statistics`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import conjunction
+        >>> result = conjunction.order_statistics(widths=[128])
+        >>> ax = plots.plot_gaussian_equations(result)
+    """
     ax, widths = axes_for(ax, _SIZE), result.inputs["hidden"]
     for name, label, line, colour in (
         ("gaussian_r2_claimed", "as claimed", "*", style.RED),
@@ -94,6 +198,21 @@ def plot_gaussian_equations(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_latest_byte_share(result: Result, ax: Axes | None = None) -> Axes:
+    """For each network, the share of units that use the latest byte, beside the note's 95%.
+
+    Args:
+        result: A result of `latest_byte_share`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.latest_byte_share(text, scales=[0.1], hidden=3)
+        >>> ax = plots.plot_latest_byte_share(result)
+    """
     series = {
         "nearest_offset_share": "offset 0, held out",
         "nearest_offset_share_original": "offset 1, original protocol",
@@ -106,6 +225,21 @@ def plot_latest_byte_share(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_r2_against_weight_kind(result: Result, ax: Axes | None = None) -> Axes:
+    """Mean R² for each law of the weights, by both protocols and in the note's sign model.
+
+    Args:
+        result: A result of `r2_against_weight_kind`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.r2_against_weight_kind(text, kinds=["Laplace"], hidden=3)
+        >>> ax = plots.plot_r2_against_weight_kind(result)
+    """
     series = {
         "mean_r2": "held out",
         "mean_r2_original": "original protocol",

@@ -26,10 +26,26 @@ def plot_curves(
     ylabel: str = "",
     log: str = "",
 ) -> Axes:
-    """The measures or arrays that `curves` names and labels, against `x`. Words in `x` give bars.
+    """Any of a result's lists against another. An estimate's bars reach two standard errors.
 
-    Those in `dots` are drawn without a line, and `levels` labels horizontal lines. `log` holds
-    "x", "y", both or neither. An estimate's bars reach two standard errors.
+    Args:
+        result: Any result.
+        x: The name of the measure or array that goes across. A measure of words gives a bar chart.
+        curves: A label for the name of each measure or array to draw.
+        dots: Those of the names that are drawn without a line.
+        levels: The height of a horizontal line for each label.
+        xlabel: The label of the horizontal axis. By default it is `x`, for numbers.
+        ylabel: The label of the vertical axis.
+        log: The axes that are logarithmic, as "x", "y" or "xy".
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import Measure, Result, plots
+        >>> lists = {"gain": [0.5, 0.9], "window": [7, 44]}
+        >>> result = Result("", {n: Measure(v, "exact", dims=("run",)) for n, v in lists.items()})
+        >>> ax = plots.plot_curves(result, x="gain", curves={"window": "memory window"})
     """
     ax, places = style.axes_for(ax), result.value(x)
     named = bool(places) and isinstance(places[0], str)

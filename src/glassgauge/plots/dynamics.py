@@ -28,8 +28,20 @@ def plot_state_space(
 ) -> Axes:
     """Trajectories, and all that was found under one held input, in two principal components.
 
-    `hold` counts along `held_input`, and `components` are two of 0, 1 and 2. `variable` colours the
-    trajectories: by default the first, or without variables, the time.
+    Args:
+        result: A result of `explain_dynamics`.
+        variable: The name of the task variable that colours the trajectories. By default it is the
+            first, or without variables, the time.
+        components: The principal components that go across and up, which are two of 0, 1 and 2.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_dynamics, plots
+        >>> latches = {"W_h": [[2, 0], [0, 0.5]], "W_x": [[1, 0], [0, 1]]}
+        >>> result = explain_dynamics(latches, activation="tanh")
+        >>> ax = plots.plot_state_space(result)
     """
     if len(components) != 2 or not set(components) <= {0, 1, 2}:
         raise InputError(f"components must be two of 0, 1 and 2, not {components!r}.")
@@ -48,7 +60,22 @@ def plot_state_space(
 def plot_flow_field(
     result: Result, ax: Axes | None = None, *, hold: int = 0, variable: str | None = None
 ) -> Axes:
-    """The flow of a network of two units or of rank two, under one held input."""
+    """The flow of a network of two units or of rank two, under one held input.
+
+    Args:
+        result: A result of `explain_dynamics`, for such a network.
+        variable: The name of the task variable that colours the trajectories. By default it is the
+            first, or without variables, the time.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_dynamics, plots
+        >>> latches = {"W_h": [[2, 0], [0, 0.5]], "W_x": [[1, 0], [0, 1]]}
+        >>> result = explain_dynamics(latches, activation="tanh")
+        >>> ax = plots.plot_flow_field(result)
+    """
     grid, axes = values_of(result, "flow_grid"), values_of(result, "flow_axes")
     paths = values_of(result, "flow_trajectories")
     scene = scene_of(result, hold, axes, np.zeros(axes.shape[1]), paths)

@@ -20,14 +20,44 @@ _RUNG_COLOURS = {
 
 
 def plot_factor_map(result: Result, ax: Axes | None = None) -> Axes:
-    """Units by offsets: the R² of each offset alone, with a dot on each unit's chosen offsets."""
+    """Units by offsets: the R² of each offset alone, with a dot on each unit's chosen offsets.
+
+    Args:
+        result: A result of `explain_factors` or `factor_map`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import factors, plots
+        >>> tokens = np.random.default_rng(0).integers(0, 2, 2000)
+        >>> parity = (np.roll(tokens, 1) ^ np.roll(tokens, 4))[:, None]
+        >>> result = factors.factor_map(parity, tokens, offsets="0-7")
+        >>> ax = plots.plot_factor_map(result)
+    """
     return _draw_map(
         result, ax, values_of(result, "r2_of_offset"), "Blues", "R² of this offset alone"
     )
 
 
 def plot_pair_gain_map(result: Result, ax: Axes | None = None) -> Axes:
-    """Units by offsets: what the best pair with each offset adds to the best single offset."""
+    """Units by offsets: what the best pair with each offset adds to the best single offset.
+
+    Args:
+        result: A result of `explain_factors` or `factor_map`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import factors, plots
+        >>> tokens = np.random.default_rng(0).integers(0, 2, 2000)
+        >>> parity = (np.roll(tokens, 1) ^ np.roll(tokens, 4))[:, None]
+        >>> result = factors.factor_map(parity, tokens, offsets="0-7")
+        >>> ax = plots.plot_pair_gain_map(result)
+    """
     best_single = np.fmax.reduce(values_of(result, "r2_of_offset"), axis=1, keepdims=True)
     gain = values_of(result, "r2_of_best_pair_with_offset") - best_single
     return _draw_map(result, ax, gain, "Oranges", "R² gained over the best single offset")
@@ -67,7 +97,22 @@ def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, lab
 
 
 def plot_controls(result: Result, ax: Axes | None = None) -> Axes:
-    """The result beside its controls. Bars are means, and dots are units."""
+    """The result beside its controls. Bars are means, and dots are units.
+
+    Args:
+        result: A result of `explain_factors` or `factor_map`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import factors, plots
+        >>> tokens = np.random.default_rng(0).integers(0, 2, 2000)
+        >>> parity = (np.roll(tokens, 1) ^ np.roll(tokens, 4))[:, None]
+        >>> result = factors.factor_map(parity, tokens, offsets="0-7")
+        >>> ax = plots.plot_controls(result)
+    """
     ax = axes_for(ax)
     bars = {"past\ntokens": ("r2", style.BLUE)}
     if result.inputs["protocol"] == "heldout":
@@ -84,7 +129,22 @@ def plot_controls(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_ladder(result: Result, ax: Axes | None = None) -> Axes:
-    """One token, the tokens added, and their table. Bars are means, and dots are units."""
+    """One token, the tokens added, and their table. Bars are means, and dots are units.
+
+    Args:
+        result: A result of `explain_factors` or `factor_map`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import factors, plots
+        >>> tokens = np.random.default_rng(0).integers(0, 2, 2000)
+        >>> parity = (np.roll(tokens, 1) ^ np.roll(tokens, 4))[:, None]
+        >>> result = factors.factor_map(parity, tokens, offsets="0-7")
+        >>> ax = plots.plot_ladder(result)
+    """
     ax, order = axes_for(ax), result.inputs["order"]
     bars = {
         "one token": ("r2_single", style.SKY),
@@ -117,7 +177,22 @@ def _thinned(values: Array) -> Array:
 
 @overlaid
 def plot_conjunctions(result: Result, ax: Axes | None = None) -> Axes:
-    """Each unit's table against the sum of the same tokens. Conjunctions lie above the line."""
+    """Each unit's table against the sum of the same tokens. Conjunctions lie above the line.
+
+    Args:
+        result: A result of `explain_factors` or `factor_map`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import factors, plots
+        >>> tokens = np.random.default_rng(0).integers(0, 2, 2000)
+        >>> parity = (np.roll(tokens, 1) ^ np.roll(tokens, 4))[:, None]
+        >>> result = factors.factor_map(parity, tokens, offsets="0-7")
+        >>> ax = plots.plot_conjunctions(result)
+    """
     ax = axes_for(ax)
     added, joint = values_of(result, "r2_additive"), values_of(result, "r2")
     rungs = np.array(result.value("dependence") or ["additive"] * len(joint))
@@ -134,7 +209,22 @@ def plot_conjunctions(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_gaussian_prediction(result: Result, ax: Axes | None = None) -> Axes:
-    """Each unit's measured R² against its signal-to-noise ratio, with the model's predictions."""
+    """Each unit's measured R² against its signal-to-noise ratio, with the model's predictions.
+
+    Args:
+        result: A result of `explain_factors`, for a tanh Elman layer of at least 3 units.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import factors, models, plots
+        >>> rng = np.random.default_rng(0)
+        >>> network = models.Rnn(*rng.normal(size=(2, 4, 4)), activation="tanh")
+        >>> result = factors.analyse(network, rng.integers(0, 4, 500), offsets="0-3")
+        >>> ax = plots.plot_gaussian_prediction(result)
+    """
     ax, snr = axes_for(ax), values_of(result, "snr")
     for name, label, colour in (
         ("r2", "measured on tokens", style.BLUE),

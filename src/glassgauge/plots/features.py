@@ -23,7 +23,20 @@ _ROLE_STYLES: dict[str, dict[str, Any]] = {
 
 
 def plot_features(result: Result, ax: Axes | None = None) -> Axes:
-    """The feature vectors w_s, with the read-out pointing up and w_k starred."""
+    """The feature vectors w_s, with the read-out pointing up and w_k starred.
+
+    Args:
+        result: A result of `explain_memory`, `train_delay` or `sparse_limit_features`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> spiral = models.Rnn(W_h=[[0, -0.5], [0.5, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> result = memory.sparse_limit_features(spiral, delay=1)
+        >>> ax = plots.plot_features(result)
+    """
     ax = axes_for(ax)
     delay, has_readout = result.inputs.get("delay"), "impulse_response" in result.arrays
     points = values_of(result, "feature_plane")[: max(_MOST_LAGS, (delay or 0) + 1)]
@@ -113,7 +126,21 @@ def _number_lags(ax: Axes, points: Floats, delay: int | None, reach: float) -> N
 
 @overlaid
 def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
-    """a_s against lag, with the target of the delay task. Several outputs show the first."""
+    """a_s against lag, with the target of the delay task. Several outputs show the first.
+
+    Args:
+        result: A result of `explain_memory`, `train_delay` or `sparse_limit_features`, for a
+            network with a read-out.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> spiral = models.Rnn(W_h=[[0, -0.5], [0.5, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> result = memory.sparse_limit_features(spiral, length=8, delay=1)
+        >>> ax = plots.plot_impulse_response(result)
+    """
     ax = axes_for(ax)
     responses = values_of(result, "impulse_response")[:, 0, :MOST_INPUTS]
     lags, delay = np.arange(len(responses)), result.inputs.get("delay")
@@ -145,7 +172,20 @@ def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_privileged_basis(result: Result, ax: Axes | None = None) -> Axes:
-    """A lone input's features on the axes of the two neurons, with the read-out dashed."""
+    """A lone input's features on the axes of the two neurons, with the read-out dashed.
+
+    Args:
+        result: A result of `sparse_limit_features` or `train_delay`, for two units.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> line = models.Rnn(W_h=[[0, 0], [-1, 0]], W_x=[1, 0], activation="relu-pre")
+        >>> result = memory.sparse_limit_features(line)
+        >>> ax = plots.plot_privileged_basis(result)
+    """
     ax = axes_for(ax)
     features, readouts = values_of(result, "lone_input_features"), np.zeros((1, 2))
     if "readout_vectors" in result.arrays:
@@ -173,7 +213,18 @@ def _draw_on_neurons(
 def plot_solution_grid(result: Result, ax: Axes | None = None, *, on_neurons: bool = False) -> Axes:
     """The best run's features for each delay (rows) and sparsity (columns).
 
-    `on_neurons` uses the neurons' own axes, in place of turning the read-out upwards.
+    Args:
+        result: A result of `solution_grid`.
+        on_neurons: Whether to use the neurons' own axes, in place of turning the read-out upwards.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.solution_grid(delays=[2], sparsities=[0.9], models=1, steps=0)
+        >>> ax = plots.plot_solution_grid(result)
     """
     delays, sparsities = result.value("delays"), result.value("sparsities")
     frame, panels = style.panel_grid(ax, len(delays), len(sparsities))
@@ -204,6 +255,17 @@ def plot_vectors(result: Result, ax: Axes | None = None) -> Axes:
 
     A shared read-out points up, and a dotted line drops each feature onto it. Features that are
     switched together share a colour. More than two units are shown in their leading plane.
+
+    Args:
+        result: A result of `interference`, `train_toy` or `describe_toy`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, plots
+        >>> result = memory.interference([[1, 0], [0, 1], [0, -1]])
+        >>> ax = plots.plot_vectors(result)
     """
     ax, vectors = axes_for(ax), values_of(result, "vectors")
     shared = result.inputs.get("shared_readout", False)

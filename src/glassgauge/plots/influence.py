@@ -19,7 +19,19 @@ _DWARFED = 0.15
 
 @overlaid
 def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
-    """What the state holds of each lag, beside that lag's influence on it and on the outputs."""
+    """What the state holds of each lag, beside that lag's influence on it and on the outputs.
+
+    Args:
+        result: A result of `explain_memory` or `explain_factors`, with `influence` on.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_memory, plots
+        >>> result = explain_memory({"W_h": [[0.5]], "W_x": [1.0]})
+        >>> ax = plots.plot_influence(result)
+    """
     ax = axes_for(ax)
     held_at, held, label = _held(result)
     curves = {"influence_per_lag": ("moves the state", style.BLUE)}
@@ -50,7 +62,23 @@ def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_bits_lost(result: Result, ax: Axes | None = None) -> Axes:
-    """How much worse the next token is predicted, so many steps after a token was replaced."""
+    """How much worse the next token is predicted, so many steps after a token was replaced.
+
+    Args:
+        result: The same as for `plot_influence`, on a text, for a network that predicts the next
+            token.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_factors, plots
+        >>> repeater = {"W_h": np.eye(2) / 2, "W_x": np.eye(2), "W_y": np.eye(2)}
+        >>> ids = np.random.default_rng(0).integers(0, 2, 100).repeat(3)
+        >>> result = explain_factors(repeater, data=ids, offsets="0-3", order=1)
+        >>> ax = plots.plot_bits_lost(result)
+    """
     ax = axes_for(ax)
     _draw_curve(ax, result, "bits_lost_per_lag", None, style.ORANGE, "")
     ax.axhline(0, color=style.GREY, linewidth=0.8)
@@ -60,7 +88,19 @@ def plot_bits_lost(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_unit_influence(result: Result, ax: Axes | None = None) -> Axes:
-    """Live units by lags, with dots on the two offsets of each unit's interaction."""
+    """Live units by lags, with dots on the two offsets of each unit's interaction.
+
+    Args:
+        result: A result of `explain_memory` or `explain_factors`, with `influence` on.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_memory, plots
+        >>> result = explain_memory({"W_h": [[0, 0], [1, 0]], "W_x": [1, 0]})
+        >>> ax = plots.plot_unit_influence(result)
+    """
     ax = axes_for(ax, (5.4, 4.8))
     values = values_of(result, "unit_influence")
     units = np.flatnonzero(np.isfinite(values).any(axis=1))

@@ -19,6 +19,19 @@ def plot_landscape(result: Result, ax: Axes | None = None, *, term: str = "loss"
 
     Inside the triangle a network is stable, and above the parabola it spirals. A term is shown
     inside the triangle only.
+
+    Args:
+        result: A result of `loss_landscape` or `trained_landscape`.
+        term: `loss`, `loss_task`, `loss_projection`, `loss_mean_correction` or `loss_composition`.
+            A trained landscape also has `moving_average`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> result = memory.loss_landscape(models.DelayTask(delay=2, length=5), points=21)
+        >>> ax = plots.plot_landscape(result)
     """
     ax = axes_for(ax, (5.4, 4.4))
     traces, determinants = values_of(result, "traces"), values_of(result, "determinants")

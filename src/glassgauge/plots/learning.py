@@ -17,7 +17,20 @@ _MOST_RECORDS = 120
 
 @overlaid
 def plot_learning_loss(result: Result, ax: Axes | None = None) -> Axes:
-    """The exact loss and its terms along the run, beside the sampled loss."""
+    """The exact loss and its terms along the run, beside the sampled loss.
+
+    Args:
+        result: A result of `learning_dynamics`, or of `train_delay` with `record_every`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> run = [memory.two_unit_network(0, 0, 0, gain) for gain in (0.1, 0.5, 1)]
+        >>> result = memory.learning_dynamics(run, [0, 10, 100], models.DelayTask(delay=1))
+        >>> ax = plots.plot_learning_loss(result)
+    """
     ax, steps = _step_axes(result, ax)
     for name, (label, colour) in TERM_STYLES.items():
         if f"recorded_{name}" in result.arrays and _thinned(result, f"recorded_{name}").any():
@@ -43,7 +56,20 @@ def plot_learning_loss(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_learning_response(result: Result, ax: Axes | None = None) -> Axes:
-    """Each a_s along the run, for the first input and output."""
+    """Each a_s along the run, for the first input and output.
+
+    Args:
+        result: A result of `learning_dynamics`, or of `train_delay` with `record_every`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> run = [memory.two_unit_network(0, 0, 0, gain) for gain in (0.1, 0.5, 1)]
+        >>> result = memory.learning_dynamics(run, [0, 10, 100], models.DelayTask(delay=1))
+        >>> ax = plots.plot_learning_response(result)
+    """
     ax, steps = _step_axes(result, ax)
     delay = result.inputs["delay"]
     responses = _thinned(result, "recorded_impulse_response")[:, :, 0, 0].T
@@ -66,7 +92,20 @@ def plot_learning_response(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_learning_geometry(result: Result, ax: Axes | None = None) -> Axes:
-    """The features at six points of the run, closer together at its start."""
+    """The features at six points of the run, closer together at its start.
+
+    Args:
+        result: A result of `learning_dynamics`, or of `train_delay` with `record_every`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> run = [memory.two_unit_network(0, 0, 0, gain) for gain in (0.1, 0.5, 1)]
+        >>> result = memory.learning_dynamics(run, [0, 10, 100], models.DelayTask(delay=1))
+        >>> ax = plots.plot_learning_geometry(result)
+    """
     frame, panels = style.panel_grid(ax, 2, 3, cell=1.85)
     steps, planes = values_of(result, "recorded_step"), values_of(result, "recorded_feature_plane")
     chosen = np.unique(np.append(0, np.geomspace(1, len(steps), 6)[1:].round() - 1).astype(int))
@@ -84,7 +123,20 @@ def plot_learning_geometry(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_learning_bias(result: Result, ax: Axes | None = None) -> Axes:
-    """The first output's bias b beside b*, the best bias for the weights of that moment."""
+    """The first output's bias, beside the best bias for the weights of that moment.
+
+    Args:
+        result: The same as for `plot_learning_loss`, for a linear network with a linear read-out.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> run = [memory.two_unit_network(0, 0, 0, gain) for gain in (0.1, 0.5, 1)]
+        >>> result = memory.learning_dynamics(run, [0, 10, 100], models.DelayTask(delay=1))
+        >>> ax = plots.plot_learning_bias(result)
+    """
     ax, steps = _step_axes(result, ax)
     ax.plot(steps, _thinned(result, "recorded_bias")[:, 0], color=style.BLUE, label="learnt $b$")
     best = _thinned(result, "recorded_optimal_bias")[:, 0]

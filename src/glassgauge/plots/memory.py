@@ -18,7 +18,20 @@ TERM_STYLES = {
 
 
 def plot_loss_terms(result: Result, ax: Axes | None = None) -> Axes:
-    """A waterfall from 0 through each term to the loss, beside the sampled loss."""
+    """A waterfall from 0 through each term to the loss, beside the sampled loss.
+
+    Args:
+        result: A result of `linear_loss`, or of `explain_memory` with a delay.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> spiral = models.Rnn(W_h=[[0, -0.5], [0.5, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> result = memory.linear_loss(spiral, models.DelayTask(delay=1))
+        >>> ax = plots.plot_loss_terms(result)
+    """
     ax = axes_for(ax)
     labels: list[str] = []
     level = 0.0
@@ -56,7 +69,20 @@ def plot_loss_terms(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_loss_per_step(result: Result, ax: Axes | None = None) -> Axes:
-    """The loss at each step, with its terms and the sampled values."""
+    """The loss at each step, with its terms and the sampled values.
+
+    Args:
+        result: A result of `linear_loss` or `relu_loss`, or of `explain_memory` with a delay.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> spiral = models.Rnn(W_h=[[0, -0.5], [0.5, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> result = memory.linear_loss(spiral, models.DelayTask(delay=1))
+        >>> ax = plots.plot_loss_per_step(result)
+    """
     ax = axes_for(ax)
     loss = values_of(result, "loss_per_step")
     steps = np.arange(1, len(loss) + 1)
@@ -92,7 +118,20 @@ def _terms_in(result: Result) -> dict[str, tuple[str, str]]:
 
 @overlaid
 def plot_eigenvalues(result: Result, ax: Axes | None = None) -> Axes:
-    """The eigenvalues of W_h in the unit disc."""
+    """The eigenvalues of W_h in the unit disc.
+
+    Args:
+        result: A result of `spectrum`, or of `explain_memory` for an `Rnn`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> spiral = models.Rnn(W_h=[[0, -0.5], [0.5, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> result = memory.spectrum(spiral)
+        >>> ax = plots.plot_eigenvalues(result)
+    """
     ax = axes_for(ax)
     real, imag = values_of(result, "eigenvalues_real"), values_of(result, "eigenvalues_imag")
     style.unit_disc(ax)
@@ -108,7 +147,21 @@ def plot_eigenvalues(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
-    """The memory curve: R² against lag, for each input where there are few, and any baseline."""
+    """The memory curve: R² against lag, for each input where there are few, and any baseline.
+
+    Args:
+        result: A result of `explain_memory`, `memory_capacity`, `measured_memory` or
+            `memory_on_data`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, models, plots
+        >>> fast, slow = (memory.memory_capacity(models.Rnn([[g]], [1])) for g in (0.5, 0.9))
+        >>> ax = plots.plot_capacity(fast, label="fast")
+        >>> ax = plots.plot_capacity(slow, ax, label="slow")
+    """
     ax = axes_for(ax)
     inputs = len(result.value("capacity_per_input") or [0])
     curve = values_of(result, "capacity_per_lag") / inputs

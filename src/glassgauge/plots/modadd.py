@@ -23,7 +23,19 @@ _PROOF_STYLES = {
 
 @overlaid
 def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
-    """Each frequency's share of the power in the output table and in the embedding."""
+    """Each frequency's share of the power in the output table and in the embedding.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_fourier_spectrum(result)
+    """
     ax, output = axes_for(ax), values_of(result, "output_spectrum")
     ks, has_weights = np.arange(1, len(output) + 1), "embedding_spectrum" in result.measures
     embedding = values_of(result, "embedding_spectrum") if has_weights else 0 * output
@@ -53,7 +65,19 @@ def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
-    """A sample of the logits against the fitted pizza and clock forms."""
+    """A sample of the logits against the fitted pizza and clock forms.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_logit_forms(result)
+    """
     ax, logits = axes_for(ax), values_of(result, "shown_logit")
     for name, colour in {"pizza": style.ORANGE, "clock": style.BLUE}.items():
         r2 = result.value(f"{name}_r2")
@@ -68,7 +92,19 @@ def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_distance_dependence(result: Result, ax: Axes | None = None) -> Axes:
-    """The amplitude of the logits' strongest frequencies against x − y, beside the two forms."""
+    """The amplitude of the logits' strongest frequencies against x − y, beside the two forms.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_distance_dependence(result)
+    """
     ax, p, frequencies = axes_for(ax), period(result), key_frequencies(result)
     amplitudes, means = values_of(result, "distance_amplitude"), values_of(result, "clock_scale")
     strongest = np.sort(np.argsort(-np.abs(means))[:_MOST_COMPARED])
@@ -85,7 +121,19 @@ def plot_distance_dependence(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_interventions(result: Result, ax: Axes | None = None) -> Axes:
-    """Accuracy with each key frequency removed, kept alone, or replaced by its integral."""
+    """Accuracy with each key frequency removed, kept alone, or replaced by its integral.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_interventions(result)
+    """
     ax = _edit_bars(result, ax, "accuracy")
     ax.set(ylabel="accuracy", ylim=(0, 1.04))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -93,7 +141,19 @@ def plot_interventions(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_intervention_margins(result: Result, ax: Axes | None = None) -> Axes:
-    """The least margin after each of those edits, which shows what accuracy is too coarse for."""
+    """The least margin after each edit of `plot_interventions`, where accuracy is too coarse.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_intervention_margins(result)
+    """
     ax = _edit_bars(result, ax, "min_margin")
     ax.axhline(0, color=style.GREY, linewidth=1)
     ax.set_ylabel("least margin over pairs")
@@ -124,7 +184,19 @@ def _edit_bars(result: Result, ax: Axes | None, quantity: str) -> Axes:
 
 @overlaid
 def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
-    """Each proof as a point of cost against certified accuracy, with the best one ringed."""
+    """Each proof as a point of cost against certified accuracy, with the best one ringed.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_certificate(result)
+    """
     size, ax = int(values_of(result, "certificate_size")), axes_for(ax)
     if "proof_method" in result.measures:
         methods = np.array(result.value("proof_method"))
@@ -162,7 +234,19 @@ def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_margins(result: Result, ax: Axes | None = None) -> Axes:
-    """The pairs' true margins, and their certified lower bounds."""
+    """The pairs' true margins, and their certified lower bounds.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_margins(result)
+    """
     ax = axes_for(ax)
     series = {
         "pair_margin": ("true", style.GREEN),

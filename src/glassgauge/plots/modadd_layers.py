@@ -12,7 +12,19 @@ _MOST_HEADS = 8
 
 
 def plot_attention(result: Result, ax: Axes | None = None) -> Axes:
-    """Each head's attention to x, above, and to y, below, over all pairs (x, y)."""
+    """Each head's attention to x, above, and to y, below, over all pairs (x, y).
+
+    Args:
+        result: A result of `explain_modadd`, for a transformer whose attention is learned.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, load_result, plots
+        >>> result = explain_modadd(load_result("runs/modadd").model)
+        >>> ax = plots.plot_attention(result)
+    """
     ax, above = axes_for(ax), values_of(result, "attention_to_x")
     patterns = np.array([above, values_of(result, "attention_to_y")])
     # With too many to draw, those that vary most are shown.
@@ -43,7 +55,21 @@ def plot_attention(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_square_terms(result: Result, ax: Axes | None = None) -> Axes:
-    """The share of the logits' variance in each part of a layer of squares."""
+    """The share of the logits' variance in each part of a layer of squares.
+
+    Args:
+        result: A result of `explain_modadd`, for one layer whose activation is the square.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> tables = modadd.integrator(7, [1, 2], neurons=8)
+        >>> weights = {"A": tables.A, "B": tables.B, "O": tables.O}
+        >>> result = explain_modadd(weights, activation="square")
+        >>> ax = plots.plot_square_terms(result)
+    """
     ax, shares = axes_for(ax), values_of(result, "square_shares")
     colours = [style.BLUE, *[style.GREY] * (len(shares) - 1)]
     bars = ax.barh(result.value("square_terms"), shares, color=colours)

@@ -58,7 +58,22 @@ def plot_integral(
     total: int = 0,
     z: int = 0,
 ) -> Axes:
-    """One rectangle a neuron under the integrand, for x + y = `total` and the logit of `z`."""
+    """One rectangle a neuron under the integrand, for x + y = `total` and the logit of `z`.
+
+    Args:
+        result: A result of `explain_modadd` in which `integral_applies`.
+        frequency: The key frequency whose neurons are shown. By default it is the first.
+        total: The sum x + y of the operands.
+        z: The answer whose logit is shown.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_integral(result, frequency=3, total=5, z=5)
+    """
     available = integrated_frequencies(result)
     k = available[0] if frequency is None else frequency
     if k not in available:
@@ -97,7 +112,19 @@ def _groups(result: Result) -> list[tuple[str, Array, str]]:
 
 
 def plot_phases(result: Result, ax: Axes | None = None) -> Axes:
-    """Output phase ψ against input phase φ, or against φ_A + φ_B where the integral fails."""
+    """Output phase ψ against input phase φ, or against φ_A + φ_B where the integral fails.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_phases(result)
+    """
     ax, symmetric = axes_for(ax), result.value("integral_applies")
     outward = values_of(result, "neuron_output_phase")
     if symmetric:
@@ -121,7 +148,19 @@ def plot_phases(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_phase_spread(result: Result, ax: Axes | None = None) -> Axes:
-    """The share of the neurons' weight below each input phase. Even phases give a straight line."""
+    """The share of the neurons' weight below each input phase. Even phases give a straight line.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_phase_spread(result)
+    """
     ax, phases = axes_for(ax), values_of(result, "neuron_phase_x")
     inward = values_of(result, "neuron_amplitude_x") + values_of(result, "neuron_amplitude_y")
     outward = result.arrays.get("neuron_output_amplitude")
@@ -137,7 +176,19 @@ def plot_phase_spread(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_neuron_spectrum(result: Result, ax: Axes | None = None) -> Axes:
-    """Each neuron's share of its power at each frequency: of its input, or else of its output."""
+    """Each neuron's share of its power at each frequency: of its input, or else of its output.
+
+    Args:
+        result: A result of `explain_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_neuron_spectrum(result)
+    """
     ax = axes_for(ax)
     side = "input" if "neuron_input_power" in result.arrays else "output"
     power = values_of(result, f"neuron_{side}_power")
@@ -162,7 +213,19 @@ def plot_neuron_spectrum(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_error_bounds(result: Result, ax: Axes | None = None) -> Axes:
-    """Each frequency's true quadrature error, beside our bound and the poster's."""
+    """Each frequency's true quadrature error, beside our bound and the poster's.
+
+    Args:
+        result: A result of `explain_modadd` in which `integral_applies`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd, plots
+        >>> result = explain_modadd(modadd.integrator(13, [1, 3, 4], neurons=16))
+        >>> ax = plots.plot_error_bounds(result)
+    """
     ax, frequencies = axes_for(ax), key_frequencies(result)
     poster = values_of(result, "lipschitz_bound") + values_of(result, "angle_error")
     series = (

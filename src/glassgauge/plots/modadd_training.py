@@ -14,7 +14,19 @@ LONGEST_LINEAR = 1_000
 
 @overlaid
 def plot_training_loss(result: Result, ax: Axes | None = None) -> Axes:
-    """Cross-entropy on the training pairs and the held-out pairs, by epoch."""
+    """Cross-entropy on the training pairs and the held-out pairs, by epoch.
+
+    Args:
+        result: A result of `train_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/modadd")  # From train_modadd(out="runs/modadd").
+        >>> ax = plots.plot_training_loss(result)
+    """
     ax = _training_curves(result, ax, "cross_entropy")
     ax.set(yscale="log", ylabel="cross-entropy (nats)")
     return ax
@@ -22,7 +34,19 @@ def plot_training_loss(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_training_accuracy(result: Result, ax: Axes | None = None) -> Axes:
-    """Accuracy on the training pairs and the held-out pairs, by epoch."""
+    """Accuracy on the training pairs and the held-out pairs, by epoch.
+
+    Args:
+        result: A result of `train_modadd`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/modadd")  # From train_modadd(out="runs/modadd").
+        >>> ax = plots.plot_training_accuracy(result)
+    """
     ax = _training_curves(result, ax, "accuracy")
     ax.set(ylabel="accuracy", ylim=(-0.02, 1.04))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

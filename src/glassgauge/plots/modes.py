@@ -13,7 +13,19 @@ _MOST_DOTS = 400
 
 @overlaid
 def plot_time_constants(result: Result, ax: Axes | None = None) -> Axes:
-    """Each block's modes as dots, with their median and the longest."""
+    """The time constants of each Mamba block's modes as dots, with their median and the longest.
+
+    Args:
+        result: A result of `explain_memory`, for a Mamba or Mamba-2 model on a text.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/mamba")  # From explain_memory(..., out="runs/mamba").
+        >>> ax = plots.plot_time_constants(result)
+    """
     ax, constants = axes_for(ax), values_of(result, "mode_time_constants")
     for block, own in enumerate(constants):
         # Thinned by rank, so that the dots keep the shape of the whole.

@@ -73,10 +73,6 @@ def overlaid(plot: Callable[..., Axes]) -> Plot:
         "label", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=str | None
     )
     vars(draw)["__signature__"] = own.replace(parameters=[*own.parameters.values(), label])
-    draw.__doc__ = (
-        f"{inspect.cleandoc(plot.__doc__ or '')}\n\nAnother result on the same `ax` gets its own "
-        "colour. `label` names this one, in place of its model's file."
-    )
     return cast(Plot, draw)
 
 

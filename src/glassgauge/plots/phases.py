@@ -23,10 +23,20 @@ def plot_phase_diagram(
     quantity: str = "k_theta_degrees",
     trained: Result | None = None,
 ) -> Axes:
-    """Each branch over sparsity, thick where it is the best, from `memory.phase_diagram`.
+    """Each local minimum of the loss over sparsity, drawn thick where it is the best.
 
-    `quantity` may also be `spectral_radius` or `relative_loss`. `trained`, a result of
-    `phase_change`, lays the top runs of each population over it.
+    Args:
+        result: A result of `phase_diagram`.
+        trained: A result of `phase_change` at the same delay and length, whose top runs are laid
+            over it.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, plots
+        >>> result = memory.phase_diagram(delay=0, length=2, max_sparsity=0.01)
+        >>> ax = plots.plot_phase_diagram(result)
     """
     ax, quantity = axes_for(ax, (6.4, 4.2)), one_of("quantity", quantity, list(_QUANTITIES))
     sparsities, branches = values_of(result, "sparsities"), values_of(result, f"branch_{quantity}")
@@ -72,7 +82,20 @@ def plot_phase_diagram(
 def plot_phase_change(
     result: Result, ax: Axes | None = None, *, quantity: str = "k_theta_degrees"
 ) -> Axes:
-    """The mean and standard deviation over the top 1%, under each ranking, from `phase_change`."""
+    """The mean and standard deviation over the top 1% at each sparsity, under each ranking.
+
+    Args:
+        result: A result of `phase_change`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.phase_change(delay=2, sparsities=[0, 0.9], models=1, steps=0)
+        >>> ax = plots.plot_phase_change(result)
+    """
     ax, quantity = axes_for(ax), one_of("quantity", quantity, list(_QUANTITIES))
     sparsities, tops = values_of(result, "sparsities"), values_of(result, f"each_top_{quantity}")
     for index, ranking in enumerate(result.value("rankings")):

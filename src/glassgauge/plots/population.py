@@ -13,7 +13,19 @@ _MOST_POINTS = 20_000
 
 @overlaid
 def plot_population_losses(result: Result, ax: Axes | None = None) -> Axes:
-    """Every run's final loss, sorted. Each plateau is a solution that many runs found."""
+    """Every run's final loss, sorted. Each plateau is a solution that many runs found.
+
+    Args:
+        result: A result of `train_delay`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/delay")  # From train_delay(out="runs/delay").
+        >>> ax = plots.plot_population_losses(result)
+    """
     ax = axes_for(ax)
     losses = np.sort(values_of(result, "run_loss")) / result.value("loss_zero_predictor")
     shown = np.unique(np.linspace(0, len(losses) - 1, 2_000).astype(int))
@@ -29,7 +41,19 @@ def plot_population_losses(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_population_geometry(result: Result, ax: Axes | None = None) -> Axes:
-    """Each live run's loss against its kθ, with the top 1% marked."""
+    """Each live run's loss against its kθ, with the top 1% marked.
+
+    Args:
+        result: A result of `train_delay`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/delay")  # From train_delay(out="runs/delay").
+        >>> ax = plots.plot_population_geometry(result)
+    """
     ax = axes_for(ax)
     losses = values_of(result, "run_loss") / result.value("loss_zero_predictor")
     angles = values_of(result, "run_k_theta_degrees")

@@ -23,7 +23,25 @@ _MOST_LABELS = 24
 
 
 def plot_site_map(result: Result, ax: Axes | None = None, *, of: str | None = None) -> Axes:
-    """Site against lag. `of` is `site_capacity`, `site_r2` or `site_influence`."""
+    """A row of colours for each site, against the lag. The colours are logarithmic.
+
+    Args:
+        result: A result of `explain_memory` or `explain_factors` for several sites or layers.
+        of: `site_capacity`, `site_r2` or `site_influence`. By default it is the first of those that
+            the result has.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_memory, models, plots
+        >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+        >>> stack = models.RecurrentStack((cell, cell))
+        >>> series = np.random.default_rng(0).random(500)
+        >>> result = explain_memory(stack, data=series, layer="all", influence=False)
+        >>> ax = plots.plot_site_map(result)
+    """
     of = of or next((name for name in MAPS if name in result.arrays), "site_capacity")
     if of not in MAPS:
         raise InputError(f"of must be one of {', '.join(MAPS)}, not {of!r}.")
@@ -50,7 +68,25 @@ def plot_site_map(result: Result, ax: Axes | None = None, *, of: str | None = No
 
 @overlaid
 def plot_site_totals(result: Result, ax: Axes | None = None, *, of: str | None = None) -> Axes:
-    """A dot for each site, with two errors. `of` is `capacity_per_site` or `mean_r2_per_site`."""
+    """A dot for each site, with two errors.
+
+    Args:
+        result: A result of `explain_memory` or `explain_factors` for several sites or layers.
+        of: `capacity_per_site` or `mean_r2_per_site`. By default it is the first of those that the
+            result has.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_memory, models, plots
+        >>> cell = models.ElmanCell(W_h=[[0.5]], W_x=[[1.0]], b=[0.0], activation="linear")
+        >>> stack = models.RecurrentStack((cell, cell))
+        >>> series = np.random.default_rng(0).random(500)
+        >>> result = explain_memory(stack, data=series, layer="all", influence=False)
+        >>> ax = plots.plot_site_totals(result)
+    """
     of = of or (
         "capacity_per_site" if "capacity_per_site" in result.measures else "mean_r2_per_site"
     )

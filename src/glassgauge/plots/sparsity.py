@@ -9,7 +9,21 @@ from glassgauge.plots.style import axes_for, legend, values_of
 
 
 def plot_approximation_error(result: Result, ax: Axes | None = None) -> Axes:
-    """The sparse approximation's mean relative error against p, for each ρ."""
+    """The sparse approximation's mean relative error against p, for each ρ.
+
+    Args:
+        result: A result of `approximation_error`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, plots
+        >>> result = memory.approximation_error(
+        ...     delay=1, length=4, radii=[0.5], sparsities=[0.5, 0.99], models=4
+        ... )
+        >>> ax = plots.plot_approximation_error(result)
+    """
     ax = axes_for(ax)
     densities, radii = 1 - values_of(result, "sparsities"), result.value("radii")
     errors, spreads = values_of(result, "relative_error"), style.errors_of(result, "relative_error")
@@ -25,7 +39,23 @@ def plot_approximation_error(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_temporal_versus_spatial(result: Result, ax: Axes | None = None) -> Axes:
-    """The cost of each split of the features into lags and inputs, against sparsity."""
+    """The cost of each split of the features into lags and inputs, against sparsity.
+
+    Args:
+        result: A result of `temporal_versus_spatial`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.temporal_versus_spatial(
+        ...     features=2, sparsities=[0.5], activations=["linear"], length=4,
+        ...     models=2, repeats=2, steps=20,
+        ... )
+        >>> ax = plots.plot_temporal_versus_spatial(result)
+    """
     ax = axes_for(ax, (6.4, 4.4))
     shares, errors = values_of(result, "relative_loss"), style.errors_of(result, "relative_loss")
     assert errors is not None

@@ -33,7 +33,19 @@ def varying_keys(result: Result) -> list[str]:
 def plot_sweep_curves(
     result: Result, ax: Axes | None = None, *, measure: str = "loss", at: Places | None = None
 ) -> Axes:
-    """A measure along the longest key that `at` leaves free, with a line for each of the next."""
+    """A measure along the longest key that `at` leaves free, with a line for each of the next.
+
+    Args:
+        result: A result of `sweep`. Seeds in its grid are averaged over, if another key varies.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/sweep")  # From a sweep over delay and sparsity.
+        >>> ax = plots.plot_sweep_curves(result, measure="top_spectral_radius", at={"delay": 1})
+    """
     ax, keys = axes_for(ax), _free_keys(result, at)
     values, errors = _over(result, measure, keys, at)
     across = result.inputs["grid"][keys[0]]
@@ -69,7 +81,19 @@ def plot_sweep_curves(
 def plot_sweep_map(
     result: Result, ax: Axes | None = None, *, measure: str = "loss", at: Places | None = None
 ) -> Axes:
-    """A measure as a heat map over the two longest keys that `at` leaves free."""
+    """A measure as a heat map over the two longest keys that `at` leaves free.
+
+    Args:
+        result: A result of `sweep`. Seeds in its grid are averaged over.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/sweep")  # From a sweep over delay and sparsity.
+        >>> ax = plots.plot_sweep_map(result)
+    """
     ax, keys = axes_for(ax), _free_keys(result, at)
     if len(keys) < 2:
         raise InputError("A heat map needs two keys that vary. Use plot_sweep_curves.")
@@ -92,7 +116,19 @@ def plot_sweep_map(
 def plot_sweep_features(
     result: Result, ax: Axes | None = None, *, at: Places | None = None
 ) -> Axes:
-    """The best run's features in each cell of a `delay` sweep, with the read-out pointing up."""
+    """The best run's features in each cell of a `delay` sweep, with the read-out pointing up.
+
+    Args:
+        result: A result of `sweep`, whose `run` is `delay`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import load_result, plots
+        >>> result = load_result("runs/sweep")  # From a sweep over delay and sparsity.
+        >>> ax = plots.plot_sweep_features(result)
+    """
     grid, keys, planes = (
         result.inputs["grid"],
         _free_keys(result, at),

@@ -27,7 +27,19 @@ _PHASE_COLOURS = {
 
 
 def plot_overlaps(result: Result, ax: Axes | None = None) -> Axes:
-    """WᵀW: each feature's strength on the diagonal, and its interference off it."""
+    """WᵀW: each feature's strength on the diagonal, and its interference off it.
+
+    Args:
+        result: A result of `train_toy`, `describe_toy` or `interference`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, plots
+        >>> result = memory.interference([[1, 0], [0, 1], [0, -1]])
+        >>> ax = plots.plot_overlaps(result)
+    """
     ax, vectors = axes_for(ax), values_of(result, "vectors")
     image = ax.imshow(vectors @ vectors.T, cmap="RdBu_r", norm=CenteredNorm(), interpolation="none")
     ax.figure.colorbar(image, ax=ax, label="$W_i \\cdot W_j$")
@@ -37,7 +49,19 @@ def plot_overlaps(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_dimensionality(result: Result, ax: Axes | None = None) -> Axes:
-    """Each feature's share of a dimension, by feature, or by sparsity for a `toy_sweep`."""
+    """Each feature's share of a dimension, by feature, or by sparsity for a `toy_sweep`.
+
+    Args:
+        result: A result of `train_toy`, `describe_toy`, `toy_sweep` or `interference`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, plots
+        >>> result = memory.interference([[1, 0], [0, 1], [0, -1]])
+        >>> ax = plots.plot_dimensionality(result)
+    """
     ax, shares = axes_for(ax, (6.0, 4.0)), values_of(result, "feature_dimensionality")
     if "sparsities" in result.measures:
         across = np.repeat(1 / (1 - values_of(result, "sparsities")), shares.shape[1])
@@ -59,7 +83,19 @@ def plot_dimensionality(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_neurons(result: Result, ax: Axes | None = None) -> Axes:
-    """Each neuron's input weights, with neurons in the order of their strongest feature."""
+    """Each neuron's input weights, with neurons in the order of their strongest feature.
+
+    Args:
+        result: A result of `train_toy`, `describe_toy` or `interference`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, plots
+        >>> result = memory.interference([[1, 0], [0, 1], [0, -1]])
+        >>> ax = plots.plot_neurons(result)
+    """
     ax, weights = axes_for(ax), values_of(result, "vectors").T
     order = np.argsort(np.abs(weights).argmax(axis=1), kind="stable")
     image = ax.imshow(
@@ -72,7 +108,20 @@ def plot_neurons(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_two_feature_phases(result: Result, ax: Axes | None = None) -> Axes:
-    """What training does with two features in one unit, under the two exact boundaries."""
+    """What training does with two features in one unit, under the two exact boundaries.
+
+    Args:
+        result: A result of `two_feature_phases`, or for the boundaries alone of
+            `two_feature_boundary`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> from glassgauge import memory, plots
+        >>> result = memory.two_feature_boundary([0.5, 2])
+        >>> ax = plots.plot_two_feature_phases(result)
+    """
     ax, importances = axes_for(ax, (6.0, 4.6)), values_of(result, "importances")
     ax.plot(importances, values_of(result, "boundary_fixed"), "--", color=style.INK)
     ax.plot(importances, values_of(result, "boundary_free"), color=style.INK)

@@ -26,7 +26,25 @@ _LOWEST, _LONGEST_NAME, _MOST_MARKED = -0.25, 24, 12
 def plot_decoding(
     result: Result, ax: Axes | None = None, *, variable: str | int | None = None
 ) -> Axes:
-    """One variable's decoding with its controls, or that of all. For several sites, a map."""
+    """One variable's decoding with its controls, or that of all. For several sites, a map.
+
+    Args:
+        result: A result of `explain_memory` with `variables`.
+        variable: The task variable to show, by its name or by its number from 0. By default all are
+            shown, or for several sites the first.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_memory, plots
+        >>> pulses = np.zeros((40, 4, 1))
+        >>> pulses[:, 0, 0] = cue = np.random.default_rng(0).normal(size=40)
+        >>> holder = {"W_h": [[0.9]], "W_x": [1.0], "W_y": [1.0]}
+        >>> result = explain_memory(holder, data=pulses, variables={"cue": cue}, influence=False)
+        >>> ax = plots.plot_decoding(result)
+    """
     if "site_decoding" in result.arrays:
         return _by_site(result, ax, _index(result, variable or 0))
     if variable is None and len(_names(result)) > 1:
@@ -45,7 +63,23 @@ def plot_decoding(
 
 
 def plot_cross_decoding(result: Result, ax: Axes | None = None, *, variable: str | int = 0) -> Axes:
-    """How well the read-out that was fitted at one step does at each other."""
+    """How well the read-out that was fitted at one step does at each other.
+
+    Args:
+        result: A result of `explain_memory` with `variables`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_memory, plots
+        >>> pulses = np.zeros((40, 4, 1))
+        >>> pulses[:, 0, 0] = cue = np.random.default_rng(0).normal(size=40)
+        >>> holder = {"W_h": [[0.9]], "W_x": [1.0], "W_y": [1.0]}
+        >>> result = explain_memory(holder, data=pulses, variables={"cue": cue}, influence=False)
+        >>> ax = plots.plot_cross_decoding(result)
+    """
     scores, index = values_of(result, "cross_decoding"), _index(result, variable)
     ax = _square(result, axes_for(ax), scores[index], "Blues", 0, _score(result, index))
     ax.set(xlabel=f"scored at this {_clock(result)}", ylabel=f"fitted at this {_clock(result)}")
@@ -55,20 +89,70 @@ def plot_cross_decoding(result: Result, ax: Axes | None = None, *, variable: str
 def plot_variable_directions(
     result: Result, ax: Axes | None = None, *, variable: str | int = 0
 ) -> Axes:
-    """The cosine between the variable's directions at each two steps."""
+    """The cosine between the variable's directions at each two steps.
+
+    Args:
+        result: A result of `explain_memory` with `variables`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_memory, plots
+        >>> pulses = np.zeros((40, 4, 1))
+        >>> pulses[:, 0, 0] = cue = np.random.default_rng(0).normal(size=40)
+        >>> holder = {"W_h": [[0.9]], "W_x": [1.0], "W_y": [1.0]}
+        >>> result = explain_memory(holder, data=pulses, variables={"cue": cue}, influence=False)
+        >>> ax = plots.plot_variable_directions(result)
+    """
     cosines = values_of(result, "direction_cosines")[_index(result, variable)]
     return _square(result, axes_for(ax), cosines, "RdBu", -1, "cosine")
 
 
 @overlaid
 def plot_variable_interference(result: Result, ax: Axes | None = None) -> Axes:
-    """The share of the variance along each variable's direction that the others put there."""
+    """The share of the variance along each variable's direction that the others put there.
+
+    Args:
+        result: A result of `explain_memory` with several `variables`.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_memory, plots
+        >>> rng = np.random.default_rng(0)
+        >>> colour, shape = rng.normal(size=(2, 40, 1, 1))
+        >>> states = colour * [1, 0] + shape * [1, 1] + 0.1 * rng.normal(size=(40, 4, 2))
+        >>> variables = {"colour": colour.ravel(), "shape": shape.ravel()}
+        >>> result = explain_memory(activations=states, variables=variables)
+        >>> ax = plots.plot_variable_interference(result)
+    """
     return _each_variable(result, ax, "variable_interference", "interference")
 
 
 @overlaid
 def plot_nudges(result: Result, ax: Axes | None = None) -> Axes:
-    """How far the outputs move when the state is moved along each variable's direction."""
+    """How far the outputs move when the state is moved along each variable's direction.
+
+    Args:
+        result: A result of `explain_memory` with `variables`, for a network that has outputs and
+            whose step is within reach.
+
+    Returns:
+        The Axes that it drew on.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_memory, plots
+        >>> pulses = np.zeros((40, 4, 1))
+        >>> pulses[:, 0, 0] = cue = np.random.default_rng(0).normal(size=40)
+        >>> holder = {"W_h": [[0.9]], "W_x": [1.0], "W_y": [1.0]}
+        >>> result = explain_memory(holder, data=pulses, variables={"cue": cue}, influence=False)
+        >>> ax = plots.plot_nudges(result)
+    """
     return _each_variable(result, ax, "nudge_effect", "effect on the outputs")
 
 

@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from glassgauge.core.checks import one_of, switch, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_LANE_FEATURES, MAX_LANE_HIDDEN, MAX_LANE_SCRATCH
+from glassgauge.core.parameters import DELAY_TASK, POPULATION, RUNNING
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.models import DelayTask, Rnn
 from glassgauge.models.delay import importance_weights
@@ -21,11 +23,18 @@ from glassgauge.training.lanes.population import Population, train_population
 TRAINABLE_ACTIVATIONS = ("linear", "relu-pre")
 
 
+@sharing(POPULATION, DELAY_TASK)
 @dataclass(frozen=True)
 class DelayNetworks:
     """The task and the architecture that all runs of a population share.
 
-    `bias` adds an output bias. Weights start uniform in ±1/√hidden, as in PyTorch.
+    Weights start uniform in ±1/√hidden, as in PyTorch. The task's inputs must be uniform.
+
+    Example:
+        >>> from glassgauge import models, training
+        >>> networks = training.DelayNetworks(models.DelayTask(delay=1))
+        >>> networks.hidden, networks.readout
+        (2, 'relu')
     """
 
     task: DelayTask
@@ -57,6 +66,7 @@ class DelayNetworks:
 
     @cached_property
     def family(self) -> Family:
+        """These networks as the population trainer's kernel takes them."""
         hidden, features, task = self.hidden, self.features, self.task
         inputs = task.sparse_inputs
         importance = importance_weights(task.importance, features)
@@ -81,7 +91,22 @@ class DelayNetworks:
         )
 
     def matrices(self, weights: Array) -> dict[str, Floats]:
-        """Flat weights (..., weight) as stacks of W_h, W_x, W_y, b_h and b_y."""
+        """Unpack the flat weights of any number of runs.
+
+        Args:
+            weights: An array (..., weight), such as the `weights` or the `history` of a
+                `Population`.
+
+        Returns:
+            A dict of `W_h`, `W_x`, `W_y`, `b_h` and `b_y`, each with the same leading axes.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models, training
+            >>> networks = training.DelayNetworks(models.DelayTask(delay=1))
+            >>> networks.matrices(np.zeros((5, 8)))["W_h"].shape
+            (5, 2, 2)
+        """
         H, N, stack = self.hidden, self.features, weights.shape[:-1]
         ends = np.cumsum([H * H, H * N, H * N])
         W_h, W_x, W_y, b_y = np.split(weights.astype(np.float64), ends, axis=-1)
@@ -94,7 +119,21 @@ class DelayNetworks:
         }
 
     def model(self, weights: Array) -> Rnn:
-        """One run's flat weights as a network that knows its task."""
+        """One run's flat weights as a network that knows its task.
+
+        Args:
+            weights: One row (weight,) of the `weights` of a `Population`.
+
+        Returns:
+            An `Rnn`.
+
+        Example:
+            >>> import numpy as np
+            >>> from glassgauge import models, training
+            >>> networks = training.DelayNetworks(models.DelayTask(delay=1))
+            >>> networks.model(np.zeros(8))
+            <Rnn: 1 in, 2 linear units, 1 relu out>
+        """
         return Rnn(
             **self.matrices(weights),
             activation=self.activation,
@@ -103,6 +142,7 @@ class DelayNetworks:
         )
 
 
+@sharing(RUNNING)
 def train_delay_population(
     networks: DelayNetworks,
     optimizer: AdamW | None = None,
@@ -114,14 +154,27 @@ def train_delay_population(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Population:
-    """Train the runs numbered from `first`, each on its own fresh sequences.
+    """Train many networks on the delay task, each on its own fresh sequences, and keep them all.
 
     A run depends on the seed and its number alone, so any one can be replayed with `record_every`.
 
-    >>> networks = DelayNetworks(DelayTask(delay=1))
-    >>> population = train_delay_population(networks, AdamW(steps=100), models=3)
-    >>> networks.model(population.weights[0])
-    <Rnn: 1 in, 2 linear units, 1 relu out>
+    Args:
+        networks: The task and the architecture, as `DelayNetworks`.
+        optimizer: An `AdamW`. By default it has its own defaults.
+        models: The number of runs.
+        first: The number of the first run.
+        record_every: Keep every run's weights every so many steps, in the `history`.
+
+    Returns:
+        A `Population`, with a row for each run. The runs are not ranked.
+
+    Example:
+        >>> from glassgauge import models, training
+        >>> networks = training.DelayNetworks(models.DelayTask(delay=1))
+        >>> optimizer = training.AdamW(steps=100)
+        >>> population = training.train_delay_population(networks, optimizer, models=3)
+        >>> networks.model(population.weights[0])
+        <Rnn: 1 in, 2 linear units, 1 relu out>
     """
     return train_population(
         networks.family,

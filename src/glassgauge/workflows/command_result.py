@@ -16,10 +16,12 @@ from glassgauge.workflows.destination import MODEL_FILE, REPORT_FILE, check_dest
 
 @dataclass(frozen=True, repr=False, eq=False)
 class CommandResult(Result):
-    """What the commands return: a `Result` with its report.
+    """What the commands return: a `Result` with its report, which a notebook shows.
 
-    `model` is the network that a training command made. `parts` are the results that this one
-    gathers, each of which is stored in a subfolder that is named after it.
+    Attributes:
+        model: The network that a training command made, or else None.
+        parts: The results that this one gathers, by name. Each is stored in a subfolder of that
+            name.
     """
 
     model: Any = None
@@ -35,7 +37,17 @@ class CommandResult(Result):
         return page_of(self)
 
     def to_html(self) -> str:
-        """The report, as one offline HTML file."""
+        """The report, as one page that needs no network.
+
+        Returns:
+            The text of `report.html`.
+
+        Example:
+            >>> from glassgauge import reproduce
+            >>> result = reproduce("memory-eq-star", list=True)
+            >>> "memory-eq-star" in result.to_html()
+            True
+        """
         from glassgauge.report.html import document
 
         return document(self.page())
@@ -46,7 +58,22 @@ class CommandResult(Result):
         return fragment(self.page())
 
     def save(self, out: PathLike, *, force: bool = False) -> None:
-        """Write the report, the measures, the arrays and any trained model to a folder."""
+        """Write the report, the measures, the arrays and any trained model to a folder.
+
+        Args:
+            out: The folder, which is made if need be. `load_result` reads it again.
+            force: Whether to replace an earlier result there. Other files are never replaced.
+
+        Returns:
+            Nothing.
+
+        Example:
+            >>> from glassgauge import load_result, reproduce
+            >>> result = reproduce("memory-eq-star", list=True)
+            >>> result.save("ledger")
+            >>> load_result("ledger").value("claims")
+            ['memory-eq-star']
+        """
         folder = Path(out).expanduser()
         self._check_free(folder, force)
         contents = self._files(folder)
@@ -78,7 +105,21 @@ class CommandResult(Result):
 
 
 def load_result(folder: PathLike) -> CommandResult:
-    """The result that `--out` or `save` wrote to a folder, with its arrays and model."""
+    """Read the result that `out` or `save` wrote to a folder.
+
+    Args:
+        folder: The folder, or the `result.json` in it.
+
+    Returns:
+        The result, with its arrays, its `parts` and any trained `model`. It can be plotted and
+        compared like a fresh one.
+
+    Example:
+        >>> from glassgauge import load_result
+        >>> result = load_result("runs/delay")  # From train_delay(out="runs/delay").
+        >>> result.command, result.model
+        ('train delay', <Rnn: 1 in, 2 linear units, 1 relu out>)
+    """
     path = Path(folder).expanduser()
     path = path.parent if path.name == RESULT_FILE else path
     result = read_result(path)

@@ -6,6 +6,8 @@ import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import number_list, whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import DELAY_TASK, POPULATION, RUNNING
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_map
 from glassgauge.core.typing import Floats
@@ -16,6 +18,7 @@ from glassgauge.memory.linear.trajectory import orbit
 from glassgauge.models import DelayTask, SparseInput
 
 
+@sharing(POPULATION, DELAY_TASK, RUNNING)
 def approximation_error(
     *,
     delay: int = 5,
@@ -27,10 +30,28 @@ def approximation_error(
     seed: int = 0,
     threads: int | None = None,
 ) -> Result:
-    """The mean relative error of the sparse approximation, by sparsity, ρ and step.
+    """How far the sparse approximation is from the exact loss, in random networks.
 
-    Weights are uniform in ±1/√hidden, with W_h then scaled to each ρ. Only the steps after the
-    delay count: before it the exact loss can be 0.
+    The approximation gives the loss of a ReLU read-out as if inputs always came alone. Weights are
+    uniform in ±1/√hidden, with W_h then scaled to each spectral radius. Only the steps after the
+    delay count, since before it the exact loss can be 0.
+
+    Args:
+        radii: The spectral radii to try.
+        models: The number of random networks, at least 2.
+
+    Returns:
+        A result with the mean `relative_error`, with a row for each of `sparsities` and a column
+        for each of `radii`. The array `relative_error_per_step` has it at each step.
+
+    Example:
+        >>> from glassgauge import memory
+        >>> result = memory.approximation_error(
+        ...     delay=1, length=4, radii=[0.5], sparsities=[0.5, 0.99], models=4
+        ... )
+        >>> dense, sparse = result.value("relative_error")
+        >>> sparse < dense
+        True
     """
     radii = number_list("radii", radii, above=0)
     tasks = [

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Result
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.measure import Kind
+from glassgauge.core.parameters import DELAY_TASK
 from glassgauge.memory.delay.linear_readout import bias_shortfall, terms_per_step
 from glassgauge.memory.delay.population_loss import exact_losses, has_exact_loss, responses
 from glassgauge.memory.delay.sparse_limit import has_sparse_limit, lone_input_features
@@ -15,13 +17,28 @@ from glassgauge.memory.requirements import require_output_per_input
 from glassgauge.models import DelayTask, Rnn
 
 
+@sharing(DELAY_TASK)
 @np.errstate(all="ignore")
 def learning_dynamics(models: Sequence[Rnn], steps: Sequence[int], task: DelayTask) -> Result:
-    """Arrays along `record`, for checkpoints of one network taken after `steps`.
+    """The geometry and the loss of one network at each of its checkpoints.
 
-    They hold a_s, the features, ρ and θ; the exact loss where there is one; and for a linear
-    read-out its terms, and the output bias beside the best one. The recurrence must be linear, or
-    a ReLU with no hidden bias.
+    Args:
+        models: The checkpoints, each an `Rnn` with an output for each input. The recurrence must be
+            linear, or a ReLU with no hidden bias.
+        steps: The training step at which each was taken.
+
+    Returns:
+        A result with no measures, whose arrays have a row for each checkpoint. They are
+        `recorded_impulse_response`, `recorded_spectral_radius` and `recorded_theta_degrees`, and
+        `recorded_loss` where there is an exact one. A linear read-out adds the loss's terms, and
+        `recorded_bias` beside `recorded_optimal_bias`.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> run = [memory.two_unit_network(0, 0, 0, gain) for gain in (0.1, 0.5, 1)]
+        >>> result = memory.learning_dynamics(run, [0, 10, 100], models.DelayTask(delay=1))
+        >>> result.arrays["recorded_loss"].values.round(2).tolist()
+        [0.26, 0.08, 0.0]
     """
     kinds = {tuple(model.to_options().values()) for model in models}
     if len(kinds) != 1 or len(models) != len(steps):

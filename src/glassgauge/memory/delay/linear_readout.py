@@ -15,8 +15,10 @@ and the −1. Correlated inputs add their autocovariance to each m².
 import numpy as np
 
 from glassgauge.core import Measure, Result
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError
 from glassgauge.core.measure import Kind
+from glassgauge.core.parameters import DELAY_TASK
 from glassgauge.core.result import combined
 from glassgauge.core.rounding import ACCURACY, SAFETY, hedged
 from glassgauge.core.typing import Floats
@@ -28,13 +30,26 @@ from glassgauge.models import DelayTask, Rnn, StationaryInput
 from glassgauge.models.delay import importance_weights
 
 
+@sharing(DELAY_TASK)
 @np.errstate(all="ignore")
 def linear_loss(model: Rnn, task: DelayTask) -> Result:
-    """The loss and its terms: at each step, as a mean over steps, and for long sequences.
+    """The exact loss of a linear network on the delay task, and the terms that it is the sum of.
 
-    >>> line = Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
-    >>> linear_loss(line, DelayTask(delay=1)).value("loss")
-    0.0
+    Args:
+        model: An `Rnn` with a linear recurrence, a linear read-out and an output for each input.
+
+    Returns:
+        A result with the mean `loss` and its terms. `loss_task` is from missing the target,
+        `loss_projection` from other lags that leak in, `loss_mean_correction` from their standing
+        in for the input's mean, `loss_composition` from their being active together, and
+        `loss_bias` from the biases. Each also comes as `NAME_per_step`, and for a stable network on
+        long sequences as `NAME_limit`. `optimal_bias` is the best output bias.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> line = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> memory.linear_loss(line, models.DelayTask(delay=1)).value("loss")
+        0.0
     """
     require_linear(model, "The loss")
     require_output_per_input(model.input_size, model.output_size)

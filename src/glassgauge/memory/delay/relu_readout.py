@@ -3,7 +3,9 @@
 import numpy as np
 
 from glassgauge.core import Measure, Result
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError
+from glassgauge.core.parameters import DELAY_TASK
 from glassgauge.core.rounding import hedged
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.delay import relu_enumeration
@@ -16,12 +18,24 @@ from glassgauge.models.delay import importance_weights
 RELATIVE_TOLERANCE = 8e-7
 
 
+@sharing(DELAY_TASK)
 def relu_loss(model: Rnn, task: DelayTask) -> Result:
-    """The loss of y = ReLU(W_y·h + b_y), at each step and as a mean, with a bound on its error.
+    """The exact loss on the delay task of a network whose outputs are ReLU(W_y·h + b_y).
 
-    >>> model = Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[-1, 1], readout="relu")
-    >>> round(relu_loss(model, DelayTask(delay=1, length=2)).value("loss"), 6)  # E[min(X, Y)²]/2
-    0.083333
+    The task's inputs must be independent in time. For others there is `sampled_loss`.
+
+    Args:
+        model: An `Rnn` with a linear recurrence, a ReLU read-out and an output for each input.
+
+    Returns:
+        A result with the mean `loss` and `loss_per_step`. The error of each is a bound.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> model = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[-1, 1], readout="relu")
+        >>> result = memory.relu_loss(model, models.DelayTask(delay=1, length=2))
+        >>> round(result.value("loss"), 6)  # E[min(X, Y)²]/2
+        0.083333
     """
     require_linear(model, "The loss")
     require_output_per_input(model.input_size, model.output_size)

@@ -7,8 +7,10 @@ import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import MAX_SAMPLES
 from glassgauge.core.pairing import PARTS, of_sums, shared_seed, with_pulls
+from glassgauge.core.parameters import DELAY_TASK, MEMORY, RUNNING
 from glassgauge.core.progress import reached
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats
@@ -28,6 +30,7 @@ _WANTED_ACTIVE_INPUTS = 20_000
 _WORK_BUDGET = 2e10
 
 
+@sharing(DELAY_TASK, MEMORY, RUNNING)
 @np.errstate(all="ignore")
 def sampled_loss(
     model: Rnn | RecurrentStack | Source,
@@ -36,7 +39,21 @@ def sampled_loss(
     samples: int | None = None,
     seed: int = 0,
 ) -> Result:
-    """A Monte Carlo estimate of the loss, and of the loss at each step, with standard errors."""
+    """Estimate any network's loss on the delay task, by running it on random sequences.
+
+    Args:
+        model: An `Rnn` or a `RecurrentStack`, with an output for each input.
+
+    Returns:
+        A result with the mean `loss_sampled` and `loss_sampled_per_step`, each with its standard
+        error.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> line = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> memory.sampled_loss(line, models.DelayTask(delay=1), samples=200).value("loss_sampled")
+        0.0
+    """
     source = source_of(model)
     width = require_output_per_input(source.intake.input_size, source.output_size)
     inputs = task.sparse_inputs

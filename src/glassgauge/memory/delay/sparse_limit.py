@@ -5,9 +5,11 @@ from scipy.special import bdtrc, ndtr
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_LENGTH
 from glassgauge.core.measure import Kind
+from glassgauge.core.parameters import DELAY_TASK, MEMORY
 from glassgauge.core.result import combined
 from glassgauge.core.rounding import ACCURACY, SAFETY, hedged, jittered
 from glassgauge.core.typing import Array, Floats
@@ -41,19 +43,27 @@ def lone_input_features(model: Rnn, lags: int) -> Floats:
     return model.states(impulses).transpose(1, 2, 0)
 
 
+@sharing(MEMORY)
 def sparse_limit_features(
     model: Rnn, *, length: int = DEFAULT_LENGTH, delay: int | None = None
 ) -> Result:
-    """The geometry of a ReLU recurrence as p → 0, with its sharp forgetting and privileged basis.
+    """What becomes of a lone input, which is all that matters when inputs are very rare.
 
-    `forgetting_lag` is the first lag at which nothing at all is left of an input, or None if
-    something is left after `length` steps. `positive_orthant_share` is the share of the
-    features' length that lies where the ReLU changes nothing. With a ReLU read-out,
-    `half_space_share` is the share that lies where no output responds.
+    Args:
+        model: An `Rnn` with a linear recurrence, or a ReLU one with no hidden bias.
 
-    >>> line = Rnn(W_h=[[0, 0], [-1, 0]], W_x=[1, 0], activation="relu-pre")
-    >>> sparse_limit_features(line).value("forgetting_lag")
-    2
+    Returns:
+        A result with `feature_norms` and the array `lone_input_features`. For a ReLU recurrence,
+        `forgetting_lag` is the first lag at which nothing at all is left of the input, or None if
+        something is left after `length` steps, and `positive_orthant_share` is the share of the
+        features' length that lies where the ReLU changes nothing. With a ReLU read-out,
+        `half_space_share` is the share that lies where no output responds.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> line = models.Rnn(W_h=[[0, 0], [-1, 0]], W_x=[1, 0], activation="relu-pre")
+        >>> memory.sparse_limit_features(line).value("forgetting_lag")
+        2
     """
     features = lone_input_features(model, length)
     kind: Kind = "exact" if model.activation == "linear" else "approximation"
@@ -157,11 +167,26 @@ def _lone_input_loss(a: Floats, c: Floats, wanted: Floats, distribution: str) ->
     return loss
 
 
+@sharing(DELAY_TASK)
 def sparse_validity(model: Rnn, task: DelayTask, *, risk: float = 0.01) -> Result:
     """When the sparse approximation holds, by the thesis's argument with the true memory window.
 
-    `overlap_probability` is the chance that two or more inputs are within the window at once.
-    `sparse_enough_from` is the sparsity from which that chance is at most `risk`.
+    That approximation takes inputs to come alone.
+
+    Args:
+        model: An `Rnn` with a linear recurrence.
+        risk: The chance of an overlap that is to be put up with, between 0 and 1.
+
+    Returns:
+        A result whose `overlap_probability` is the chance that two or more inputs are within the
+        window at once. `sparse_enough_from` is a sparsity from which that chance is at most `risk`.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> line = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> task = models.DelayTask(delay=1, inputs=models.SparseInput(sparsity=0.9))
+        >>> round(memory.sparse_validity(line, task).value("overlap_probability"), 6)
+        0.01
     """
     risk = real_number("risk", risk, above=0, below=1)
     if not task.sparse_inputs.independent:

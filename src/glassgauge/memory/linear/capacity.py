@@ -6,9 +6,11 @@ import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import MAX_LAG
 from glassgauge.core.measure import Kind
 from glassgauge.core.notices import Remark
+from glassgauge.core.parameters import MEMORY
 from glassgauge.core.rounding import ACCURACY, jittered, kind_for
 from glassgauge.core.typing import Floats
 from glassgauge.dynamics.eigenbasis import eigenbases
@@ -25,14 +27,28 @@ from glassgauge.models import Rnn
 _SAFETY = 10
 
 
+@sharing(MEMORY)
 def memory_capacity(model: Rnn, *, noise: float = 0.0, max_lag: int | None = None) -> Result:
-    """The R² of the best linear read-out of x_{t−s}, at each lag s, for independent inputs.
+    """How much of each past input a linear network's state still holds, by formula.
 
-    `noise` σ adds N(0, σ²I) to the state at each step, for inputs of unit variance. Without it,
-    the total over all lags is the number of dimensions that the inputs can reach.
+    The inputs are independent. Without noise, the total is the number of dimensions that they can
+    reach, which in the example is one of four.
 
-    >>> memory_capacity(Rnn(W_h=0.5 * np.eye(4), W_x=np.ones(4))).value("capacity_total")
-    1.0
+    Args:
+        model: An `Rnn` with a linear recurrence.
+
+    Returns:
+        A result whose `capacity_per_lag` is the R² of the best linear read-out of the input at each
+        lag, summed over inputs, and whose `capacity_total` is its sum over all lags. Both are None
+        for an unstable network. `controllable_rank` is the number of dimensions that the inputs
+        reach.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import memory, models
+        >>> alike = models.Rnn(W_h=0.5 * np.eye(4), W_x=np.ones(4))
+        >>> memory.memory_capacity(alike).value("capacity_total")
+        1.0
     """
     require_linear(model, "The capacity")
     noise = real_number("noise", noise, least=0)

@@ -21,8 +21,20 @@ _LONGEST_POWER = 2**14
 def spectrum(model: Rnn, *, delay: int | None = None) -> Result:
     """The eigenvalues of W_h, with the class of the dynamics where the network is linear.
 
-    >>> spectrum(Rnn(W_h=[[0, -0.5], [0.5, 0]], W_x=[1, 0])).value("dynamics")
-    'spiral sink'
+    Args:
+        model: An `Rnn`.
+        delay: The delay k of a task, which adds `k_theta_degrees`, the turn in k steps.
+
+    Returns:
+        A result with `eigenvalues_real` and `eigenvalues_imag`, by falling size. `spectral_radius`
+        and `theta_degrees` are the size and the angle of the largest. `dynamics` names the class,
+        such as "sink" or "saddle".
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> spiral = models.Rnn(W_h=[[0, -0.5], [0.5, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> memory.spectrum(spiral).value("dynamics")
+        'spiral sink'
     """
     found, warnings = _settled(model.W_h), []
     size = model.hidden_size

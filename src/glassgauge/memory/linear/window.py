@@ -31,12 +31,23 @@ _ROUGH = 0.1
 
 
 def memory_window(model: Rnn, *, epsilon: float = EPSILON) -> Result:
-    """The first s from which ‖W_h^s‖₂ stays at most ε.
+    """How many steps it takes until every input to a linear network has faded for good.
 
-    log ε / log ρ is right only for a normal matrix. For this one it gives 44:
+    That is the first s from which ‖W_h^s‖₂ stays at most ε. The usual log ε / log ρ is right only
+    for a normal matrix, and for the example it gives 44.
 
-    >>> memory_window(Rnn(W_h=[[0.9, 10], [0, 0.9]], W_x=[0, 1])).value("memory_window")
-    112
+    Args:
+        model: An `Rnn` with a linear recurrence.
+        epsilon: ε, the share of an input that counts as faded, between 0 and 1.
+
+    Returns:
+        A result with `memory_window`, in steps. It is None for an unstable network.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> sheared = models.Rnn(W_h=[[0.9, 10], [0, 0.9]], W_x=[0, 1])
+        >>> memory.memory_window(sheared).value("memory_window")
+        112
     """
     require_linear(model, "The memory window")
     epsilon = real_number("epsilon", epsilon, above=0, below=1)

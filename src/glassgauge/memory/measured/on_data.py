@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import MAX_LAG, MAX_LENGTH
 from glassgauge.core.notices import Remark
+from glassgauge.core.parameters import MEMORY, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array
@@ -40,6 +42,7 @@ _CORRELATION_TIMES = 50  # With fewer, the data can't show how long its own corr
 _GROWTH_IN_A_TRIAL = 10  # Any less may be an integrator that is a little out of tune.
 
 
+@sharing(MEMORY, RUNNING)
 def memory_on_data(
     model: Rnn | RecurrentStack,
     data: Series | Tokens | ArrayLike,
@@ -50,17 +53,29 @@ def memory_on_data(
     length: int = DEFAULT_LENGTH,
     seed: int = 0,
 ) -> Result:
-    """The held-out memory curve and `length` feature vectors, on the given sequences.
+    """Estimate any network's memory curve and feature vectors on your own sequences, held out.
 
-    An array is numbers: (time,), (time, features) or (trials, time, features). `washout` drops
-    the first steps of each sequence: by default none for several, and for one the longest lag
-    or the time that the state takes to settle. Several sequences are taken as aligned trials, and
-    what the step's number alone predicts is not counted.
+    Several sequences are taken as aligned trials, and what the step's number alone predicts is not
+    counted.
 
-    >>> line = Rnn(W_h=np.eye(3, k=-1), W_x=[1, 0, 0])
-    >>> series = np.random.default_rng(0).standard_normal(2000)
-    >>> round(memory_on_data(line, series).value("capacity_total"), 3)
-    3.0
+    Args:
+        model: An `Rnn` or a `RecurrentStack`, such as `load_model` gives.
+        data: Numbers, of shape (time,), (time, features) or (trials, time, features).
+        washout: The number of steps to drop at the start of each sequence. By default it is 0 for
+            several, and for one the longest lag or the time that the state takes to settle.
+
+    Returns:
+        A result with `capacity_per_lag`, `capacity_total` and `feature_norms`. `baseline_per_lag`
+        is what the present input alone says about each past one, and `capacity_beyond_baseline` is
+        what the state adds to that.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import memory, models
+        >>> line = models.Rnn(W_h=np.eye(3, k=-1), W_x=[1, 0, 0])
+        >>> series = np.random.default_rng(0).standard_normal(2000)
+        >>> round(memory.memory_on_data(line, series).value("capacity_total"), 3)
+        3.0
     """
     source = source_of(model)
     sequences = data if isinstance(data, Tokens) else Series.of(data)

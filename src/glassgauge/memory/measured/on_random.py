@@ -4,9 +4,11 @@ import numpy as np
 
 from glassgauge.core import Result
 from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_LAG, MAX_LENGTH
 from glassgauge.core.pairing import shared_seed
+from glassgauge.core.parameters import MEMORY, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats
@@ -33,6 +35,7 @@ _POSITIONS, _STEPS_IN_A_PIECE = 2**17, 64
 _MOST_INPUT_ENTRIES = 2**25
 
 
+@sharing(MEMORY, RUNNING)
 def measured_memory(
     model: Rnn | RecurrentStack | Source,
     inputs: SparseInput | None = None,
@@ -45,12 +48,29 @@ def measured_memory(
     delay: int | None = None,
     seed: int = 0,
 ) -> Result:
-    """Estimate the memory curve and `length` feature vectors, on held-out sequences.
+    """Estimate any network's memory curve and feature vectors, by running it on random inputs.
 
-    The curve is the R² of lagged inputs regressed on the state, and the features come from the
-    state regressed on lagged inputs. `noise` is relative to the inputs' standard deviation.
-    With `tokens`, the default for a network with an embedding, uniformly random tokens take the
-    place of `inputs`. `degrees` adds the capacity for products of numeric inputs.
+    The curve is the held-out R² of past inputs regressed on the state, and the features come from
+    the state regressed on past inputs.
+
+    Args:
+        model: An `Rnn` or a `RecurrentStack`, such as `load_model` gives.
+        inputs: The `SparseInput` that drives it, without any persistence. By default it is dense
+            and uniform.
+        tokens: Whether uniformly random tokens drive it in place of `inputs`. By default they do if
+            it has an embedding.
+        degrees: Whether to add `capacity_per_degree`, the capacity for products of numeric inputs.
+
+    Returns:
+        A result with `capacity_per_lag`, `capacity_total` and `feature_norms`, and the array
+        `feature_vectors`. `state_explained_linearly` is the share of the state's variance that
+        those features explain.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> line = models.Rnn(W_h=[[0, 0], [1, 0]], W_x=[1, 0], W_y=[0, 1])
+        >>> round(memory.measured_memory(line, length=2).value("capacity_total"), 2)
+        2.0
     """
     source = source_of(model)
     numbers = random_numbers(source.intake, inputs, tokens)

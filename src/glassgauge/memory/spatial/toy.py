@@ -5,6 +5,8 @@ from dataclasses import asdict
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats
 from glassgauge.memory.delay.relu_readout import RELATIVE_TOLERANCE, relu_loss_per_step
@@ -19,8 +21,25 @@ _CARRIED = 0.25
 _SAMPLE_CHUNKS, _CHUNK_ENTRIES = 16, 2**17
 
 
+@sharing(RUNNING)
 def describe_toy(model: ToyModel, *, seed: int = 0) -> Result:
-    """The loss, how long and how crowded each feature is, and for ReLU units what each carries."""
+    """The loss, how long and how crowded each feature is, and for ReLU units what each carries.
+
+    Args:
+        model: A `ToyModel`, such as `train_toy` gives.
+
+    Returns:
+        A result with the `loss` and the number of `features_represented`. For each feature it has
+        `feature_norms` and `feature_dimensionality`, which is the share of a dimension that it
+        gets. For the `absolute` task, `features_per_neuron` counts the features that each neuron
+        carries.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> pair = models.ToyModel(models.ToyTask(features=2), W=[[1, -1]], b=[0, 0])
+        >>> memory.describe_toy(pair).value("feature_dimensionality")
+        [0.5, 0.5]
+    """
     task, vectors = model.task, model.W.T
     norms = np.linalg.norm(vectors, axis=1)
     overlaps = vectors @ vectors.T / np.where(norms > 0, norms, 1)[:, None]

@@ -15,14 +15,23 @@ _HALVINGS = 11
 
 
 def two_feature_boundary(importances: Sequence[float]) -> Result:
-    """The density below which the pair wins, for each importance r of the second feature.
+    """How rare two features must be for one unit to keep both, as an antipodal pair.
 
-    `boundary_fixed` is d = 4r/(2 + 5r), for a pair with weights ±1 and no bias, with 1/r for r
-    above 1. `boundary_free` lets the pair choose its weights and biases, on the exact loss. It must
-    win by 0.001%, which matters only near r = 1, where its lead fades out smoothly towards d = 1.
+    Args:
+        importances: The values to try of r, the second feature's weight in the loss. The first
+            one's is 1.
 
-    >>> two_feature_boundary([0.4]).value("boundary_fixed")
-    [0.4]
+    Returns:
+        A result with the density below which the pair beats dropping a feature, for each r.
+        `boundary_fixed` is 4r/(2 + 5r), for a pair with weights ±1 and no bias, with 1/r for r
+        above 1. `boundary_free` lets the pair choose its weights and biases, on the exact loss.
+        That pair must win by 0.001%, which matters only near r = 1, where its lead fades out
+        smoothly towards density 1.
+
+    Example:
+        >>> from glassgauge import memory
+        >>> memory.two_feature_boundary([0.4]).value("boundary_fixed")
+        [0.4]
     """
     given = np.array(number_list("importances", importances, above=0))
     lesser = np.minimum(given, 1 / given).round(12)

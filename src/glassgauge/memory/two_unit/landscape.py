@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import DELAY_TASK, TRACE_AND_DETERMINANT
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.delay.linear_readout import terms_per_step
@@ -24,6 +26,7 @@ _STENCIL = np.array(list(product((0.0, 1.0, -1.0), repeat=2)))
 _CLOSE = 1e-4
 
 
+@sharing(DELAY_TASK, TRACE_AND_DETERMINANT)
 def loss_landscape(
     task: DelayTask,
     *,
@@ -31,10 +34,20 @@ def loss_landscape(
     traces: ArrayLike | None = None,
     determinants: ArrayLike | None = None,
 ) -> Result:
-    """The loss and its terms over a grid, by default `points` a side on [−2, 2]², and the optimum.
+    """The least loss of a two-unit linear network at each trace and determinant of W_h.
 
-    At a given trace and determinant the loss is quadratic in a_0 and a_1, so its least value
-    takes a linear solve and no training. The measures are those of `linear_optimum`.
+    At a given trace and determinant the loss is quadratic in a_0 and a_1, the first two values of
+    the impulse response. So its least value takes a linear solve and no training.
+
+    Returns:
+        A result with the measures of `linear_optimum`. The array `landscape_loss` has a row for
+        each determinant and a column for each trace, and so has one for each of the loss's terms.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> result = memory.loss_landscape(models.DelayTask(delay=2, length=5), points=21)
+        >>> result.arrays["landscape_loss"].dims
+        ('determinant', 'trace')
     """
     grid = plane_grid(points, traces, determinants)
     require_room(grid[..., 0].size * task.length * 8, "The landscape", "--points")
@@ -43,13 +56,20 @@ def loss_landscape(
     return combined("loss landscape", linear_optimum(task), Result("", {}, arrays=arrays))
 
 
+@sharing(DELAY_TASK)
 def linear_optimum(task: DelayTask) -> Result:
     """The best two-unit network with a linear read-out and no bias, from a fine grid, polished.
 
-    >>> from glassgauge.models import SparseInput
-    >>> best = linear_optimum(DelayTask(3, 20, SparseInput(sparsity=0.9)))
-    >>> round(best.value("loss"), 7), round(best.value("theta_degrees"), 2)
-    (0.0183917, 30.28)
+    Returns:
+        A result with its `loss` and that loss's terms, and with the `spectral_radius` and
+        `theta_degrees` of its W_h. `two_unit_network` builds it from its `trace`, `determinant`,
+        `a_0` and `a_1`.
+
+    Example:
+        >>> from glassgauge import memory, models
+        >>> best = memory.linear_optimum(models.DelayTask(3, 20, models.SparseInput(sparsity=0.9)))
+        >>> round(best.value("loss"), 7), round(best.value("theta_degrees"), 2)
+        (0.0183917, 30.28)
     """
     from scipy.ndimage import minimum_filter  # Here, since they are slow to load.
     from scipy.optimize import minimize

@@ -33,10 +33,24 @@ def two_unit_network(
     readout: str = "linear",
     task: DelayTask | None = None,
 ) -> Rnn:
-    """A network with these four numbers. Where it spirals, W_h is a scaled rotation.
+    """Build a network of two linear units from the four numbers that fix its outputs.
 
-    >>> two_unit_network(0, 0, 0, 1).outputs(np.array([[[3.0], [4.0]]])).ravel().tolist()
-    [0.0, 3.0]
+    Args:
+        trace: The trace of W_h.
+        determinant: The determinant of W_h.
+        a_0: How strongly an input reaches the output at once.
+        a_1: How strongly it reaches the output a step later.
+        readout: The function on the output: `linear` or `relu`.
+        task: A `DelayTask` for the network to record as its own.
+
+    Returns:
+        An `Rnn` with one input and one output. Where it spirals, W_h is a scaled rotation.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import memory
+        >>> memory.two_unit_network(0, 0, 0, 1).outputs(np.array([[[3.0], [4.0]]])).ravel().tolist()
+        [0.0, 3.0]
     """
     centre, gap = trace / 2, determinant - trace**2 / 4
     turn = float(np.sqrt(gap)) if gap > 1e-6 else 1.0

@@ -8,6 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import real_number, whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import DELAY_TASK, RUNNING
 from glassgauge.core.typing import Floats, Progress
 from glassgauge.memory.delay.relu_readout import RELATIVE_TOLERANCE
 from glassgauge.memory.two_unit.branches import Branch, Minimum, Search, trace_branches
@@ -21,6 +23,7 @@ _NUDGE = 1e-3 * np.array([1, -1, 1, 1])
 _SAFETY = 10
 
 
+@sharing(DELAY_TASK, RUNNING)
 def phase_diagram(
     delay: int = 7,
     length: int = 25,
@@ -31,9 +34,25 @@ def phase_diagram(
 ) -> Result:
     """Follow each local minimum of the exact loss over sparsity, and find where the best changes.
 
-    Inputs are uniform and there is no bias. Every |a_s| is held to `cap`, because at high sparsity
-    the loss keeps falling as the early features grow ever more negative. Minima come from a spread
-    of starts at several sparsities: their losses are exact, but that none is missed is not proved.
+    The networks have two linear units and a ReLU read-out. Inputs are uniform and there is no bias.
+    Minima come from a spread of starts at several sparsities: their losses are exact, but that none
+    is missed is not proved.
+
+    Args:
+        cap: The largest size that the impulse response may have. Without one, at high sparsity the
+            loss would keep falling as the early features grew ever more negative.
+        max_sparsity: The last sparsity, on a grid that starts at 0.
+
+    Returns:
+        A result with the `transition_sparsities` at which the best minimum changes. At each of
+        `sparsities` it has `best_loss`, `best_k_theta_degrees` and `best_spectral_radius`. The
+        arrays `branch_NAME` follow every minimum.
+
+    Example:
+        >>> from glassgauge import memory
+        >>> result = memory.phase_diagram(delay=0, length=2, max_sparsity=0.01)
+        >>> result.value("sparsities")
+        [0.0, 0.01]
     """
     cap = real_number("cap", cap, least=1, most=1e4)
     top = real_number("max_sparsity", max_sparsity, above=0, most=0.9999)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.checks import switch
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Array, Floats
 from glassgauge.modadd.certificate.arcs import prove_by_arcs
@@ -22,24 +24,37 @@ _NEGLIGIBLE = 1e-6
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    #: (p, p): for each pair, a lower bound on its right logit less its largest wrong one.
+    """What `certify` has proved about a modular-addition network.
+
+    Args:
+        margins: For each pair (p, p), a lower bound on its right logit less its largest wrong one.
+        frequencies: The frequencies, in the order in which they were added, of the best method that
+            shares them among all neurons.
+        curve: The share of pairs that this method proves right with at most 1, 2, … frequencies.
+        costs: The operations of each of those proofs, over those of running every pair.
+        proofs: Every proof that was tried, with its `method`, `size`, `accuracy` and `cost`.
+
+    Example:
+        >>> from glassgauge import modadd
+        >>> certificate = modadd.certify(modadd.integrator(13, [1, 3, 4]))
+        >>> certificate.margins.shape, certificate.margin > 0
+        ((13, 13), True)
+    """
+
     margins: Floats
-    #: The frequencies, in the order in which they were added, of the best method that shares them
-    #: among all neurons.
     frequencies: Array
-    #: The share of pairs that it proves right with at most 1, 2, … frequencies.
     curve: Floats
-    #: The operations of each of those proofs, over those of enumeration.
     costs: Floats
-    #: Every proof that was tried, with its `method`, `size`, `accuracy` and `cost`.
     proofs: tuple[Proof, ...] = ()
 
     @property
     def accuracy(self) -> float:
+        """The share of pairs that are proved right."""
         return float(np.mean(self.margins > 0))
 
     @property
     def margin(self) -> float:
+        """The least of `margins`. Above 0, every pair is proved right."""
         return float(self.margins.min())
 
     @property
@@ -48,18 +63,25 @@ class Certificate:
         return min(self.proofs, key=merit)
 
 
+@sharing(RUNNING)
 def certify(
     model: ModaddNetwork, *, every_method: bool = False, threads: int | None = None
 ) -> Certificate:
-    """Prove as many pairs right as a few frequencies can.
+    """Prove a modular-addition network right on as many pairs as a few frequencies can.
 
-    It stops at the first method that proves every pair. With `every_method` it goes on, so that the
-    methods can be compared, and each pair's margin is the best that any of them gives.
+    Args:
+        model: A `ModaddNetwork`, such as `load_model` gives.
+        every_method: Whether to go on after a method has proved every pair, so that the methods can
+            be compared. Each pair's margin is then the best that any of them gives.
 
-    >>> from glassgauge.modadd import integrator
-    >>> certificate = certify(integrator(13, [1, 3, 4]))
-    >>> certificate.accuracy, certificate.best.method
-    (1.0, 'arcs')
+    Returns:
+        A `Certificate`, whose `accuracy` is the share of pairs that are proved right.
+
+    Example:
+        >>> from glassgauge import modadd
+        >>> certificate = modadd.certify(modadd.integrator(13, [1, 3, 4]))
+        >>> certificate.accuracy, certificate.best.method
+        (1.0, 'arcs')
     """
     every_method, attempts = switch("every_method", every_method), []
     # Bounds that overflow are refused where they are made.

@@ -28,16 +28,25 @@ _OF_OUTPUTS = (OUTPUT, "outputs", "out", "y", "logits")
 def from_function(run: Callable[[Any], Any], *, input_size: int | None = None) -> UserNetwork:
     """A network that is a function, to give to `explain`, `explain_memory` or `explain_factors`.
 
-    `run` takes numbers (sequences, time, inputs), or token ids (sequences, time), as a NumPy array
-    or, if it can't take that, as a torch tensor. It returns the states (sequences, time, units), or
-    a dict or tuple of such, whose keys or places are its sites. Each sequence must start afresh.
-    `input_size` is the number of inputs, or of kinds of token. It is needed only without data.
+    Args:
+        run: A function that takes numbers (sequences, time, inputs), or token ids (sequences,
+            time), as a NumPy array or, if it can't take that, as a torch tensor. It returns the
+            states (sequences, time, units), or a dict or tuple of such, whose keys or places are
+            its sites. Each sequence must start afresh.
+        input_size: The number of inputs, or of kinds of token. It is needed only without data.
 
-    >>> from glassgauge import explain_memory
-    >>> def last_two(x):
-    ...     return np.concatenate([x, np.pad(x, ((0, 0), (1, 0), (0, 0)))[:, :-1]], axis=2)
-    >>> round(explain_memory(from_function(last_two, input_size=1)).value("capacity_total"), 2)
-    2.0
+    Returns:
+        A network to give to an instrument as its `model`. Nothing is run until then.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_memory, from_function
+        >>> def last_two(x):
+        ...     return np.concatenate([x, np.pad(x, ((0, 0), (1, 0), (0, 0)))[:, :-1]], axis=2)
+        >>> series = np.random.default_rng(0).standard_normal((2000, 1))
+        >>> result = explain_memory(from_function(last_two), data=series, influence=False)
+        >>> round(result.value("capacity_total"), 2)
+        2.0
     """
     if not callable(run):
         raise InputError(f"from_function takes a function, not a {type(run).__name__}.")

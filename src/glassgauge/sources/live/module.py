@@ -40,12 +40,29 @@ def from_module(
 ) -> UserNetwork:
     """A torch module, to give to `explain`, `explain_memory` or `explain_factors`.
 
-    A module can also be given as it is. This is for one that needs more said of it. `sites` names
-    the submodules to hook, as in `named_modules()` and perhaps with wildcards. `call(module, x)`
-    runs it on a batch of whole sequences, where `module(x)` would not do. `time_first` says whether
-    that batch is (time, sequences, inputs), which is otherwise found by trial.
+    A module can also be given as it is. This is for one that needs more said of it. The module runs
+    in eval mode, and is left as it was.
 
-    The module runs in eval mode, and is left as it was.
+    Args:
+        module: A `torch.nn.Module`.
+        sites: The submodules to hook, named as in `named_modules()` and perhaps with wildcards.
+        call: A function `call(module, x)` that runs it on a batch of whole sequences, where
+            `module(x)` would not do.
+        time_first: Whether that batch is (time, sequences, inputs). By default this is found by
+            trial.
+
+    Returns:
+        A network to give to an instrument as its `model`. Nothing is run until then.
+
+    Example:
+        >>> import numpy as np
+        >>> import torch
+        >>> from glassgauge import explain_memory, from_module
+        >>> gru = torch.nn.GRU(1, 4, batch_first=True)
+        >>> network = from_module(gru, call=lambda module, x: module(x / 2)[0], time_first=False)
+        >>> trials = np.random.default_rng(0).standard_normal((50, 10, 1))
+        >>> explain_memory(network, data=trials, influence=False).inputs["hidden"]
+        4
     """
     if not is_module(module):
         raise InputError(

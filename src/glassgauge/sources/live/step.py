@@ -41,18 +41,26 @@ def from_step(
 ) -> UserNetwork:
     """A network that is a step, to give to `explain`, `explain_dynamics` and the like.
 
-    `step(state, inputs)` takes states (batch, units) and inputs (batch, input_size), and returns
-    the next states. Tokens reach it one-hot. `initial_state` is one state, (units,), or a tuple or
-    dict of such parts, as for an LSTM, of which the first is studied. `readout(state)` gives the
-    outputs. All may be in NumPy, torch or JAX. For `explain_dynamics`, `input_size` may be 0.
+    All of it may be in NumPy, torch or JAX. The network gets its fixed points and its Lyapunov
+    exponent too: by automatic differentiation in torch and JAX, and otherwise by differences.
 
-    The network gets its fixed points and its Lyapunov exponent too: by automatic differentiation
-    in torch and JAX, and otherwise by differences.
+    Args:
+        step: A function `step(state, inputs)` from states (batch, units) and inputs (batch,
+            input_size) to the next states. Tokens reach it one-hot.
+        initial_state: One state (units,), or a tuple or dict of such parts, as for an LSTM, of
+            which the first is studied.
+        input_size: The number of inputs. For `explain_dynamics` it may be 0.
+        readout: A function from a batch of states to the outputs (batch, outputs).
 
-    >>> from glassgauge import explain_memory
-    >>> leaky = from_step(lambda h, x: 0.5 * h + x, initial_state=np.zeros(1), input_size=1)
-    >>> round(explain_memory(leaky).value("fixed_point_radius")[0], 6)
-    0.5
+    Returns:
+        A network to give to an instrument as its `model`. Nothing is run until then.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_dynamics, from_step
+        >>> leaky = from_step(lambda h, x: 0.5 * h + x, initial_state=np.zeros(1), input_size=1)
+        >>> round(explain_dynamics(leaky).value("fixed_point_radius")[0], 6)
+        0.5
     """
     for role, function in {"step": step, "readout": readout or step}.items():
         if not callable(function):

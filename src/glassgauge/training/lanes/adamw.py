@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassgauge.core.checks import real_number, switch, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.jit import helper
 from glassgauge.core.limits import MAX_BATCH, MAX_STEPS
+from glassgauge.core.parameters import POPULATION
 from glassgauge.core.typing import Array
 from glassgauge.training.lanes import vector
 from glassgauge.training.lanes.vector import Rows
@@ -18,9 +20,19 @@ LOSS_DECAY = 0.99
 _SETTLED = 20_000
 
 
+@sharing(POPULATION)
 @dataclass(frozen=True)
 class AdamW:
-    """How long and how fast to train. With `anneal`, the rate falls in a straight line to 0."""
+    """How long and how fast to train a population.
+
+    Args:
+        anneal: Whether the rate falls in a straight line to 0.
+
+    Example:
+        >>> from glassgauge import training
+        >>> training.AdamW(steps=500, anneal=True)
+        AdamW(steps=500, batch=1, lr=0.005, weight_decay=0.01, anneal=True)
+    """
 
     steps: int = 10_000
     batch: int = 1
@@ -40,7 +52,16 @@ class AdamW:
             object.__setattr__(self, name, value)
 
     def rates(self) -> tuple[float, float, float]:
-        """The first step's rate, how much it falls each step, and the weight decay."""
+        """The schedule, as the trainer takes it.
+
+        Returns:
+            The first step's rate, how much it falls each step, and the weight decay.
+
+        Example:
+            >>> from glassgauge import training
+            >>> training.AdamW(steps=4, lr=1.0, anneal=True).rates()
+            (1.0, 0.25, 0.01)
+        """
         return self.lr, self.lr / max(self.steps, 1) * self.anneal, self.weight_decay
 
 

@@ -33,17 +33,31 @@ _LARGEST_HELD_OUT_BATCH = 512
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """Trained models, a row for each."""
+    """Trained models, a row for each, as `train_delay_population` returns them.
+
+    Args:
+        weights: Each run's flat weights, (model, weight). `DelayNetworks.model` makes a network of
+            one row.
+        mean_losses: The moving average of each run's training loss, (model,).
+        diverged: For each run, whether a weight, a moment or the loss stopped being finite.
+        history: The weights after each of `recorded_steps`, (model, record, weight).
+        recorded_steps: The steps that were recorded, where 0 is the start.
+        seconds: The wall time of the training, without compilation.
+
+    Example:
+        >>> from glassgauge import models, training
+        >>> networks = training.DelayNetworks(models.DelayTask(delay=1))
+        >>> optimizer = training.AdamW(steps=100)
+        >>> population = training.train_delay_population(networks, optimizer, models=3)
+        >>> population.weights.shape, population.diverged.tolist()
+        ((3, 8), [False, False, False])
+    """
 
     weights: Array  # (model, weight)
-    #: The moving average of the training loss.
     mean_losses: Array  # (model,)
-    #: Whether a weight, a moment or the loss stopped being finite.
     diverged: Array  # (model,)
-    #: Weights after each of `recorded_steps`, where 0 is the start.
     history: Array  # (model, record, weight)
     recorded_steps: Array
-    #: Wall time, without compilation.
     seconds: float
 
 

@@ -16,8 +16,10 @@ from threadpoolctl import threadpool_limits
 from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.atomic import write_files
 from glassgauge.core.checks import flag, one_of, switch
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import listing
 from glassgauge.core.options import Options, expanding
+from glassgauge.core.parameters import MEMORY, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.checkpoint import source_name
@@ -31,13 +33,14 @@ from glassgauge.workflows.compare.lineup import lineup_of
 from glassgauge.workflows.compare.summary import CSV_FILE, csv_of, is_our_csv, summarise
 from glassgauge.workflows.destination import check_destination, not_ours, stored_record
 from glassgauge.workflows.explain.modadd_options import ArithmeticOptions
-from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.options import READING, DataOptions, NetworkOptions
 from glassgauge.workflows.explain.variable_options import VariableOptions
 from glassgauge.workflows.job import running
 
 _STORE = "analyses"
 
 
+@sharing(VariableOptions.meanings(), READING, ArithmeticOptions.meanings(), MEMORY, RUNNING)
 @expanding()
 def compare(
     models: PathLike | Iterable[object],
@@ -60,24 +63,30 @@ def compare(
 ) -> CommandResult:
     """Explain several models on the same samples, and say what differs by more than its error.
 
-    `models` is a folder of checkpoints, or a list of whatever `explain` takes and of results,
-    stored or not. Files sort by the number in their names, which becomes the axis. `labels` name
-    the models in the order given, and become the axis if they are numbers. `instrument` is memory,
-    dynamics, factors or modadd; without it, each model gets those that `explain` would run.
+    Args:
+        models: A folder of checkpoints, or a list of whatever `explain` takes and of results,
+            stored or not. Files sort by the number in their names, which becomes the axis.
+        labels: A name for each model, in the order given. Numbers become the axis.
+        instrument: `memory`, `dynamics`, `factors` or `modadd`. Without it, each model gets those
+            that `explain` would run.
+        threads: The number of local processes. By default there is one for each core.
+        out: A folder for the report and a CSV. Each analysis is stored there as it ends, and the
+            same call does only those that are missing.
 
-    Models run in `threads` local processes, on the Dask `scheduler` at that address, or on your own
-    `executor`. With `out`, each analysis is stored as it ends, and the same call does only those
-    that are missing. The other options are those of `explain`.
+    Returns:
+        A result with `models` for the labels, `NAME_per_model` for each single value, and `changed`
+        for the measures that differ from the first model's. `to_xarray()` has every measure along
+        `model`, with `NAME_change` and `NAME_change_error`.
 
-    The result has `NAME_per_model` for each single value, `models` for the labels, and `changed`
-    for the measures that differ from the first model's. `to_xarray()` has every measure along
-    `model`, with `NAME_change` and `NAME_change_error`. A model that can't be analysed does not
-    raise: it is named in the warnings, and counted in `models_failed`.
+        A model that can't be analysed does not raise. It is named in the warnings, and counted in
+        `models_failed`.
 
-    >>> units = [{"W_h": [[gain]], "W_x": [1.0]} for gain in (0.5, 0.9)]
-    >>> found = compare(units, labels=["fast", "slow"], influence=False, threads=1)
-    >>> found.value("memory_window_per_model"), "memory_window" in found.value("changed")
-    ([7, 44], True)
+    Example:
+        >>> from glassgauge import compare, explain
+        >>> units = [explain({"W_h": [[gain]], "W_x": [1.0]}) for gain in (0.5, 0.9)]
+        >>> result = compare(units, labels=["fast", "slow"])
+        >>> result.value("memory_window_per_model"), "memory_window" in result.value("changed")
+        ([7, 44], True)
     """
     with running(
         "compare",

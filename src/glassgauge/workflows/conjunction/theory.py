@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from glassgauge.core import Measure, Result
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import ON_TEXT, RUNNING
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Progress
 from glassgauge.factors import gaussian_model as model
@@ -12,13 +14,24 @@ WIDTHS = (4, 8, 16, 32, 64, 128, 256, 512)
 _ROWS = 2000
 
 
+@sharing(ON_TEXT, RUNNING)
 def order_statistics(
     *, widths: Sequence[int] = WIDTHS, seed: int = 0, progress: Progress | None = None
 ) -> Result:
-    """The two largest of H half-normal weights, and equations 4, 5 and 7, at each width H.
+    """The note's formulas for its Gaussian model of a unit, beside the truth, at each width.
 
-    Equations 4 and 7 are given the true order statistics. Each formula's error is its distance
-    from the value that it is meant to give.
+    Returns:
+        A result with the expected sizes of a unit's two largest weights, `largest_weight` and
+        `second_weight`, and the measures of `gaussian_predictions`. `equation_5` is the note's
+        formula for the largest weight. `equation_4` and `equation_7` are its formulas for R², given
+        the true sizes. Each formula's error is its distance from the value that it is meant to
+        give.
+
+    Example:
+        >>> from glassgauge.workflows import conjunction
+        >>> result = conjunction.order_statistics(widths=[128])
+        >>> round(result.value("largest_weight")[0], 2)
+        2.83
     """
 
     def measure(hidden: int) -> dict[str, Measure]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import ON_TEXT, RUNNING
 from glassgauge.core.typing import Progress
 from glassgauge.io.checkpoint import source_name
 from glassgauge.workflows.train.byte_scores import TRACKED
@@ -25,6 +27,7 @@ STARTS = {
 }
 
 
+@sharing(ON_TEXT, RUNNING)
 def r2_over_training(
     data: object,
     *,
@@ -35,12 +38,30 @@ def r2_over_training(
     progress: Progress | None = None,
     **options: Any,
 ) -> Result:
-    """Table 1 says that R² stays in [0.82, 0.89] for every optimiser. AdamW starts from Xavier."""
+    """Table 1 says that R² stays in [0.82, 0.89] for every optimiser. This follows it.
+
+    Args:
+        optimizers: Those to train with, of `sgd`, `adam` and `adamw`. AdamW starts from Xavier's
+            weights.
+
+    Returns:
+        A result with `bytes_seen` and the scores that `train_bytes` tracks, such as
+        `bits_per_token`, `mean_r2` and `mean_r2_original`. Each has a row for each run and a column
+        for each time that it was scored.
+
+    Example:
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.r2_over_training(text, optimizers=["sgd"], track=1, hidden=3)
+        >>> result.measures["mean_r2"].dims
+        ('condition', 'checkpoint')
+    """
     runs = {name: _OPTIMISER_RUNS.get(name, {"optimizer": name}) for name in optimizers}
     options |= {"seed": seed, "threads": threads, "progress": progress}
     return _tracked("r2_over_training", data, runs, track, options)
 
 
+@sharing(ON_TEXT, RUNNING)
 def r2_from_extreme_starts(
     data: object,
     *,
@@ -51,7 +72,24 @@ def r2_from_extreme_starts(
     progress: Progress | None = None,
     **options: Any,
 ) -> Result:
-    """Proposition 12 says that training pulls R² into [0.83, 0.89] from above and from below."""
+    """Proposition 12 says that training pulls R² into [0.83, 0.89] from above and from below.
+
+    Args:
+        starts: For each run's name, the keywords of `train_bytes` that set its starting weights.
+
+    Returns:
+        A result with `bytes_seen` and the scores that `train_bytes` tracks, such as
+        `bits_per_token`, `mean_r2` and `mean_r2_original`. Each has a row for each run and a column
+        for each time that it was scored.
+
+    Example:
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> starts = {"weak": {"recurrent_std": 0.05}}
+        >>> result = conjunction.r2_from_extreme_starts(text, starts=starts, track=1, hidden=3)
+        >>> result.inputs["condition"]
+        ['weak']
+    """
     options |= {"seed": seed, "threads": threads, "progress": progress}
     return _tracked("r2_from_extreme_starts", data, starts, track, options)
 

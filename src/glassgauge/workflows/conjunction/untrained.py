@@ -9,6 +9,8 @@ import numpy as np
 
 from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.checks import one_of, real_number, whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import ON_TEXT, RUNNING
 from glassgauge.core.seeds import generator
 from glassgauge.core.threads import thread_count
 from glassgauge.core.typing import Floats, Progress
@@ -81,6 +83,7 @@ class _Bench:
         return held_out | {f"{name}_original": found for name, found in original.items()}
 
 
+@sharing(ON_TEXT, RUNNING)
 def r2_against_weight_scale(
     data: object,
     *,
@@ -92,7 +95,24 @@ def r2_against_weight_scale(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Corollary 4 says that R² does not depend on std(W_h). This measures it, untrained."""
+    """Corollary 4 says that R² does not depend on std(W_h). This measures it, untrained.
+
+    The R² is that of each unit's best table over two past bytes, in a tanh network.
+
+    Args:
+        input_stds: The standard deviations of their input weights.
+
+    Returns:
+        A result with `mean_r2`, held out, and `mean_r2_original`, by the note's own protocol. Each
+        has a row for each of `input_stds` and a column for each of `scales`.
+
+    Example:
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.r2_against_weight_scale(text, scales=[0.1], hidden=3)
+        >>> result.measures["mean_r2"].dims
+        ('input_std', 'recurrent_std')
+    """
     bench = _Bench.of(data, limit, seed, threads)
     return over_grid(
         "r2_against_weight_scale",
@@ -104,6 +124,7 @@ def r2_against_weight_scale(
     )
 
 
+@sharing(ON_TEXT, RUNNING)
 def r2_against_width(
     data: object,
     *,
@@ -114,7 +135,23 @@ def r2_against_width(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Theorem 8 says that R² peaks near H = 20 to 50, and then falls. A gain is std(W_h)·√H."""
+    """Theorem 8 says that R² peaks near 20 to 50 units, and then falls. This measures it.
+
+    Args:
+        gains: The values of std(W_h)·√units to try, in untrained tanh networks.
+
+    Returns:
+        A result with `mean_r2`, held out, and `mean_r2_original`, by the note's own protocol, and
+        the measures of `gaussian_predictions`. Each has a row for each gain and a column for each
+        width.
+
+    Example:
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.r2_against_width(text, widths=[4], gains=[1])
+        >>> result.measures["mean_r2"].dims
+        ('gain', 'hidden')
+    """
     bench = _Bench.of(data, limit, seed, threads)
 
     def measure(gain: float, hidden: int) -> dict[str, Measure]:
@@ -126,6 +163,7 @@ def r2_against_width(
     return over_grid("r2_against_width", axes, measure, progress, claimed=claims, **bench.inputs)
 
 
+@sharing(ON_TEXT, RUNNING)
 def r2_against_length(
     data: object,
     *,
@@ -135,9 +173,26 @@ def r2_against_length(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Both protocols and their future controls, at each length that the text reaches.
+    """How R² depends on the length of the text, under both protocols and their future controls.
 
-    Without a `model`, the network is an untrained one of 128 units with std(W_h) = 0.1.
+    Args:
+        model: An `Rnn` that reads bytes. By default it is an untrained one of 128 units, with
+            std(W_h) = 0.1.
+        lengths: The lengths to try, in bytes. Any that the text does not reach is left out.
+
+    Returns:
+        A result with `mean_r2` and `mean_r2_future` at each length, held out, and the same by the
+        note's own protocol as `mean_r2_original` and `mean_r2_future_original`.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import models
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> unit = models.Rnn(W_h=[[0.5]], W_x=[np.linspace(-1, 1, 256)], activation="tanh")
+        >>> result = conjunction.r2_against_length(text, model=unit, lengths=[200, 400, 800])
+        >>> result.inputs["text_length"]
+        [200, 400]
     """
     bench = _Bench.of(data, max(lengths, default=1), seed, threads)
     network = model or bench.network(128, 0.1)
@@ -158,6 +213,7 @@ def r2_against_length(
     )
 
 
+@sharing(ON_TEXT, RUNNING)
 def latest_byte_share(
     data: object,
     *,
@@ -169,10 +225,23 @@ def latest_byte_share(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Proposition 6 says that 95% of units use the latest byte: here, named and untrained ones.
+    """Proposition 6 says that 95% of units use the latest byte. This counts them.
 
-    `nearest_offset_share` is for offset 0, held out. The original protocol leaves offset 0 out, so
-    `nearest_offset_share_original` is for offset 1.
+    Args:
+        models: Your own networks that read bytes, each an `Rnn` under its name. They come before
+            the untrained ones.
+
+    Returns:
+        A result with `nearest_offset_share` for each network, which is the share of its units whose
+        best pair of bytes has offset 0, held out. The original protocol leaves offset 0 out, so
+        `nearest_offset_share_original` is for offset 1.
+
+    Example:
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.latest_byte_share(text, scales=[0.1], hidden=3)
+        >>> result.inputs["network"]
+        ['untrained, std 0.1']
     """
     bench = _Bench.of(data, limit, seed, threads)
     networks = dict(models or {})
@@ -186,6 +255,7 @@ def latest_byte_share(
     )
 
 
+@sharing(ON_TEXT, RUNNING)
 def r2_against_weight_kind(
     data: object,
     *,
@@ -200,7 +270,22 @@ def r2_against_weight_kind(
 ) -> Result:
     """Theorem 10 says that bias and the weights' law do not matter, and that low rank raises R².
 
-    `sign_model_r2` tries that in the theorem's own model, with the same weights.
+    Args:
+        kinds: The laws of the recurrent weights to try, among those of the default.
+        recurrent_std: The standard deviation of the recurrent weights.
+        input_std: The standard deviation of the input weights.
+
+    Returns:
+        A result with `mean_r2`, held out, and `mean_r2_original`, by the note's own protocol, for
+        each kind. `sign_model_r2` tries the claim in the theorem's own model, with the same
+        weights.
+
+    Example:
+        >>> from glassgauge.workflows import conjunction
+        >>> text = b"to be or not to be, that is the question. " * 10
+        >>> result = conjunction.r2_against_weight_kind(text, kinds=["Laplace"], hidden=3)
+        >>> result.measures["mean_r2"].dims
+        ('weight_kind',)
     """
     bench = _Bench.of(data, limit, seed, threads)
 

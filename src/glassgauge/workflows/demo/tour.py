@@ -4,6 +4,8 @@ import itertools
 from dataclasses import replace
 
 from glassgauge.core import Result
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.workflows.command_result import CommandResult
 from glassgauge.workflows.demo.factors import demo_factors
@@ -19,6 +21,7 @@ _SUMMARY = ("loss", "top_k_theta_degrees", "top_spectral_radius")
 _WITH_CONTROLS = ("mean_r2", "mean_r2_future", "mean_r2_untrained")
 
 
+@sharing(RUNNING)
 def demo(
     *,
     seed: int = 0,
@@ -29,9 +32,16 @@ def demo(
 ) -> CommandResult:
     """Train a population on dense inputs and one on sparse inputs, and explain the best of each.
 
-    The result's `parts` are `dense` and `sparse` for the training, and `dense_memory` and
-    `sparse_memory` for the explanations. `modadd`, `factors` and `dynamics` explain the
-    three shipped models.
+    It also explains the three networks that come with the package, so it shows every instrument.
+
+    Returns:
+        A result whose `parts` are `dense` and `sparse` for the training, `dense_memory` and
+        `sparse_memory` for the explanations, and `modadd`, `factors` and `dynamics` for the three
+        shipped models. Its own measures repeat their headlines, as `dense_loss` and `sparse_loss`.
+
+    Example:
+        >>> from glassgauge import demo
+        >>> result = demo(out="glassgauge-demo")  # doctest: +SKIP
     """
     with running(
         "demo", seed=seed, threads=threads, out=out, force=force, progress=progress

@@ -4,8 +4,10 @@ from functools import partial
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.errors import listing
 from glassgauge.core.options import expanding
+from glassgauge.core.parameters import MEMORY, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.factors.settings import MapSettings
@@ -24,7 +26,7 @@ from glassgauge.workflows.explain.memory import memory_on_task, usual_positions
 from glassgauge.workflows.explain.modadd import modadd_of
 from glassgauge.workflows.explain.modadd_options import ArithmeticOptions
 from glassgauge.workflows.explain.networks import Network, open_network
-from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.options import READING, DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 from glassgauge.workflows.explain.sites import finish_sites
 from glassgauge.workflows.explain.variable_options import VariableOptions
@@ -33,6 +35,7 @@ from glassgauge.workflows.job import Job, running
 _OF_ARITHMETIC = ("--activation", "--site", "--check")
 
 
+@sharing(VariableOptions.meanings(), READING, ArithmeticOptions.meanings(), MEMORY, RUNNING)
 @expanding()
 def explain(
     model: object,
@@ -51,13 +54,21 @@ def explain(
 ) -> CommandResult:
     """Recognise a model, and run the instruments that apply to it with their defaults.
 
-    `model` is anything that `explain_memory` or `explain_modadd` takes. With `data`, a recurrent
-    network's memory is measured on that, and if it is tokens rather than numbers the network also
-    gets its factor map, from the same run. The other options are those of `explain_factors`,
-    `explain_memory` and `explain_modadd`.
+    This is the place to start. Without `data`, a recurrent network's memory is found for random
+    inputs. With `data` it is measured on that, and if that is tokens rather than numbers the
+    network also gets its factor map, from the same run.
 
-    >>> explain({"W_h": [[0.5]], "W_x": [1.0]}).value("memory_window")
-    7
+    Args:
+        model: Anything that `explain_memory` or `explain_modadd` takes, or a `ToyModel`.
+
+    Returns:
+        A result with the measures of each instrument that ran, which `inputs["instruments"]` names.
+        `explain_memory`, `explain_factors`, `explain_modadd` and `describe_toy` list the main ones.
+
+    Example:
+        >>> from glassgauge import explain
+        >>> explain({"W_h": [[0.5]], "W_x": [1.0]}).value("memory_window")
+        7
     """
     with running(
         "explain",

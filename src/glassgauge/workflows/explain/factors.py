@@ -6,9 +6,11 @@ from typing import Any, cast
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import MAX_POSITIONS, require_within
 from glassgauge.core.notices import Remark
 from glassgauge.core.options import expanding
+from glassgauge.core.parameters import FACTOR_MAP, RUNNING
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.activations import map_activations
@@ -34,7 +36,12 @@ from glassgauge.workflows.explain.networks import (
     Network,
     open_network,
 )
-from glassgauge.workflows.explain.options import NOT_FOR_TOKENS, DataOptions, NetworkOptions
+from glassgauge.workflows.explain.options import (
+    NOT_FOR_TOKENS,
+    READING,
+    DataOptions,
+    NetworkOptions,
+)
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
 from glassgauge.workflows.explain.sites import finish_sites
 from glassgauge.workflows.job import Job, running
@@ -43,6 +50,7 @@ from glassgauge.workflows.job import Job, running
 _READOUT_ASSUMED = assumed("readout", "linear")
 
 
+@sharing(READING, FACTOR_MAP, RUNNING)
 @expanding(without=NOT_FOR_TOKENS, required=("data",))
 def explain_factors(
     model: object = None,
@@ -64,17 +72,30 @@ def explain_factors(
 ) -> CommandResult:
     """Which past tokens each unit depends on, beside controls that show what chance would give.
 
-    Give either `model`, as for `explain_memory`, or `activations` (a file or an array, positions by
-    units). `data` is a path, bytes, or an array of token ids. `map` gives the file's own names for
-    the weights, and `check` is a .npz file or a dict of `inputs` with the `outputs` or `states`
-    that the network must reproduce. `influence` also replaces single tokens and pairs of them, and
-    reruns the network, to show what each unit depends on.
+    Each unit's value is predicted from a table over a few past tokens, and the best table is kept.
 
-    >>> import numpy as np
-    >>> delay_line = {"W_h": np.eye(3, k=-1), "W_x": np.eye(3)[:, :1] * [1, 2, 3, 4]}
-    >>> ids = np.random.default_rng(0).integers(0, 4, 1000)
-    >>> explain_factors(delay_line, data=ids, order=1).value("offsets")
-    [[0], [1], [2]]
+    Args:
+        model: A network that reads tokens, in any form that `explain_memory` takes.
+        activations: In place of a model, the values (positions, units) that a network had after
+            each token, as an array or a file.
+        influence: Whether to also replace single tokens and pairs of them, and rerun the network,
+            which shows what each unit depends on.
+        data: The text, as a path or bytes, or token ids of shape (positions,) or (sequences,
+            positions).
+
+    Returns:
+        A result with each unit's best `offsets`, the `r2` of their table, and its `dependence`,
+        which says whether the unit is unexplained, follows one token, adds tokens or needs their
+        conjunction. `mean_r2` stands beside the controls `mean_r2_future` and `mean_r2_untrained`,
+        and `controls_near` names those that come near it.
+
+    Example:
+        >>> import numpy as np
+        >>> from glassgauge import explain_factors
+        >>> line = {"W_h": np.eye(3, k=-1), "W_x": np.eye(3)[:, :1] * [1, 2, 3, 4]}
+        >>> ids = np.random.default_rng(0).integers(0, 4, 1000)
+        >>> explain_factors(line, data=ids, offsets="0-4", order=1).value("offsets")
+        [[0], [1], [2]]
     """
     with running(
         "factors",

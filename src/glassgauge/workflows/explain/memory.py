@@ -7,10 +7,12 @@ from typing import Any
 from glassgauge import memory
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import flag, real_number, switch, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import MAX_LENGTH, MAX_SAMPLES
 from glassgauge.core.notices import Remark
 from glassgauge.core.options import expanding
 from glassgauge.core.pairing import shared_seed
+from glassgauge.core.parameters import DELAY_TASK, MEMORY, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.data.series import Series
@@ -42,7 +44,7 @@ from glassgauge.workflows.explain.networks import (
     Network,
     open_network,
 )
-from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.options import READING, DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import Excerpt, GivenData
 from glassgauge.workflows.explain.sites import finish_sites, progress_at
 from glassgauge.workflows.explain.time_units import with_times
@@ -52,6 +54,7 @@ from glassgauge.workflows.job import Job, running
 _USUAL_POSITIONS = 2**18
 
 
+@sharing(VariableOptions.meanings(), READING, DELAY_TASK, MEMORY, RUNNING)
 @expanding()
 def explain_memory(
     model: object = None,
@@ -79,24 +82,34 @@ def explain_memory(
 ) -> CommandResult:
     """What an RNN remembers, how that lies in its state, and its loss on the delay task.
 
-    `model` is a path, a live torch or Keras model, a dict of arrays, one of our own models, or what
-    `from_module`, `from_function` or `from_step` returns. A task option left at None comes from the
-    task that the model records. Failing that there is no delay, and inputs are dense, independent
-    and uniform, over 25 steps.
+    With `data`, memory is measured on that. Without it the inputs are random, and a linear
+    network's memory is found by formula. The options from `delay` to `importance` describe that
+    random task. One that is left at None comes from the task that the model records. Failing that
+    there is no delay, and inputs are dense, independent and uniform, over 25 steps.
 
-    With `data`, a path, bytes or an array of numbers or token ids, memory is measured on that. In
-    place of a model, `activations` are states that were recorded on that data, (positions, units)
-    or (trials, time, units), in an array or a file.
+    With `variables`, each is decoded from the state at each step, and `activations` need no `data`.
 
-    `variables` say what each trial is about: a file, a dict or a DataFrame, with a value for each
-    trial or each step. They are decoded from the state at each step, and then `activations` need no
-    `data`. `dt` is how long a step lasts, and gives each time a twin `NAME_dt` in those units.
+    Args:
+        model: The path of a checkpoint, a Hugging Face model as "hf:NAME" or a folder, a live torch
+            or Keras model, a dict of arrays, one of our own models, or what `from_module`,
+            `from_function` or `from_step` returns.
+        activations: In place of a model, states that were recorded on `data`, (positions, units) or
+            (trials, time, units), as an array or a file.
+        length: The number of steps in a sequence, and of lags that get a feature vector.
 
-    `influence` also replaces single inputs and reruns the network, to show what it depends on.
+    Returns:
+        A result whose `capacity_per_lag` is the memory curve, which is the R² with which each past
+        input can be read from the state, and whose `capacity_total` is its sum. `feature_norms` is
+        how strongly each lag is held, and `influence_per_lag` how much it moves the state.
 
-    >>> line = {"W_h": [[0, 0], [1, 0]], "W_x": [1, 0], "W_y": [0, 1]}
-    >>> explain_memory(line, delay=1).measures["loss"]
-    Measure(value=0.0, kind='exact', error=None, dims=())
+        A linear network also has its `spectral_radius` and `memory_window`. A delay adds `loss`,
+        and variables add `decoding`, `held_for` and `variable_used`.
+
+    Example:
+        >>> from glassgauge import explain_memory
+        >>> line = {"W_h": [[0, 0], [1, 0]], "W_x": [1, 0], "W_y": [0, 1]}
+        >>> explain_memory(line, delay=1).measures["loss"]
+        Measure(value=0.0, kind='exact', error=None, dims=())
     """
     with running(
         "memory",

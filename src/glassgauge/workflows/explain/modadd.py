@@ -7,7 +7,9 @@ from dataclasses import replace
 from glassgauge import modadd
 from glassgauge.core import Result
 from glassgauge.core.checks import one_of
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.options import expanding
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io import modadd as reader
 from glassgauge.io.checkpoint import source_name
@@ -23,6 +25,7 @@ from glassgauge.workflows.explain.modadd_options import ArithmeticOptions
 from glassgauge.workflows.job import Job, running
 
 
+@sharing(ArithmeticOptions.meanings(), RUNNING)
 @expanding()
 def explain_modadd(
     model: object,
@@ -44,17 +47,33 @@ def explain_modadd(
 ) -> CommandResult:
     """Which algorithm a modular-arithmetic network uses, how exactly, and what that proves.
 
-    `model` is a path, a `torch.nn.Module`, a dict of arrays, one of our own models, or a
-    `function(x, y)` from integer arrays to logits, which needs `modulus`. `config` is a JSON file
-    or a dict; `config_<id>.json` is found beside `model_<id>.pt` without it.
+    What neither the file nor its config records is assumed, with a warning.
 
-    `operation` is otherwise read from the answers, and `train_pairs` has a row (x, y) for each
-    training pair. `code`, as "FILE.py:NAME", makes the module or function from the path. `site`
-    names the submodule that feeds its neurons. `check` holds `inputs` and your own `outputs`.
+    Args:
+        model: A path, a `torch.nn.Module`, a dict of arrays, one of our own models, or a
+            `function(x, y)` from integer arrays to logits, which needs `modulus`.
+        exhaustive: Whether to run every pair even above modulus 512, where pairs are otherwise
+            sampled.
+        config: The run's config, as a JSON file or a dict. Without it, `config_<id>.json` is found
+            beside `model_<id>.pt`.
+        attention: `learned`, `constant`, `uniform`, or the `attn_coeff` of Zhong et al., from 0 to
+            1.
+        activation: The MLP's: `relu`, `gelu`, `gelu-tanh`, `tanh` or `square`.
+        code: Your own function, as "FILE.py:NAME". It is run on the path in `model`, and returns a
+            module or a `function(x, y)`.
+        site: In a module that is run, the submodule whose output the neurons get.
+        check: A .npz file or a dict of `inputs` (x, y) with your own `outputs`. It stops unless
+            ours match them.
 
-    >>> from glassgauge.modadd import integrator
-    >>> explain_modadd(integrator(23, [2, 5, 7])).measures["certified_accuracy"]
-    Measure(value=1.0, kind='bound', error=None, dims=())
+    Returns:
+        A result with the `accuracy`, the key `frequencies`, and the `algorithm`, which is pizza,
+        clock or unclear. `certified_accuracy` is the share of pairs that are proved right. Where
+        `integral_applies`, `abs_error` is how far each frequency's neurons are from their integral.
+
+    Example:
+        >>> from glassgauge import explain_modadd, modadd
+        >>> explain_modadd(modadd.integrator(23, [2, 5, 7])).measures["certified_accuracy"]
+        Measure(value=1.0, kind='bound', error=None, dims=())
     """
     with running(
         "modadd",

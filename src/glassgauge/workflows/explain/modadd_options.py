@@ -20,4 +20,5 @@ class ArithmeticOptions(Options):
         "The (x, y) of each training pair, in .npy, .npz, JSON or CSV.",
         metavar="FILE",
         otherwise="recorded",
+        in_python="An array with a row for each pair does too.",
     )

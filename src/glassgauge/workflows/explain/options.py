@@ -24,6 +24,8 @@ class DataOptions(Options):
         "A text; token ids or numbers in .npy or .npz; or numbers in CSV or TSV.",
         metavar="FILE",
         otherwise=False,
+        in_python="It is a path, bytes or an array. Numbers are (time,), (time, features) or "
+        "(trials, time, features), and ids are (positions,) or (sequences, positions).",
     )
     columns: str | int | Sequence[str | int] | None = option(
         "The columns of a series that are the inputs, by name or by number from 0.",
@@ -75,6 +77,7 @@ class DataOptions(Options):
         metavar="LIST",
         otherwise="all",
         title=_OF_THE_NETWORK,
+        in_python="A list of numbers does too.",
     )
 
 
@@ -87,12 +90,14 @@ class NetworkOptions(Options):
     code: str | None = option(
         "Run your own function on MODEL's path, and study the network that it returns.",
         metavar="FILE.py:NAME",
+        in_python='It is named as "FILE.py:NAME".',
     )
     site: str | Sequence[str] | None = option(
         "The submodule, or other site, to study. It may hold wildcards.",
         typed=list[str] | None,
         metavar="NAME",
         otherwise="the last recurrent state, or all of a language model's blocks",
+        in_python="A list names several.",
     )
     activation: str | None = option(
         "The recurrence: linear, tanh, relu, sigmoid, relu-pre or tanh-pre.", otherwise="recorded"
@@ -103,6 +108,7 @@ class NetworkOptions(Options):
         typed=float | None,
         metavar="ALPHA",
         otherwise="recorded",
+        in_python="A list gives one for each unit.",
     )
     head_reads: str | None = option(
         "What the head of relu-pre or tanh-pre reads: the state, or its rate.",
@@ -118,11 +124,14 @@ class NetworkOptions(Options):
         "h for the layer's output, or c for an LSTM's cell state.", default="h", typed=str
     )
     map: str | Mapping[str, str] | None = option(
-        "The file's own names for the weights, as W_h=enc_w_hh,W_x=enc_w_ih.", metavar="PAIRS"
+        "The file's own names for the weights, as W_h=enc_w_hh,W_x=enc_w_ih.",
+        metavar="PAIRS",
+        in_python="A dict does too.",
     )
     check: object = option(
         "A .npz of inputs, with your own outputs or states. Stop unless ours match them.",
         metavar="FILE",
+        in_python="A dict of `inputs` with `outputs` or `states` does too.",
     )
     device: object = option(
         "Where torch runs a language model: cpu, cuda, mps and so on.",
@@ -131,5 +140,7 @@ class NetworkOptions(Options):
     )
 
 
+#: What all of those mean, for the docstrings of the functions that take them.
+READING = DataOptions.meanings() | NetworkOptions.meanings()
 #: The network options that say how to read weights, and so mean nothing for code that is run.
 OF_WEIGHTS = ("activation", "readout", "leak", "head_reads", "layer", "state", "map")

@@ -14,6 +14,7 @@ class VariableOptions(Options):
         "What each trial is about: a table with a row a trial, or a .npz of arrays.",
         metavar="FILE",
         otherwise=False,
+        in_python="A DataFrame does too, or a dict of arrays that are (trials,) or (trials, time).",
     )
     dt: float | None = option(
         "How long a step lasts, in your own units. Times come in those too, as NAME_dt.",

@@ -7,7 +7,9 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import number_list
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.measure import Kind, stacked
+from glassgauge.core.parameters import DELAY_TASK, POPULATION, RUNNING
 from glassgauge.core.typing import Progress
 from glassgauge.memory.delay.loss import best_known_loss
 from glassgauge.memory.delay.sparse_limit import (
@@ -24,6 +26,7 @@ _SWEEP = tuple(n / 100 for n in (*range(0, 60, 10), *range(60, 90, 2), 90, 95, 9
 _LEAK = 0.05
 
 
+@sharing(POPULATION, DELAY_TASK, RUNNING)
 def phase_change(
     *,
     delay: int = 7,
@@ -35,9 +38,22 @@ def phase_change(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """kθ and ρ of the top 1% at each sparsity, ranking the same runs in two ways.
+    """Train two-unit networks at each sparsity, to see the best ones change their geometry.
 
-    The `rankings` are by the exact loss and by the thesis's moving average of the training loss.
+    They have a linear recurrence and a ReLU read-out. ρ and θ are the size and the angle of the
+    largest eigenvalue of W_h, so kθ is how far an input turns before it is read.
+
+    Returns:
+        A result with `top_k_theta_degrees`, `top_spectral_radius` and `top_relative_loss`, which
+        are means over the best 1% of the runs. Each has a row for each of `sparsities` and a column
+        for each of two `rankings`, by the exact loss and by the thesis's moving average of the
+        training loss.
+
+    Example:
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.phase_change(delay=2, sparsities=[0, 0.9], models=4, steps=50)
+        >>> result.measures["top_k_theta_degrees"].dims
+        ('sparsity', 'ranking')
     """
     sparsities, rankings = number_list("sparsities", sparsities), ("exact", "moving-average")
     optimiser, tops = AdamW(steps), []
@@ -70,6 +86,7 @@ def phase_change(
     return Result("phase change", measures, settings | asdict(optimiser), arrays)
 
 
+@sharing(POPULATION, DELAY_TASK, RUNNING)
 def solution_grid(
     *,
     delays: Sequence[int] = (2, 3, 5, 7),
@@ -83,10 +100,22 @@ def solution_grid(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """The best run's features for each delay and sparsity.
+    """Train two-unit networks with a ReLU read-out at each delay and sparsity, and keep the best.
 
-    For `relu-pre` they are those of a lone input. `leaking_features` counts the features, other
-    than the output one, that reach the read-out with over 5% of full strength.
+    Args:
+        delays: The delays to try, in steps.
+
+    Returns:
+        A result with the best run's `loss`, `spectral_radius` and `k_theta_degrees`, with a row for
+        each delay and a column for each sparsity. `leaking_features` counts the features, other
+        than the output one, that reach the read-out with over 5% of full strength. The array
+        `lone_input_features` has the features, which for `relu-pre` are those of a lone input.
+
+    Example:
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.solution_grid(delays=[2], sparsities=[0.9], models=4, steps=50)
+        >>> result.measures["loss"].dims
+        ('delay', 'sparsity')
     """
     sparsities, optimiser = number_list("sparsities", sparsities), AdamW(steps)
     number_list("delays", delays)

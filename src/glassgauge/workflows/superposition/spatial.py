@@ -8,6 +8,8 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import number_list, whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import DELAY_TASK, POPULATION, RUNNING
 from glassgauge.core.typing import Floats, Progress
 from glassgauge.memory.delay.loss import best_known_loss
 from glassgauge.models import DelayTask, SparseInput
@@ -17,6 +19,7 @@ from glassgauge.workflows.train.ranking import rank_runs
 _CLEAR_MARGIN = 3  # Standard errors.
 
 
+@sharing(POPULATION, DELAY_TASK, RUNNING)
 def temporal_versus_spatial(
     *,
     features: int = 4,
@@ -34,12 +37,29 @@ def temporal_versus_spatial(
 ) -> Result:
     """Hold the same number of features in the same units, as lags, as inputs, and as each mixture.
 
-    With N inputs and a delay of k, a network must hold N·(k + 1) features. Each way of making
-    that equal `features` is trained alike, with a ReLU read-out and a bias. Every input is read
-    out once in all of them, so the cost is the loss as a share of that of always answering 0.
+    With N inputs and a delay of k, a network must hold N·(k + 1) features. Each way of making that
+    equal `features` is trained alike, with a ReLU read-out and a bias. Every input is read out once
+    in all of them, so the cost is the loss as a share of that of always answering 0.
 
-    Each of `repeats` gives the best of its own `models` runs, and errors are over the repeats.
-    `cheaper` says which extreme wins by three standard errors, or else "neither".
+    Args:
+        features: The number of features to hold, at least 2.
+        activations: The recurrences to try, of `linear` and `relu-pre`.
+        models: The number of runs of which each repeat keeps the best.
+        repeats: The number of repeats, at least 2. Errors are over these.
+
+    Returns:
+        A result with that cost as `relative_loss`, by activation, sparsity and split, and with each
+        split's number of inputs in `split_inputs`. `temporal_minus_spatial` is the gap between the
+        two extremes, and `cheaper` says which wins by three standard errors, or else "neither".
+
+    Example:
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.temporal_versus_spatial(
+        ...     features=2, sparsities=[0.5], activations=["linear"], length=4,
+        ...     models=2, repeats=2, steps=20,
+        ... )
+        >>> result.value("split_inputs")
+        [1, 2]
     """
     total, sparsities = whole_number("features", features, 2), number_list("sparsities", sparsities)
     models, repeats = whole_number("models", models, 1), whole_number("repeats", repeats, 2)

@@ -7,7 +7,9 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import number_list
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.measure import stacked
+from glassgauge.core.parameters import DELAY_TASK, POPULATION, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Progress
 from glassgauge.memory.spatial.toy import describe_toy
@@ -21,6 +23,7 @@ from glassgauge.workflows.train.toy import best_of_each_task, trained_and_scored
 _DROPPED = 0.25
 
 
+@sharing(POPULATION, DELAY_TASK, RUNNING)
 def toy_sweep(
     task: ToyTask,
     sparsities: Sequence[float],
@@ -34,9 +37,23 @@ def toy_sweep(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """The measures of `train_toy`'s best model at each sparsity, along a first axis.
+    """Train toy models at each sparsity, and describe the best at each.
 
     Many features in a few units show the plateaus of `feature_dimensionality`.
+
+    Args:
+        task: The `ToyTask`, whose own sparsity is not used.
+
+    Returns:
+        A result with `sparsities`, and the measures of `describe_toy` with the sparsity as their
+        first axis.
+
+    Example:
+        >>> from glassgauge import models
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.toy_sweep(models.ToyTask(), [0, 0.9], models=2, steps=50)
+        >>> result.measures["feature_dimensionality"].dims
+        ('sparsity', 'feature')
     """
     tasks = [replace(task, sparsity=s) for s in number_list("sparsities", sparsities)]
     optimiser = AdamW(steps, batch, lr, weight_decay=0, anneal=True)
@@ -53,6 +70,7 @@ def toy_sweep(
     return Result("toy sweep", measures, settings, arrays)
 
 
+@sharing(POPULATION, RUNNING)
 def two_feature_phases(
     *,
     importances: Sequence[float] = tuple(np.geomspace(0.1, 10, 25).tolist()),
@@ -63,9 +81,22 @@ def two_feature_phases(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """What the best of `models` does with two features in one unit, beside the two boundaries.
+    """What training does with two features in one unit, beside the two exact boundaries.
 
-    `phase` is "first only", "second only", "antipodal", or "aligned" for two weights of one sign.
+    Args:
+        importances: The second feature's weights in the loss to try. The first one's is 1.
+        densities: The chances that a feature is on to try, above 0 and at most 1.
+
+    Returns:
+        A result with the measures of `two_feature_boundary`, and the best run's `phase` at each
+        density and importance. That is "first only", "second only", "antipodal", or "aligned" for
+        two weights of one sign.
+
+    Example:
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.two_feature_phases(importances=[0.4], densities=[0.1], steps=300)
+        >>> result.value("phase")
+        [['antipodal']]
     """
     boundary = two_feature_boundary(importances)
     densities = number_list("densities", densities, above=0, most=1)

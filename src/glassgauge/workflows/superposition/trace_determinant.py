@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import DELAY_TASK, POPULATION, RUNNING, TRACE_AND_DETERMINANT
 from glassgauge.core.typing import Progress
 from glassgauge.memory.delay.population_loss import responses
 from glassgauge.memory.linear.eigenvalues import radii_and_angles
@@ -18,6 +20,7 @@ from glassgauge.training.fixed_spectrum import fixed_spectrum_family, free_weigh
 from glassgauge.training.lanes.population import train_population
 
 
+@sharing(DELAY_TASK, TRACE_AND_DETERMINANT, POPULATION, RUNNING)
 @np.errstate(all="ignore")
 def trained_landscape(
     task: DelayTask,
@@ -31,10 +34,20 @@ def trained_landscape(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Result:
-    """Train `models` linear networks at each point, and give the exact loss and terms of the best.
+    """Train two-unit linear networks with the trace and the determinant of W_h held on a grid.
 
-    It has the arrays of `memory.loss_landscape`, which it can only match or exceed, and the
-    moving average of the training loss, which is what the thesis draws.
+    Returns:
+        A result with the `loss`, `trace` and `determinant` of the best run of all. It has the
+        arrays of `loss_landscape`, for the best run at each point, whose loss can only match or
+        exceed that one's. The array `landscape_moving_average` is the moving average of the
+        training loss, which is what the thesis draws.
+
+    Example:
+        >>> from glassgauge import models
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.trained_landscape(models.DelayTask(2), points=5, steps=50)
+        >>> result.arrays["landscape_loss"].values.shape
+        (5, 5)
     """
     grid, runs = plane_grid(points, traces, determinants), whole_number("models", models, 1)
     require_room(grid[..., 0].size * runs * task.length * 8, "The landscape", "--points")

@@ -12,6 +12,8 @@ from typing import Any
 
 from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.checks import switch
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.checkpoint import source_name
@@ -31,6 +33,7 @@ from glassgauge.workflows.sweep.summary import CSV_FILE, NETCDF_FILE, summarise
 from glassgauge.workflows.sweep.trainers import RUNS
 
 
+@sharing(RUNNING)
 def sweep(
     spec: PathLike | dict[str, Any],
     *,
@@ -45,14 +48,30 @@ def sweep(
 ) -> CommandResult:
     """Train and explain a network at every point of a grid.
 
-    `spec` is a TOML file or a dict, with `run`, `fixed` and `grid`. Cells run in `threads` local
-    processes, on the Dask `scheduler` at that address, or on your own `executor`. With `out`, each
-    cell is stored as it ends, and the same call does only those that are missing or failed.
-    A failed cell does not raise: it is counted in `cells_failed`.
+    Args:
+        spec: A TOML file or a dict. Its `run` is `delay`, `toy`, `modadd` or `bytes`. Its `fixed`
+            has one value for each of some of that trainer's options, and its `grid` has a list for
+            each of others.
+        dry_run: Whether to only check the spec, count the cells and estimate the time, which is
+            then `estimated_seconds` in the result's `run`.
+        threads: The number of local processes. By default there is one for each core.
+        out: A folder for `sweep.nc`, `sweep.csv`, the models and the report. Each cell is stored
+            there as it ends, and the same call does only those that are missing or failed.
 
-    >>> spec = {"run": "toy", "fixed": {"models": 4, "steps": 50}, "grid": {"sparsity": [0, 0.9]}}
-    >>> sweep(spec, threads=1).to_xarray()["loss"].dims
-    ('sparsity',)
+    Returns:
+        A result whose `to_xarray()` has every measure of every cell, with the grid's keys as
+        dimensions. `cells_computed` and `cells_reused` count the work. A failed cell does not
+        raise, and is counted in `cells_failed`.
+
+    Example:
+        >>> from concurrent.futures import ThreadPoolExecutor
+        >>> from glassgauge import sweep
+        >>> grid = {"sparsity": [0, 0.9]}
+        >>> spec = {"run": "toy", "fixed": {"models": 4, "steps": 50}, "grid": grid}
+        >>> with ThreadPoolExecutor(1) as executor:
+        ...     result = sweep(spec, executor=executor)
+        >>> result.to_xarray()["loss"].dims
+        ('sparsity',)
     """
     with running(
         "sweep", seed=seed, threads=threads, out=None, force=force, progress=progress

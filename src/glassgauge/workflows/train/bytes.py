@@ -9,6 +9,8 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Array, PathLike, Progress
 from glassgauge.io.checkpoint import source_name
@@ -36,6 +38,7 @@ SECONDS_BETWEEN_SAVES = 15.0
 _HASHED_AT_ONCE = 2**24
 
 
+@sharing(RUNNING)
 def train_bytes(
     *,
     data: object,
@@ -63,13 +66,13 @@ def train_bytes(
     force: bool = False,
     progress: Progress | None = None,
 ) -> CommandResult:
-    """Train a tanh Elman RNN to predict the next byte of `data`, a path or bytes.
+    """Train a tanh Elman RNN to predict the next byte of a text.
 
     An option left at None comes from the preset. The same call with `out` resumes a run that was
     interrupted.
 
     Args:
-        data: The text. Its end is held out.
+        data: The text, as a path or bytes. Its end is held out.
         bytes: Train on so many of its first bytes.
         hidden: The number of units.
         init: `gaussian`, `xavier`, `uniform` or `small`, or a network to start from.
@@ -88,17 +91,16 @@ def train_bytes(
         keep: The `last` epoch's network, or the `best` by its loss on the training text.
         track: Score the network so many times along the way, and once before it.
         device: `cpu` needs no torch. Any other name is that of a torch device.
-        seed: Draws the starting weights.
-        threads: The most threads to use.
-        out: A folder for the result, the model and the report.
-        force: Replace an earlier result there.
-        progress: Called with a stage's name, the steps done and their total.
 
     Returns:
-        The scores, with the network as `model`.
+        A result with the network as `model`. `bits_per_token` is its cost on the held-out text, and
+        `bits_per_training_token` on the start of the training text. With `track`, the arrays
+        `tracked_NAME` have the scores along the way.
 
-    >>> train_bytes(data=b"to be or not to be, " * 20, hidden=8).model
-    <Rnn: 256 in, 8 tanh units, 256 linear out>
+    Example:
+        >>> from glassgauge import train_bytes
+        >>> train_bytes(data=b"to be or not to be, " * 20, hidden=8).model
+        <Rnn: 256 in, 8 tanh units, 256 linear out>
     """
     with running(
         "train bytes",

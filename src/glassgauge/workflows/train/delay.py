@@ -6,7 +6,9 @@ import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import MAX_POPULATION
+from glassgauge.core.parameters import DELAY_TASK, POPULATION, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.memory import learning_dynamics, sparse_limit_features
@@ -28,6 +30,7 @@ _WEIGHT_AXES = {
 }
 
 
+@sharing(POPULATION, DELAY_TASK, RUNNING)
 def train_delay(
     *,
     delay: int = 7,
@@ -55,12 +58,20 @@ def train_delay(
 ) -> CommandResult:
     """Train a population of RNNs to repeat their input `delay` steps later, and keep the best.
 
-    The result's `model` is the best run, and its arrays have a value for every run. With
-    `record_every`, they also hold the best run's weights and `learning_dynamics` along the way.
+    Args:
+        record_every: Keep the best run's weights and its `learning_dynamics` every so many steps,
+            in the arrays `recorded_NAME`.
 
-    >>> result = train_delay(delay=1, readout="linear", models=16, steps=2000)
-    >>> result.value("loss") < 1e-3, result.model
-    (True, <Rnn: 1 in, 2 linear units, 1 linear out>)
+    Returns:
+        A result with the best run as `model`, and its `loss` beside `loss_zero_predictor`, that of
+        always answering 0. `top_spectral_radius` and `top_k_theta_degrees` are means over the best
+        1% of the runs. The arrays, such as `run_loss`, have a value for every run.
+
+    Example:
+        >>> from glassgauge import train_delay
+        >>> result = train_delay(delay=1, readout="linear", models=16, steps=2000)
+        >>> result.value("loss") < 1e-3, result.model
+        (True, <Rnn: 1 in, 2 linear units, 1 linear out>)
     """
     with running(
         "train delay",

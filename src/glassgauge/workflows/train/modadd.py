@@ -9,6 +9,8 @@ import numpy as np
 
 from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import one_of, whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import POPULATION, RUNNING
 from glassgauge.core.progress import forecast
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.models import save_model
@@ -28,6 +30,7 @@ _SECONDS_BETWEEN_SAVES = 5
 _GENERALISED = 0.99
 
 
+@sharing(POPULATION, RUNNING)
 def train_modadd(
     *,
     modulus: int = 59,
@@ -48,11 +51,33 @@ def train_modadd(
     force: bool = False,
     progress: Progress | None = None,
 ) -> CommandResult:
-    """Train a one-layer transformer on arithmetic mod p. The result's `model` is that network.
+    """Train a one-layer transformer on arithmetic mod p. It needs the `torch` extra.
 
-    `operation` is add, subtract, multiply or divide. The model records it, and its training pairs.
-    With `out`, the model is also saved every `checkpoint_every` epochs (0 for never), and the same
-    call resumes a run that was interrupted.
+    With `out`, the same call resumes a run that was interrupted.
+
+    Args:
+        modulus: The p of (x + y) mod p.
+        operation: `add`, `subtract`, `multiply` or `divide`.
+        train_fraction: The share of the pairs to train on. The rest are held out.
+        width: The size of the residual stream.
+        heads: The number of attention heads, which must divide the width.
+        neurons: The number of ReLU neurons in the MLP.
+        attention: `constant` or `learned`.
+        epochs: The number of AdamW steps, each on all the training pairs.
+        checkpoint_every: With `out`, also save the model every so many epochs, or never if it is 0.
+        device: A torch device, such as `cpu` or `cuda`.
+
+    Returns:
+        A result with the network as `model`, which records its operation and its training pairs. It
+        has `train_accuracy`, `test_accuracy` and their cross-entropies, and the arrays
+        `recorded_NAME` have those along the way. `generalised_epoch` is the first recorded epoch
+        with 99% of the held-out pairs right, or None.
+
+    Example:
+        >>> from glassgauge import train_modadd
+        >>> result = train_modadd(modulus=5, width=8, neurons=16, epochs=10)
+        >>> result.model.logits(1, 2).shape
+        (5,)
     """
     with running(
         "train modadd",

@@ -5,6 +5,8 @@ from dataclasses import asdict
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import POPULATION, RUNNING, TOY_TASK
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Floats, PathLike, Progress
 from glassgauge.memory.spatial.toy import describe_toy
@@ -18,6 +20,7 @@ from glassgauge.workflows.job import running
 from glassgauge.workflows.train.ranking import held_out_samples
 
 
+@sharing(TOY_TASK, POPULATION, RUNNING)
 def train_toy(
     *,
     task: str = "autoencoder",
@@ -40,12 +43,22 @@ def train_toy(
 ) -> CommandResult:
     """Train a population of feed-forward toy models, and explain the best.
 
-    The rate falls in a straight line to 0, so that the geometry settles. See `ToyTask` for the
-    task's options. Five sparse features in two units form a pentagon:
+    Each squeezes sparse features into fewer units. In the example, five features in two units form
+    a pentagon.
 
-    >>> result = train_toy(sparsity=0.99, models=16, steps=1000)
-    >>> [round(share, 1) for share in result.value("feature_dimensionality")]
-    [0.4, 0.4, 0.4, 0.4, 0.4]
+    Args:
+        lr: The first step's learning rate. It falls in a straight line to 0, so that the geometry
+            settles.
+
+    Returns:
+        A result with the best run as `model`, and the measures that `describe_toy` gives for it.
+        The array `run_loss` has every run's loss.
+
+    Example:
+        >>> from glassgauge import train_toy
+        >>> result = train_toy(sparsity=0.99, models=16, steps=1000)
+        >>> [round(share, 1) for share in result.value("feature_dimensionality")]
+        [0.4, 0.4, 0.4, 0.4, 0.4]
     """
     with running(
         "train toy",

@@ -5,8 +5,10 @@ from typing import Any
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import real_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import require_within
 from glassgauge.core.options import expanding
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.progress import forecast
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
@@ -27,7 +29,7 @@ from glassgauge.workflows.explain.given import GivenModel
 from glassgauge.workflows.explain.given_variables import require_trials
 from glassgauge.workflows.explain.memory import never_exact
 from glassgauge.workflows.explain.networks import LINEAR_IN_DOUBT, Network, open_network
-from glassgauge.workflows.explain.options import DataOptions, NetworkOptions
+from glassgauge.workflows.explain.options import READING, DataOptions, NetworkOptions
 from glassgauge.workflows.explain.sequences import GivenData
 from glassgauge.workflows.explain.time_units import with_times
 from glassgauge.workflows.explain.variable_options import VariableOptions
@@ -39,6 +41,7 @@ _TIMES = ("fixed_point_time_constant", "cycle_period", "linear_memory_window")
 _INPUTS_SAMPLED = 2_048
 
 
+@sharing(VariableOptions.meanings(), READING, RUNNING)
 @expanding(without=NOT_FOR_DYNAMICS)
 def explain_dynamics(
     model: object,
@@ -57,19 +60,30 @@ def explain_dynamics(
 ) -> CommandResult:
     """An RNN's fixed points, slow points, line attractors and cycles, with its input held still.
 
-    `model` is as for `explain_memory`, but its step must be within reach: weights that can be read,
-    or `from_step`. The whole state is studied, that of every layer.
+    The whole state is studied, that of every layer. The search starts from the states that `data`
+    leads to, and without `data` the network is explored with pulses. At each stable point, the
+    linearised network gets the theory of linear memory.
 
-    `hold` is one input or a list of them, as numbers or as text such as "0,1", or for a network
-    that reads tokens, an id or a token. By default it is 0 and the inputs at which `data` rests.
-    Without `data`, the network is explored with pulses.
+    Args:
+        model: As for `explain_memory`, but its step must be within reach: weights that can be read,
+            or what `from_step` returns.
+        hold: The input to hold still, or a list of them, as numbers or as text such as "0,1". For a
+            network that reads tokens it is an id or a token. By default it is 0 and the inputs at
+            which `data` rests.
+        noise: The state noise for the linearised network's capacity, for inputs of unit variance.
 
-    At each stable point, the linearised network gets the theory of linear memory. `noise` is the
-    state noise for its capacity, for inputs of unit variance.
+    Returns:
+        A result with `fixed_point_count`, `slow_point_count`, `line_attractor_count` and
+        `cycle_count`. For each fixed point it has `fixed_point_stable`,
+        `fixed_point_unstable_modes` and `fixed_point_time_constant`, in steps, and the array
+        `fixed_points` has the points themselves. `long_run` says what the state does in the end
+        under each `held_input`.
 
-    >>> latch = explain_dynamics({"W_h": [[2.0]], "W_x": [1.0]}, activation="tanh")
-    >>> latch.value("fixed_point_unstable_modes"), latch.value("index_sum")
-    ([0, 0, 1], [1])
+    Example:
+        >>> from glassgauge import explain_dynamics
+        >>> latch = explain_dynamics({"W_h": [[2.0]], "W_x": [1.0]}, activation="tanh")
+        >>> latch.value("fixed_point_unstable_modes"), latch.value("index_sum")
+        ([0, 0, 1], [1])
     """
     with running(
         "dynamics",
