@@ -22,17 +22,18 @@ from sphinx.util.nodes import make_refnode
 import glassgauge
 
 ROOT = Path(__file__).resolve().parents[1]
-#: The pages of docs/ under each heading. They may hold wildcards.
+#: The pages of docs/ under each heading. A name may hold wildcards.
 NAVIGATION = {
-    "Start here": ["what-to-run", "tutorials/*", "glossary"],
-    "Your model": ["networks", "own-code", "language-models", "files"],
-    "Instruments": [
-        *("memory", "measuring", "variables", "dynamics", "influence"),
-        *("modadd", "certificates", "factors", "compare"),
-    ],
-    "Experiments": ["training", "superposition", "sweeps", "reproduce", "claims"],
-    "Reference": ["api", "reference/*"],
-    "The project": ["benchmarks", "architecture"],
+    "Start here": "what-to-run glossary",
+    "Tutorials": "tutorials/task tutorials/language-model tutorials/grokking "
+    "tutorials/phase-change",
+    "Your model": "networks layouts own-code language-models modadd-networks files",
+    "Instruments": "memory measuring variables dynamics influence modadd modadd-measures "
+    "certificates factors compare",
+    "Methods": "exactness measuring-method factors-method",
+    "Experiments": "training superposition sweeps reproduce claims",
+    "Reference": "api reference/*",
+    "The project": "benchmarks architecture",
 }
 #: The class of a command's result has no public name, and only these methods of it are public.
 COMMANDS_RESULT = """
@@ -50,6 +51,7 @@ SETTINGS = {
         *(f"sphinx.ext.{name}" for name in ("autodoc", "autosummary", "napoleon")),
     ],
     "html_theme": "furo",
+    "html_title": "glassgauge",
     "html_show_copyright": False,
     "html_copy_source": False,
     "myst_heading_anchors": 4,
@@ -71,6 +73,7 @@ def main(folder):
         trees = Path(scratch, "trees")
         app = Sphinx(source, None, site, trees, "html", SETTINGS, status=None, warningiserror=True)
         app.connect("missing-reference", link_to_another_module)
+        app.connect("autodoc-process-docstring", keep_backslashes)
         app.build()
         if app.statuscode:
             sys.exit("The site was not built. The warnings above say why.")
@@ -102,7 +105,7 @@ def navigation(docs):
     lines = []
     for heading, patterns in NAVIGATION.items():
         lines += ["", "```{toctree}", ":hidden:", f":caption: {heading}", ""]
-        for pattern in patterns:
+        for pattern in patterns.split():
             pages = (page.with_suffix("") for page in docs.glob(f"{pattern}.*"))
             lines += sorted(page.relative_to(docs.parent).as_posix() for page in pages)
         lines.append("```")
@@ -125,6 +128,11 @@ def reference(name, about):
         else:
             lines += [f".. autoclass:: {public}", "   :members:", "   :inherited-members:", ""]
     return "\n".join(lines) + COMMANDS_RESULT * (name == "glassgauge")
+
+
+def keep_backslashes(app, what, name, item, options, lines):
+    """In the prose of a docstring, reStructuredText would take them for escapes."""
+    lines[:] = [line if ">>>" in line else line.replace("\\", "\\\\") for line in lines]
 
 
 def link_to_another_module(app, env, node, text):

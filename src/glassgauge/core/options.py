@@ -39,6 +39,7 @@ class Options:
             shown = item.metadata["shown"]
             usual = shown["show_default"]
             default = f"Default: {usual}." if isinstance(usual, str) else ""
+            default = default.replace(": recorded", ": what the model records")
             text = " ".join(filter(None, (shown["help"], item.metadata["in_python"], default)))
             return re.sub(r"--([\w-]+)", lambda found: f"`{found[1].replace('-', '_')}`", text)
 

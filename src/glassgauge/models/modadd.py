@@ -108,7 +108,7 @@ class ModaddNetwork(ABC):
         """Its kind, sizes and settings.
 
         Returns:
-            A dict of plain values, which always has `network`, `modulus` and `neurons`.
+            A dict of plain values, such as `network`, `modulus` and `neurons`.
 
         Example:
             >>> from glassgauge import modadd

@@ -138,7 +138,7 @@ def plot_r2_from_extreme_starts(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_order_statistics(result: Result, ax: Axes | None = None) -> Axes:
-    """The two largest weights: exact, simulated, and as the note gives them.
+    """A unit's two largest weights at each width: exact, simulated, and as the note gives them.
 
     Args:
         result: A result of `order_statistics`.

@@ -97,7 +97,7 @@ def _draw_map(result: Result, ax: Axes | None, values: Floats, colours: str, lab
 
 
 def plot_controls(result: Result, ax: Axes | None = None) -> Axes:
-    """The result beside its controls. Bars are means, and dots are units.
+    """A factor map's mean R² beside that of its controls. Bars are means, and dots are units.
 
     Args:
         result: A result of `explain_factors` or `factor_map`.
@@ -129,7 +129,7 @@ def plot_controls(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_ladder(result: Result, ax: Axes | None = None) -> Axes:
-    """One token, the tokens added, and their table. Bars are means, and dots are units.
+    """The R² of one token, of the tokens added, and of their table. Each dot is a unit.
 
     Args:
         result: A result of `explain_factors` or `factor_map`.

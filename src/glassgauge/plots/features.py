@@ -23,7 +23,7 @@ _ROLE_STYLES: dict[str, dict[str, Any]] = {
 
 
 def plot_features(result: Result, ax: Axes | None = None) -> Axes:
-    """The feature vectors w_s, with the read-out pointing up and w_k starred.
+    """The feature vector of each lag, with the read-out pointing up and the delay's starred.
 
     Args:
         result: A result of `explain_memory`, `train_delay` or `sparse_limit_features`.
@@ -126,7 +126,7 @@ def _number_lags(ax: Axes, points: Floats, delay: int | None, reach: float) -> N
 
 @overlaid
 def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
-    """a_s against lag, with the target of the delay task. Several outputs show the first.
+    """How strongly each lag reaches the first output, with the target of the delay task.
 
     Args:
         result: A result of `explain_memory`, `train_delay` or `sparse_limit_features`, for a

@@ -88,7 +88,7 @@ def plot_bits_lost(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_unit_influence(result: Result, ax: Axes | None = None) -> Axes:
-    """Live units by lags, with dots on the two offsets of each unit's interaction.
+    """Each lag's influence on each live unit, with dots on the two offsets of its interaction.
 
     Args:
         result: A result of `explain_memory` or `explain_factors`, with `influence` on.

@@ -56,7 +56,7 @@ def plot_learning_loss(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_learning_response(result: Result, ax: Axes | None = None) -> Axes:
-    """Each a_s along the run, for the first input and output.
+    """How strongly each lag of the first input reaches the first output, along the run.
 
     Args:
         result: A result of `learning_dynamics`, or of `train_delay` with `record_every`.

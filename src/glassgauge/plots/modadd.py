@@ -65,7 +65,7 @@ def plot_fourier_spectrum(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
-    """A sample of the logits against the fitted pizza and clock forms.
+    """A sample of the logits against what the pizza and the clock algorithms would give.
 
     Args:
         result: A result of `explain_modadd`.
@@ -92,7 +92,7 @@ def plot_logit_forms(result: Result, ax: Axes | None = None) -> Axes:
 
 @overlaid
 def plot_distance_dependence(result: Result, ax: Axes | None = None) -> Axes:
-    """The amplitude of the logits' strongest frequencies against x − y, beside the two forms.
+    """How the logits' strongest frequencies vary with x − y, beside a pizza's and a clock's.
 
     Args:
         result: A result of `explain_modadd`.

@@ -58,7 +58,7 @@ def plot_integral(
     total: int = 0,
     z: int = 0,
 ) -> Axes:
-    """One rectangle a neuron under the integrand, for x + y = `total` and the logit of `z`.
+    """The neurons of one frequency as rectangles, under the curve whose integral they compute.
 
     Args:
         result: A result of `explain_modadd` in which `integral_applies`.
@@ -112,7 +112,9 @@ def _groups(result: Result) -> list[tuple[str, Array, str]]:
 
 
 def plot_phases(result: Result, ax: Axes | None = None) -> Axes:
-    """Output phase ψ against input phase φ, or against φ_A + φ_B where the integral fails.
+    """Each neuron's output phase against its input phase, which it should be twice.
+
+    Where the integral does not apply, it is drawn against the sum of the two operands' phases.
 
     Args:
         result: A result of `explain_modadd`.

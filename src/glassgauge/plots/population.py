@@ -41,7 +41,7 @@ def plot_population_losses(result: Result, ax: Axes | None = None) -> Axes:
 
 
 def plot_population_geometry(result: Result, ax: Axes | None = None) -> Axes:
-    """Each live run's loss against its kθ, with the top 1% marked.
+    """Each live run's loss against how far its state turns in one delay. The top 1% are marked.
 
     Args:
         result: A result of `train_delay`.

@@ -9,7 +9,7 @@ from glassgauge.plots.style import axes_for, legend, values_of
 
 
 def plot_approximation_error(result: Result, ax: Axes | None = None) -> Axes:
-    """The sparse approximation's mean relative error against p, for each ρ.
+    """The sparse approximation's mean relative error against density, for each spectral radius.
 
     Args:
         result: A result of `approximation_error`.

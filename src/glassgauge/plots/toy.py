@@ -27,7 +27,7 @@ _PHASE_COLOURS = {
 
 
 def plot_overlaps(result: Result, ax: Axes | None = None) -> Axes:
-    """WᵀW: each feature's strength on the diagonal, and its interference off it.
+    """The features' dot products: their strengths on the diagonal, and interference off it.
 
     Args:
         result: A result of `train_toy`, `describe_toy` or `interference`.

@@ -26,7 +26,9 @@ _LOWEST, _LONGEST_NAME, _MOST_MARKED = -0.25, 24, 12
 def plot_decoding(
     result: Result, ax: Axes | None = None, *, variable: str | int | None = None
 ) -> Axes:
-    """One variable's decoding with its controls, or that of all. For several sites, a map.
+    """How well task variables can be read from the state at each step.
+
+    One variable is shown with its controls, and several sites are shown as a map.
 
     Args:
         result: A result of `explain_memory` with `variables`.

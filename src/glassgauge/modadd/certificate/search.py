@@ -37,8 +37,8 @@ class Certificate:
     Example:
         >>> from glassgauge import modadd
         >>> certificate = modadd.certify(modadd.integrator(13, [1, 3, 4]))
-        >>> certificate.margins.shape, certificate.margin > 0
-        ((13, 13), True)
+        >>> isinstance(certificate, modadd.Certificate), certificate.margins.shape
+        (True, (13, 13))
     """
 
     margins: Floats

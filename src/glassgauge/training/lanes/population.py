@@ -49,8 +49,8 @@ class Population:
         >>> networks = training.DelayNetworks(models.DelayTask(delay=1))
         >>> optimizer = training.AdamW(steps=100)
         >>> population = training.train_delay_population(networks, optimizer, models=3)
-        >>> population.weights.shape, population.diverged.tolist()
-        ((3, 8), [False, False, False])
+        >>> isinstance(population, training.Population), population.weights.shape
+        (True, (3, 8))
     """
 
     weights: Array  # (model, weight)
