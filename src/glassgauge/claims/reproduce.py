@@ -17,7 +17,9 @@ from glassgauge.claims.claim import Claim
 from glassgauge.claims.lab import Bench, NotRunError, depends_on_seed
 from glassgauge.core import InputError, Result
 from glassgauge.core.checks import switch, whole_number
+from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import MAX_LEDGER_SEEDS, MAX_SEED
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.files import blaming, readable_file, sha256_of
 from glassgauge.report.ledger import EXPERIMENTS, Entry, Rerun, ledger_result
@@ -30,6 +32,7 @@ from glassgauge.workflows.train.resume import RESUME_FILE, ResumeStore
 _UNFINISHED = "unfinished-experiments"
 
 
+@sharing(RUNNING)
 def reproduce(
     claims: str | Sequence[str] | None = None,
     *,
@@ -46,17 +49,29 @@ def reproduce(
 ) -> CommandResult:
     """Run the three papers' claims, and judge each from what it measures.
 
-    `claims` names papers (`memory`, `modadd`, `factors`) or claims' ids; the default is all.
-    `quick` shrinks the slow experiments and says so, and `list` runs none. `data` is the text for
-    the `factors` paper: enwik9, or a start of it. With `out`, an interrupted run resumes.
-    `long_text` is a file of over 500 million bytes, for the claims that stream a stand-in for it.
+    With `out`, an interrupted run resumes.
 
-    A claim that rests on training is judged at so many `seeds`, counted up from `seed`. It gets
-    the best verdict that more than half of them reach, and `seed_verdicts` has each one's own.
+    Args:
+        claims: A paper (`memory`, `modadd` or `factors`), a claim's id, or a list of those. By
+            default it is all of them.
+        quick: Whether to shrink the slow experiments. The report says how each was shrunk.
+        list: Whether to only list the claims, and run none.
+        data: The path of the text for the `factors` paper: enwik9, or a start of it.
+        long_text: The path of over 500 million bytes, for the claims that stream a stand-in for
+            enwik9.
+        seeds: How many seeds, counted up from `seed`, judge a claim that rests on training. It gets
+            the best verdict that more than half of them reach, and `seed_verdicts` has each one's.
 
-    >>> result = reproduce("memory-eq-star")
-    >>> result.value("claims"), result.value("verdicts")
-    (['memory-eq-star'], ['holds'])
+    Returns:
+        A result with the ids in `claims` and a verdict for each in `verdicts`. `claims_holding`,
+        `claims_corrected`, `claims_failing` and `claims_not_run` count those. What the experiments
+        measured is in `parts`.
+
+    Example:
+        >>> from glassgauge import reproduce
+        >>> result = reproduce("memory-eq-star")
+        >>> result.value("claims"), result.value("verdicts")
+        (['memory-eq-star'], ['holds'])
     """
     if not isinstance(claims, str | Sequence | None):
         raise InputError(f"claims must be a name or a list of names, not {claims!r}.")
