@@ -36,7 +36,7 @@ class Claim:
     #: Why no measurement can decide it. Its checks are then all `noted`, and it is `not run`.
     untestable: str = ""
     #: Who set its limits. Where they differ among its checks, the last of the three counts.
-    tolerance_source: ToleranceSource = "ours after the result"
+    tolerance_source: ToleranceSource
     #: Whether another seed would train another network for it, so that one seed is no verdict.
     rests_on_training: bool = False
 

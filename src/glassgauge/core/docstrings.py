@@ -26,7 +26,7 @@ def sharing(*tables: dict[str, str]) -> Callable[[Documented], Documented]:
             return item
         text, names = inspect.cleandoc(item.__doc__), inspect.signature(item).parameters
         own = {entry[1]: entry[0] for entry in _ENTRY.finditer("".join(_ARGS.findall(text)))}
-        entries = [own.pop(name, None) or _entry(name, shared.get(name)) for name in names]
+        entries = [own.pop(name, "") or _entry(name, shared.get(name)) for name in names]
         section = "".join(["Args:\n", *entries, *own.values(), "\n"])
         item.__doc__ = _AFTER_ARGS.sub(lambda _: section, _ARGS.sub("", text), count=1)
         return item

@@ -18,7 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _SHARED_BY_KERNELS = ("jit.py", "simd.py", "exponential.py", "packed_product.py")
 
 
-class _Compiling(event.Listener):
+class _Compiling(event.Listener):  # type: ignore[misc]
     """A first use compiles for seconds, and the command goes on reporting between the passes."""
 
     def on_start(self, _: event.Event) -> None:

@@ -51,7 +51,7 @@ def composition_by_readout(lab: Lab) -> Result:
     def relu(sums: Floats) -> Floats:
         return sums.clip(0)
 
-    cases = {
+    cases: dict[str, tuple[Callable[[Floats], Floats], Floats, Floats]] = {
         "linear": (np.positive, np.abs(_PAIRS), _CENTRED),
         "tanh": (np.tanh, np.abs(_PAIRS), _CENTRED),
         "tanh_pairs": (np.tanh, _PAIRS, _POSITIVE),

@@ -1,6 +1,7 @@
 """The phase change in trained populations with a ReLU read-out: §4.1.4."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 import glassgauge
 from glassgauge import Result, plots
@@ -77,8 +78,8 @@ def _figure_4_4(sweep: Result) -> list[Check]:
             between(f"peak{suffix}", "Sparsity where ρ peaks", measured(top, "estimate"), 0.5, 0.9),
         ]
 
-    def median(name: str, what: str, *index: object) -> Check:
-        return noted(name, what, measured(medians[index], "estimate"))
+    def median(name: str, what: str, chosen: NDArray[np.bool], ranking: int) -> Check:
+        return noted(name, what, measured(medians[chosen, ranking], "estimate"))
 
     return [
         *phases("", _AVERAGE),

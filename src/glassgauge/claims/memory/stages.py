@@ -1,5 +1,7 @@
 """The stages of learning, and the geometry of the regimes R1 to R4: §3.3.1."""
 
+from functools import partial
+
 import numpy as np
 
 from glassgauge import Result, memory, plots
@@ -48,9 +50,10 @@ _TRAITS = {
 def learning_stages(lab: Lab) -> Result:
     lab.shortcut(f"The first {_RECORDED:,} of {STEPS:,} steps, which hold the descent.")
     models = lab.size("runs", full=512, quick=128)
-    options = {"models": models, "seed": lab.seed, "threads": lab.threads}
-    history = train_delay_population(_NETWORKS, AdamW(_RECORDED), record_every=1, **options).history
-    ends = train_delay_population(_NETWORKS, AdamW(STEPS), **options).weights
+    train = partial(
+        train_delay_population, _NETWORKS, models=models, seed=lab.seed, threads=lab.threads
+    )
+    history, ends = train(AdamW(_RECORDED), record_every=1).history, train(AdamW(STEPS)).weights
     zero = _TASK.zero_predictor_loss(1)
     final = np.median(stacked_losses(_NETWORKS.matrices(history[:, -200:]), _TASK), axis=1) / zero
     arrived = final < 1.05 * memory.linear_optimum(_TASK).value("loss") / zero
