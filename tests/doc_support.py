@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -112,3 +113,8 @@ def variables():
         "module": Network(torch.nn.GRU, 256),
         "ids": np.array(list(TEXT)),
     }
+
+
+def blocks_of(text):
+    found = re.findall(r"^ *```(.*)\n((?s:.*?))^ *```$", text, re.M)
+    return [(language, textwrap.dedent(code)) for language, code in found]

@@ -2,7 +2,10 @@
 
 from functools import cache
 
+import httpx2
+import huggingface_hub
 import numpy as np
+import pytest
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
@@ -93,3 +96,12 @@ def trained(kind, ids, steps, **changes):
         model(batch, labels=batch, use_cache=False).loss.backward()
         optimiser.step()
     return model.eval()
+
+
+@cache
+def from_the_hub(name):
+    try:
+        huggingface_hub.hf_hub_download(name, "config.json", etag_timeout=5)
+    except (OSError, httpx2.HTTPError):
+        pytest.skip("needs the Hugging Face hub")
+    return f"hf:{name}"

@@ -1,23 +1,25 @@
-"""Every code block of the README and the manual, and every file in examples/, is run."""
+"""Every code block of the README and the manual, and every file in examples/, is run.
+
+The tutorials are run at their full size, in test_tutorials.py.
+"""
 
 import re
 import runpy
 import shlex
 import shutil
 import sys
-import textwrap
 import tomllib
 from pathlib import Path
 
 import pytest
 
 import glassgauge
-from doc_support import supply_files, variables
+from doc_support import blocks_of, supply_files, variables
 from support import run_cli
 from sweep_support import Inline
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = sorted(path for path in (ROOT / "examples").glob("[!.]*") if path.is_file())
 
 #: Options that replace an example's own, whether it runs the command or calls the function.
@@ -72,11 +74,6 @@ def small_spec(spec):
     grid = {first: values[:1] + values[1:][-1:]} | {key: rest[:1] for key, rest in others}
     sizes = {key: size for key, size in SHRUNK[f"train_{spec['run']}"].items() if key not in grid}
     return spec | {"grid": grid, "fixed": spec.get("fixed", {}) | sizes}
-
-
-def blocks_of(text):
-    found = re.findall(r"^ *```(.*)\n((?s:.*?))^ *```$", text, re.M)
-    return [(language, textwrap.dedent(code)) for language, code in found]
 
 
 def is_excluded(code):

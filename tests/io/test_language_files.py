@@ -6,7 +6,6 @@ import math
 import shutil
 import socket
 import sys
-from functools import cache
 
 import httpx2
 import huggingface_hub
@@ -24,7 +23,16 @@ from glassgauge.core.notices import level_of
 from glassgauge.io.data.text import read_corpus
 from glassgauge.io.data.tokenizer import read_tokenizer
 from glassgauge.sources.language import source as language_source
-from language_support import KINDS, TEXT, opened_on, saved, text_ids, tiny_model, tiny_tokenizer
+from language_support import (
+    KINDS,
+    TEXT,
+    from_the_hub,
+    opened_on,
+    saved,
+    text_ids,
+    tiny_model,
+    tiny_tokenizer,
+)
 from support import cli_error, cli_json, recorded
 
 QUICK = {"offsets": "0-1", "order": 1, "controls": False, "layer": -1}
@@ -296,15 +304,6 @@ def test_nothing_is_fetched_without_the_prefix_or_for_a_mistake(hub, book, folde
         "memory", folder, "--data", book, "--tokenizer", "some/model"
     )
     assert hub == []
-
-
-@cache
-def from_the_hub(name):
-    try:
-        huggingface_hub.hf_hub_download(name, "config.json", etag_timeout=5)
-    except (OSError, httpx2.HTTPError):
-        pytest.skip("needs the Hugging Face hub")
-    return f"hf:{name}"
 
 
 def test_pythia_reads_a_text_as_the_library_does():

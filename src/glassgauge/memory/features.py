@@ -5,6 +5,7 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.measure import Kind
 from glassgauge.core.notices import Remark
+from glassgauge.core.progress import still_working
 from glassgauge.core.rounding import hedged
 from glassgauge.core.typing import Floats
 from glassgauge.memory.linear.trajectory import trajectories
@@ -134,6 +135,7 @@ def _geometry(
     delay: int | None,
     response_error: Floats | None,
 ) -> Result:
+    still_working()
     points, kept = readout_plane(features, model.W_y[0] if model.output_size else None)
     measures = {
         "feature_norms": Measure(np.sqrt(np.sum(features**2, axis=(1, 2))), kind, dims=("lag",)),
@@ -141,7 +143,9 @@ def _geometry(
     }
     lags, hidden, inputs = features.shape
     vectors = features.swapaxes(1, 2).reshape(-1, hidden)
+    still_working()
     shares = dimensionality(vectors).reshape(lags, inputs)
+    still_working()
     doubt = dimensionality_error(vectors, shares.ravel()) if kind == "exact" else None
     sure: Kind = kind if doubt is None else "approximation"
     shape, axes = ((lags,), ("lag",)) if inputs == 1 else ((lags, inputs), ("lag", "input"))

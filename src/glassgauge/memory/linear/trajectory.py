@@ -7,11 +7,14 @@ import numpy as np
 
 from glassgauge.core.checks import whole_number
 from glassgauge.core.limits import MAX_LENGTH
+from glassgauge.core.progress import paced
 from glassgauge.core.rounding import ACCURACY, SAFETY, with_jitter
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.linear.wide import Arithmetic, doubled_orbit, widely
 from glassgauge.memory.requirements import require_linear, require_room
 from glassgauge.models import Rnn
+
+_LAGS_BETWEEN_LOOKS = 64
 
 
 class Trajectory(NamedTuple):
@@ -24,10 +27,15 @@ class Trajectory(NamedTuple):
 @np.errstate(all="ignore")  # An unstable network may overflow, which its measures then report.
 def orbit(matrix: Floats, start: Floats, lags: int) -> Floats:
     """matrix^s·start, for stacks of matrices too: (..., H, N) gives (..., lag, H, N)."""
-    points = np.empty((*start.shape[:-2], lags, *start.shape[-2:]))
+    points = np.zeros((*start.shape[:-2], lags, *start.shape[-2:]))
     points[..., 0, :, :] = start
-    for before, after in pairwise(np.moveaxis(points, -3, 0)):
+    for lag, (before, after) in enumerate(pairwise(np.moveaxis(points, -3, 0)), start=1):
         np.matmul(matrix, before, out=after)
+        if lag % _LAGS_BETWEEN_LOOKS == 0:
+            paced("following the features", lag, lags, shrink="Lower --length")
+            # Rounding keeps subnormal numbers from ever reaching 0, and each costs a hundred others.
+            if (np.abs(after) < np.finfo(np.float64).smallest_normal).all():
+                break
     return points
 
 
