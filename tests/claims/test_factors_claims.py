@@ -22,6 +22,7 @@ from glassgauge.core import LabelledArray
 from glassgauge.report.pages.reproduce import draw
 from glassgauge.workflows.train import bytes as train_bytes
 from glassgauge.workflows.train.byte_scores import ByteScorer
+from support import reference_file
 
 BY_ID = {claim.id.removeprefix("factors-"): claim for claim in CLAIMS}
 PROSE = np.random.default_rng(0).integers(97, 123, 4000, np.uint8).tobytes()
@@ -410,8 +411,16 @@ def test_passages_pass_over_a_table(tmp_path):
     prose = Lab(Bench(tmp_path), None).stand_in_text()[:1024]
     (tmp_path / "long").write_bytes(table + prose + prose + table)
     place = Lab(Bench(tmp_path, long_text=tmp_path / "long"), None)
-    found = text.long_text_passages(place, 4096, starts=range(0, 4096, 2048), training="")
+    found = text.long_text_passages(
+        place, 4096, starts=range(0, 4096, 2048), training="", distance=len
+    )
     assert found == [prose, prose]
+
+
+def test_the_passages_reference_is_that_of_the_notes_own(tmp_path):
+    passage = reference_file("text/enwik6").read_bytes()[: text.PASSAGE]
+    found = linux.reference_r2(Lab(Bench(tmp_path), None), passage)
+    assert found == pytest.approx(linux.NOTES_REFERENCE_R2, abs=1e-4)
 
 
 def test_the_linux_claims_wait_for_a_long_enough_text(tmp_path):

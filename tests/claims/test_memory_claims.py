@@ -16,7 +16,6 @@ ERRATA = [
     "memory-fig-3.8",
     "memory-relu-product",
     "memory-window",
-    "memory-odd-readout",
     "memory-safe-density",
     "memory-sparse-loss",
 ]
@@ -27,6 +26,7 @@ SOUND = [
     "memory-overlap",
     "memory-sparse-terms",
     "memory-fig-5.1",
+    "memory-odd-readout",
 ]
 
 

@@ -1,6 +1,7 @@
 """Numbers and users' text, written for people."""
 
 import math
+from collections.abc import Sequence
 from decimal import ROUND_DOWN, Context
 from typing import Any
 
@@ -35,6 +36,14 @@ def count(number: int, noun: str) -> str:
     ('1 run', '1,024 runs')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def with_and(parts: Sequence[str]) -> str:
+    """
+    >>> with_and(["a"]), with_and(["a", "b", "c"])
+    ('a', 'a, b and c')
+    """
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def value_text(value: Any, digits: int = 6, most: int = _MOST_LISTED, *, cut: bool = False) -> str:

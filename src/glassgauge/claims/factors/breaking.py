@@ -257,13 +257,14 @@ CLAIMS = (
     Claim(
         id="factors-low-rank",
         where="§7, second way to break it",
-        says="A W_h of low rank raises R², which explains Xavier's 0.89 in place of 0.83.",
+        says="A W_h of low rank raises R² in a network like Xavier's.",
         test="Untrained networks with the std(W_h) of the note's Xavier 2M, 0.111, and with "
         f"std(W_x) = 1, which gives about its margin. R² is by {PROTOCOL}, at rank 4 and at full "
         "rank. We ask for a rise of two standard errors.",
         correction=f"It does so in a saturated layer, with std(W_h) = 1 and std(W_x) = {DRIVEN:g}, "
         "which Xavier's is not.",
-        remark="This judges the direction. factors-hebbian asks whether training lowers the rank.",
+        remark="The note offers this as the cause of Xavier's 0.89 in place of 0.83. We judge the "
+        "direction, and factors-hebbian asks whether training lowers the rank.",
         tolerance_source="ours after the result",
         needs=[ranks, weight_kinds],
         judge=_low_rank,

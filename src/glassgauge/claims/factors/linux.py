@@ -41,6 +41,8 @@ from glassgauge.factors import factor_map
 from glassgauge.models import Rnn
 
 PASSAGES = 16
+#: `reference_r2` of the note's own passage, which ours are chosen to match.
+NOTES_REFERENCE_R2 = 0.8566
 #: In millions of bytes: the text that both runs read, from which the passages come.
 _SHARED = 20
 #: Likewise: the first and last of the note's checkpoints in the band, and its cliff.
@@ -48,7 +50,8 @@ _FIRST, _LAST, _CLIFF = 10, 400, 450
 _LINUX = "the C files of Linux 6.1"
 _SCORED = (
     f"R² is by the original protocol, as a mean over {PASSAGES} passages of the training text, "
-    "each of 1,024 bytes and about as varied as the note's own."
+    "each of 1,024 bytes. They are chosen so that one untrained network scores on them about what "
+    "it does on the note's own."
 )
 _ADAM = f"One run of Adam on 500 million bytes of {_LINUX}, scored every 10 million."
 _BOTH = f"{_ADAM} One of AdamW from Xavier's start on 20 million. {_SCORED} {runs.SETTINGS}"
@@ -56,6 +59,11 @@ _REMARK = (
     "The note's runs are on enwik9, and this says nothing of them. It tests the statement that the "
     "cause is the architecture. The run is one seed, and errors are over passages."
 )
+
+
+def reference_r2(lab: Lab, passage: bytes) -> float:
+    """In sample, a passage can move R² by more than the note's whole band. This shows how far."""
+    return original_r2(lab, untrained(0), passage)
 
 
 def _scores(lab: Lab, model: Rnn, passages: list[bytes]) -> dict[str, object]:
@@ -85,6 +93,7 @@ def streamed(preset: str, millions: int, checkpoints: int) -> Experiment:
             length + runs.HELD_OUT,
             starts=range(0, shared, shared // PASSAGES),
             training=runs.cost_of(length),
+            distance=lambda passage: abs(reference_r2(lab, passage) - NOTES_REFERENCE_R2),
         )
         folder = lab.scratch / "scores"
 
@@ -267,7 +276,7 @@ CLAIMS = (
         id="factors-linux-band",
         where="Abstract and Table 1's caption, on Linux's source",
         says="The architecture holds R² between 0.82 and 0.89, whatever the method and the stage "
-        "of training. So it does on Linux's C files too.",
+        "of training.",
         test=_BOTH,
         remark=_REMARK,
         tolerance_source="the paper's words",
@@ -278,8 +287,7 @@ CLAIMS = (
     Claim(
         id="factors-linux-stable",
         where="Abstract and Proposition 12, item 3, on Linux's source",
-        says="From 10 to 400 million bytes of training, R² stays within 0.03 of one value. So it "
-        "does on Linux's C files too.",
+        says="From 10 to 400 million bytes of training, R² stays within 0.03 of one value.",
         test=f"{_ADAM} {_SCORED} This asks only that R² stays level, at whatever value.",
         remark=_REMARK,
         tolerance_source="the paper's words",
@@ -290,8 +298,7 @@ CLAIMS = (
     Claim(
         id="factors-linux-lowers-r2",
         where="§8 and conclusion 3, on Linux's source",
-        says="From the earliest checkpoint on, training lowers R². So it does on Linux's C files "
-        "too.",
+        says="From the earliest checkpoint on, training lowers R².",
         test=_BOTH,
         remark=_REMARK,
         tolerance_source="the paper's words",
@@ -302,7 +309,7 @@ CLAIMS = (
     Claim(
         id="factors-linux-growth",
         where="§7, first way to break it, on Linux's source",
-        says="Under Adam, std(W_h) grows linearly. So it does on Linux's C files too.",
+        says="Under Adam, std(W_h) grows linearly.",
         test=f"{_ADAM} We ask for a correlation of 0.95, and allow the rate to change by a factor "
         f"of 1.5 between the two halves, which the note's own figures need. {runs.SETTINGS}",
         remark=_REMARK,
@@ -313,13 +320,14 @@ CLAIMS = (
     ),
     Claim(
         id="factors-linux-cliff",
-        where="§7 and conclusion 5, on Linux's source",
-        says="At 450 million bytes, super-weights make R² fall off a cliff. So they do on Linux's "
-        "C files too.",
+        where="The cliff of §7, looked for on Linux's source",
+        ours=True,
+        says="The note's cliff carries over to our run on Linux's C files: from 450 million bytes, "
+        "super-weights make R² fall.",
         test=f"{_ADAM} {_SCORED} We take a cliff as a fall of 0.06 from the level between 300 and "
         "400 million, and ask that one unit be the largest input of a quarter of them.",
-        remark="The run ends at 500 million bytes, so it can't exclude a later cliff, and another "
-        f"rate or batch would move one. {_REMARK}",
+        remark="The note does not claim this, since another text, rate or batch would move a "
+        "cliff. The run is one seed and ends at 500 million bytes, so a later cliff is possible.",
         tolerance_source="ours before the result",
         needs=[adam],
         judge=_cliff,

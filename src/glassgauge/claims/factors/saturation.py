@@ -156,10 +156,11 @@ CLAIMS = (
         "those two alone give the sign of z.",
         test=f"Every unit and position of {_NETWORKS}. A contribution is an absolute value, as in "
         "the definition, and the input's term is the current byte's.",
-        remark="If only a pair with the sign of z is said to contribute, the statement is an "
-        "identity, which no network could fail. Whether such a pair decides the sign alone shows "
-        "when the other terms are changed.",
-        tolerance_source="the paper's words",
+        remark="The note's “contributes” can be read in two ways, and the choice is ours. If only "
+        "a pair with the sign of z is said to contribute, the statement is true as an identity, "
+        "which no network could fail. Whether such a pair decides the sign alone shows when the "
+        "other terms are changed.",
+        tolerance_source="ours after the result",
         needs=[dominant_terms],
         judge=_definition,
         drawings=[

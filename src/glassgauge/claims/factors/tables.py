@@ -167,7 +167,7 @@ CLAIMS = (
         remark="The note saw this range of scales in trained networks, where both matrices can "
         "grow. Its theory is for random ones, so those are what we run. We chose the multiple with "
         "the note's figure in view. factors-corollary-4 asks only that a common scale cancels.",
-        tolerance_source="the paper's words",
+        tolerance_source="ours after the result",
         needs=[weight_scales, joint_scales],
         judge=_any_scale,
         drawings=[
@@ -267,7 +267,7 @@ CLAIMS = (
         f"{runs.SETTINGS}",
         remark="The note never streams text with SGD, so our run of that, at a rate of 0.01, is "
         "shown and not judged.",
-        tolerance_source="the paper's words",
+        tolerance_source="ours after the result",
         rests_on_training=True,
         needs=[optimisers, runs.memoriser_map],
         judge=_band,

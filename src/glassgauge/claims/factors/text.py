@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+from collections.abc import Callable
 
 from glassgauge.claims.lab import Lab, NotRunError
 
@@ -18,7 +19,8 @@ LONG_TEXT = "--long-text linux-6.1-c.txt"
 LINUX_SHA256 = "78e9cb5781c34b452fe40335d3c9193987c460a8f78cac1c76ca4d3efc7c0453"
 #: How many different bytes, and different pairs of neighbours, enwik9's first passage has.
 _VARIETY = (52, 231)
-_CANDIDATES = 128
+#: Passages that are read after each start, and one in so many of them is measured.
+_CANDIDATES, _SHORTLISTED = 128, 8
 _PACKED = (b"PK\x03\x04", b"\x1f\x8b\x08", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"\x93NUMPY")
 _FEWEST_VALUES = 16
 #: The share of a passage's pairs of bytes that may differ. Where nearly every position has a cell
@@ -69,11 +71,13 @@ def require_enwik9(lab: Lab, length: int, *, training: str = "") -> None:
         raise NotRunError(f"It does not fit in --quick. {training}")
 
 
-def long_text_passages(lab: Lab, length: int, *, starts: range, training: str) -> list[bytes]:
+def long_text_passages(
+    lab: Lab, length: int, *, starts: range, training: str, distance: Callable[[bytes], float]
+) -> list[bytes]:
     """A passage from soon after each start, if the long text has `length` bytes to train on.
 
-    In sample, R² rises with the number of cells. So each is the one most like the note's own
-    passage in its variety, which also passes over tables.
+    Each has the least `distance` among the few that are most like the note's own passage in their
+    variety, which passes over tables.
     """
     need = f"It needs a text of {length:,} bytes, such as scripts/linux_text.py makes."
     if lab.long_text is None:
@@ -88,7 +92,8 @@ def long_text_passages(lab: Lab, length: int, *, starts: range, training: str) -
         for start in starts:
             file.seek(start)
             count = min(_CANDIDATES, max(starts.step // PASSAGE, 1))
-            passages.append(min((file.read(PASSAGE) for _ in range(count)), key=_unlikeness))
+            alike = sorted((file.read(PASSAGE) for _ in range(count)), key=_unlikeness)
+            passages.append(min(alike[: max(count // _SHORTLISTED, 1)], key=distance))
     if fault := _fault(opening + b"".join(passages)):
         raise NotRunError(fault, options=LONG_TEXT)
     return passages

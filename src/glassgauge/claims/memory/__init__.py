@@ -40,7 +40,6 @@ CLAIMS = (
     *phases.CLAIMS,
     *solutions.NONLINEAR,
     landscapes.SMOOTH_FORGETTING,
-    *generality.CLAIMS,
     *interference.DISCUSSION,
     hypothesis.HYPOTHESIS,
     *sparse_limit.OURS,

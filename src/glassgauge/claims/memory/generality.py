@@ -16,8 +16,9 @@ _SPARSITIES = (0.0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _JUMP, _NARROW = 0.2, 0.015
 _SHARE = "The hidden share is the part of Σa_s² that comes from features in the free half-space."
 _JUMP_RULE = (
-    f"Its largest rise is bisected down to under {_NARROW} in sparsity. A jump leaves a rise of "
-    f"{_JUMP} there, where a smooth change leaves almost none."
+    f"Its largest rise, and its first past 1/2, are bisected down to under {_NARROW} in sparsity. "
+    f"A jump leaves a rise of {_JUMP} in one of them, where a smooth change leaves almost none. It "
+    "is a jump in the best run that training finds, which need not be the optimum."
 )
 _RUNS = "the best of 256 runs on 10,000 batches of four, at nine sparsities from 0 to 0.99"
 
@@ -96,12 +97,12 @@ def _half_space(found: Result, labels: list[str], which: str) -> list[Check]:
 
 
 def _phase_change(found: Result, labels: list[str], which: str) -> list[Check]:
+    largest, first = (_each(found, labels, suffix) for suffix in ("_jump", "_first"))
+    jump = measured(np.fmax(largest.array, first.array), "estimate")
     return [
-        at_least(
-            "jump", f"Jump in the hidden share, {which}", _each(found, labels, "_jump"), _JUMP
-        ),
-        noted("place", "The sparsity at which it lies", _each(found, labels, "_place")),
-        noted("first", "The jump where the share first passes 1/2", _each(found, labels, "_first")),
+        at_least("jump", f"Jump in the hidden share, {which}", jump, _JUMP),
+        noted("place", "The sparsity of the largest rise", _each(found, labels, "_place")),
+        noted("first", "The jump where the share first passes 1/2", first),
     ]
 
 
@@ -124,8 +125,9 @@ _WIDE_TEST = (
     f"{_RUNS}. {_SHARE}"
 )
 _WIDE_REMARK = (
-    "The thesis only suspects this. Its sequel goes further: Sharma, Proca, Prieto and Mediano, "
-    "Temporal superposition and feature geometry of RNNs under memory demands, ICLR 2026."
+    "The thesis suspects that most of its results carry over, and does not say which. Its sequel "
+    "goes further: Sharma, Proca, Prieto and Mediano, Temporal superposition and feature geometry "
+    "of RNNs under memory demands, ICLR 2026."
 )
 _BURSTY_TEST = (
     "The networks of figure 4.4, on inputs that a Markov chain switches on and off, with a "
@@ -136,12 +138,13 @@ _BURSTY_REMARK = (
     "1/(1 − λ) steps, so inputs meet however rare they are."
 )
 
-CLAIMS = (
+OURS = (
     Claim(
         id="memory-wide-half-space",
-        where="Chapter 5, limitations",
-        says="Most results should carry over to more than two units. This one is that sparse "
-        "inputs send the largest features through the free half-space.",
+        where="The half-space, in wider networks",
+        ours=True,
+        says="With more than two units, sparse inputs still send the largest features through the "
+        "free half-space.",
         test=_WIDE_TEST,
         remark=_WIDE_REMARK,
         needs=[_WIDE],
@@ -152,9 +155,9 @@ CLAIMS = (
     ),
     Claim(
         id="memory-wide-phase-change",
-        where="Chapter 5, limitations",
-        says="Most results should carry over to more than two units. This one is that the dense "
-        "layout gives way to the sparse one in a phase change.",
+        where="The phase change, in wider networks",
+        ours=True,
+        says="With more than two units, the dense layout still gives way in a jump.",
         test=f"{_WIDE_TEST} {_JUMP_RULE}",
         remark="Wider networks have no single angle θ. They can pass through several layouts, so "
         f"the largest jump need not be the first. {_WIDE_REMARK}",
@@ -167,15 +170,12 @@ CLAIMS = (
         tolerance_source="ours after the result",
         rests_on_training=True,
     ),
-)
-
-OURS = (
     Claim(
         id="memory-markov-half-space",
         where="The half-space, for inputs in bursts",
         ours=True,
         says="Sparse inputs still send the largest features through the free half-space when they "
-        "come in bursts of up to two steps on average.",
+        "come in short bursts, with λ up to 0.5.",
         test=_BURSTY_TEST,
         remark=_BURSTY_REMARK,
         needs=[_BURSTY],
@@ -191,8 +191,8 @@ OURS = (
         id="memory-markov-phase-change",
         where="The phase change, for inputs in bursts",
         ours=True,
-        says="The dense layout still gives way in a jump when inputs come in bursts of up to two "
-        "steps on average.",
+        says="The dense layout still gives way in a jump when inputs come in short bursts, with λ "
+        "up to 0.5.",
         test=f"{_BURSTY_TEST} {_JUMP_RULE}",
         remark=_BURSTY_REMARK,
         needs=[_BURSTY],

@@ -174,6 +174,6 @@ MAP = Claim(
             ("Against free read-outs", "untied"),
         )
     ],
-    tolerance_source="ours before the result",
+    tolerance_source="ours after the result",
     rests_on_training=True,
 )

@@ -170,7 +170,7 @@ CLAIMS = (
         test=f"{_SWEEP}: the top 1% by the moving average of the training loss, as in the thesis.",
         correction="The two stable phases and the peak in ρ are there once the runs are ranked by "
         "their exact loss. A noisy average can let in one lucky run, which moves a mean of ten by "
-        "90°.",
+        "90°. How noisy it is depends on its decay, which is our choice and not the thesis's.",
         remark="The thesis's text gives no critical sparsities, so we judge the stable phases up "
         f"to 0.5 and at 0.9. {_DECAY}",
         needs=[trained_phases],

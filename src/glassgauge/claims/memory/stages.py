@@ -192,7 +192,7 @@ CLAIMS = (
         drawings=[
             drawing(
                 "The response along one run",
-                "This is the run with the long pause. The a_s rise together, and then part.",
+                "The run with the long pause. By the claim, the a_s rise together and then part.",
                 plots.plot_curves,
                 learning_stages,
                 x="step",

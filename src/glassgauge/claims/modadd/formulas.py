@@ -158,10 +158,11 @@ CLAIMS = (
         test="The sum of those terms against the logits of the neurons cut down to one wave each, "
         "as the formulas before it make them. We ask for an R² of 0.9, and that the sum gives the "
         "right answers.",
-        remark="The formula fits the real logits less well, since it leaves out each neuron's bias "
-        "and other frequencies: see modadd-second-harmonic. The poster gives “≈” no precision, so "
-        "we show that R² and set it no limit. Our copy of the poster labels a factor h(z, i) but "
-        "shows none with z, so we take cos(kz + ψ) from the line before.",
+        remark="Both sides of that R² are idealised, so it tests this step and not the fit to the "
+        "real logits, which have each neuron's bias and other frequencies too: see "
+        "modadd-second-harmonic. The poster gives “≈” no precision, so we show that fit and set it "
+        "no limit. Our copy of the poster labels a factor h(z, i) but shows none with z, so we "
+        "take cos(kz + ψ) from the line before.",
         tolerance_source="ours after the result",
         rests_on_training=True,
         needs=[rewritten_network],

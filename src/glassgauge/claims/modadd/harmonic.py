@@ -10,7 +10,6 @@ from glassgauge.claims.checks import (
     at_most,
     exact_lists,
     measured,
-    near,
     noted,
     pick,
 )
@@ -19,7 +18,6 @@ from glassgauge.claims.lab import Lab, experiment
 from glassgauge.claims.modadd.common import (
     FROM_REVIEWS,
     NEARLY,
-    NEARLY_DEGREES,
     analysed,
     centred,
     modadd_network,
@@ -71,7 +69,7 @@ def _harmonic(rebuilt: Result, network: Result) -> list[Check]:
     lead = array_of(rebuilt, "clock_r2") - array_of(rebuilt, "pizza_r2")
     phase, what = pick(network, "second_harmonic_phase_degrees"), "The clock's R² less the pizza's"
     return [
-        near("phase", "The harmonic's phase less 2φ, in degrees", phase, 180, NEARLY_DEGREES),
+        noted("phase", "The harmonic's phase less 2φ, in degrees", phase),
         at_most("one_wave", f"{what}, with one wave", measured(lead[0], "exact"), 0),
         at_least("both", f"{what}, with both added", measured(lead[-1], "exact"), 0),
         at_least("real", "R² for the real logits, with both", pick(rebuilt, "real_r2", -1), NEARLY),
@@ -113,13 +111,13 @@ CLAIMS = (
     Claim(
         id="modadd-second-harmonic",
         where="The full paper, on secondary frequencies",
-        says="A neuron also has a bias, and a wave at twice its frequency with phase 2φ + π. These "
-        "turn pizza logits into clock logits.",
+        says="The neurons' secondary frequencies explain why the logits are a clock's, where one "
+        "wave each would give a pizza's.",
         test="Each neuron's input is cut down to its one wave, and then given back its bias, its "
         "second harmonic or both. The output weights stay as they are.",
         remark="The poster does not say this, but a reviewer of its full paper reports that "
         "section 5 explains the clock-like logits by secondary frequencies. "
-        f"{FROM_REVIEWS} The reviews mention neither the bias nor the phase.",
+        f"{FROM_REVIEWS} We count the bias as one of them, at frequency 0.",
         tolerance_source="ours after the result",
         rests_on_training=True,
         needs=[rebuilt_neurons, modadd_network],

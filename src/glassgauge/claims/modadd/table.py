@@ -105,7 +105,7 @@ def _beside_poster(title: str, row: str, **curves: str) -> Drawing:
 CLAIMS = (
     Claim(
         id="modadd-table-abs-error",
-        where="The table, row 1",
+        where="The table, row 1, on networks that we train",
         says="The neurons' normalised error on the |u| half of the ReLU is 0.04 at most.",
         test="The largest gap over all tokens between Σ w·|cos(s + φ)|·cos(t + ψ) and its "
         "integral, over 4/3, where s = k(x + y)/2, t = kz and the widths w sum to 2π.",
@@ -118,7 +118,7 @@ CLAIMS = (
     ),
     Claim(
         id="modadd-table-id-error",
-        where="The table, row 2",
+        where="The table, row 2, on networks that we train",
         says="Their normalised error on the linear half of the ReLU is 0.06 at most.",
         test="The largest size over all tokens of Σ w·cos(s + φ)·cos(t + ψ), whose integral is 0, "
         "over 4/3.",
@@ -131,7 +131,7 @@ CLAIMS = (
     ),
     Claim(
         id="modadd-table-half-period",
-        where="The table, row 3",
+        where="The table, row 3, on networks that we train",
         says="Boxes over [0, π] bound the abs error, by 0.60 at most.",
         test="The poster's bound with the phases folded mod π and the boxes at their best "
         "rotation: on the trained neurons, and on ideal ones crowded into [0, π/2].",
@@ -151,7 +151,7 @@ CLAIMS = (
     ),
     Claim(
         id="modadd-table-quarter-period",
-        where="The table, row 4",
+        where="The table, row 4, on networks that we train",
         says="Boxes over [0, π/2] bound the abs error more tightly, by 0.45 at most.",
         test="The same with the phases folded mod π/2: on the trained neurons, and on 8 to 2,048 "
         "ideal ones crowded into [0, π/2]. A bound must cover both.",

@@ -33,7 +33,7 @@ def orbit(matrix: Floats, start: Floats, lags: int) -> Floats:
         np.matmul(matrix, before, out=after)
         if lag % _LAGS_BETWEEN_LOOKS == 0:
             paced("following the features", lag, lags, shrink="Lower --length")
-            # Rounding keeps subnormal numbers from ever reaching 0, and each costs a hundred others.
+            # Subnormal numbers are very slow, and rounding can keep them from ever reaching 0.
             if (np.abs(after) < np.finfo(np.float64).smallest_normal).all():
                 break
     return points

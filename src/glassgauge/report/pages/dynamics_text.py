@@ -3,7 +3,7 @@
 from collections import Counter
 
 from glassgauge.core import Result
-from glassgauge.report.text import count, value_text
+from glassgauge.report.text import count, value_text, with_and
 
 _MOST_TOLD = 3
 
@@ -46,7 +46,7 @@ def found_under(result: Result, hold: int) -> str:
             found[-1] += f" of period {time_text(result, 'cycle_period', own[0])}"
         if found[-2:] == ["a line of fixed points", "1 line attractor"]:
             found[-2:] = ["1 line attractor, made of fixed points"]
-    return _joined(found)
+    return with_and(found)
 
 
 def time_text(result: Result, name: str, index: int) -> str:
@@ -68,10 +68,6 @@ def condition(result: Result, hold: int) -> str:
     if result.inputs["explored_by"] == "free runs":
         return "with no input"
     return "with no token" if label == "no token" else f"with the input held at {label}"
-
-
-def _joined(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def finding(result: Result) -> str:

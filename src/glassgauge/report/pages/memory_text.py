@@ -1,7 +1,7 @@
 """The finding of the `memory` report."""
 
 from glassgauge.core import Result
-from glassgauge.report.text import count
+from glassgauge.report.text import count, with_and
 
 
 def is_inflated(result: Result) -> bool:
@@ -33,7 +33,7 @@ def finding(result: Result) -> str:
         clauses.append(f"holds {about}{held:.3g} {unit}' worth of its past{beyond}{noise}")
     if window is not None:
         clauses.append(f"forgets within {count(window, 'step')}")
-    listed = f"{', '.join(clauses[:-1])} and {clauses[-1]}" if len(clauses) > 1 else clauses[0]
+    listed = with_and(clauses)
     return f"{subject(result)} {listed}{_cost(result)}.{_caveats(result)}"
 
 

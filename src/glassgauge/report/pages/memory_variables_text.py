@@ -3,7 +3,7 @@
 import numpy as np
 
 from glassgauge.core import Measure, Result
-from glassgauge.report.text import count
+from glassgauge.report.text import count, with_and
 
 _MOST_TOLD = 4
 _VERDICTS = {
@@ -50,7 +50,7 @@ def in_order(result: Result) -> list[int]:
 def joined(names: list[str]) -> str:
     if len(names) > _MOST_TOLD:
         names = [*names[: _MOST_TOLD - 1], f"{len(names) - _MOST_TOLD + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return with_and(names)
 
 
 def usual_score(result: Result, index: int) -> Measure:
@@ -113,7 +113,7 @@ def _of_one(result: Result, index: int) -> str:
         clauses.append(angle if turns else "keeps its direction")
     if (used := own("variable_used")) is not None:
         clauses.append("is used by the outputs" if used else "is not used by the outputs")
-    words = " and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+    words = with_and(clauses)
     if (own("held_for_untrained") or 0) >= 0.9 * held:
         words += "; an untrained twin holds it about as long"
     return words
