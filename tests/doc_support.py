@@ -89,6 +89,7 @@ FILES = {
     "words.txt": save_text,
     "enwik6": save_text,
     "enwik9": save_text,
+    "linux-6.1-c.txt": save_text,
     "vocab.json": lambda path: path.write_text(json.dumps(CHARACTERS)),
     "ids.npy": lambda path: np.save(path, token_ids()),
     "layer6.npy": lambda path: np.save(path, numbers(len(TEXT), 4)),

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from glassgauge import explain_memory, train_modadd
+from glassgauge import explain_dynamics, explain_memory, memory, train_bytes, train_modadd
 from glassgauge.cli import progress as shown
 from glassgauge.core import jit, progress
 from glassgauge.core.progress import forecast, pulsing, still_working
@@ -113,6 +113,32 @@ def test_a_command_forecasts_before_its_work(monkeypatch, caplog):
     with pytest.raises(KeyboardInterrupt):
         explain_memory(Rnn(0.5 * np.eye(3), np.ones(3), activation="tanh"), progress=stop)
     assert "GB of memory. Set --units" in said_by_then[0]
+
+
+def test_a_wide_byte_model_is_forecast_before_its_first_step(caplog):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_bytes(data=bytes(range(256)) * 999, hidden=1024, epochs=99, progress=stop)
+    assert "minutes. Lower --hidden" in caplog.text
+
+
+def test_dynamics_is_forecast_from_the_points_that_it_found(monkeypatch, caplog):
+    """Two bistable units have nine fixed points, and two that fade have one."""
+    monkeypatch.setattr(progress, "LONG_SECONDS", 5 * (2 / 512) ** 3)
+    monkeypatch.setattr(progress, "_PACED_OVER", np.inf)
+    for gain, is_long in ((0.5, False), (2.0, True)):
+        explain_dynamics(Rnn(gain * np.eye(2), np.eye(2), activation="tanh"))
+        assert ("a shorter search" in caplog.text) == is_long
+
+
+def test_very_many_exact_lags_are_forecast_from_their_pace(monkeypatch, caplog):
+    monkeypatch.setattr(progress, "_PACED_OVER", 0)
+    monkeypatch.setattr(progress, "LONG_SECONDS", 0)
+    with pulsing(None, "memory", ""):
+        memory.memory_capacity(Rnn(np.diag([0.99, -0.99, 0.9]), np.ones(3)), max_lag=50)
+    assert "Lower --max-lag" in caplog.text
 
 
 def test_a_trainer_names_its_own_options(monkeypatch, caplog):

@@ -200,3 +200,9 @@ def test_slow_stages_report(monkeypatch):
     last = {stage: done == total for stage, done, total in heard}
     assert {"memory window", "capacity by lag", "sampling the loss"} < set(last)
     assert last["memory"]
+
+
+def test_features_that_have_died_out_are_zero_and_the_rest_untouched():
+    features = memory.feature_vectors(Rnn([[0.9]], [1.0]), 20_000).ravel()
+    assert features[:6_000] == pytest.approx(0.9 ** np.arange(6_000), rel=1e-9, abs=0)
+    assert not features[7_000:].any()  # Rounding alone would hold them above 0 for ever.

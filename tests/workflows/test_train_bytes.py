@@ -1,5 +1,6 @@
 import shutil
 import sys
+import threading
 from importlib import import_module
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from glassgauge.data.tokens import Tokens
 from glassgauge.factors.scores import ScoredRun
 from glassgauge.models import Rnn
 from glassgauge.sources.cells import CellSource
+from glassgauge.training.byte_steps.cpu import CpuLearner
 from support import cli_error, cli_json
 from sweep_support import TEXT, Inline, bytes_spec, canned, counts, sweep_inline
 
@@ -131,10 +133,20 @@ def test_the_scores_are_those_of_factors():
 def test_progress_is_heard_within_a_step_and_while_scoring(monkeypatch):
     monkeypatch.setattr("glassgauge.core.progress.LONGEST_SILENCE", 0)
     heard = []
-    train_bytes(**SMALL | {"window": 1000}, progress=lambda *report: heard.append(report))
-    # Between the four passes of the only step, and after each piece of the scored texts.
-    assert heard.count(("training", 0, 1)) > 4
-    assert heard.count(("training", 1, 1)) > 3000 // 512
+    options = SMALL | {"window": 1000}
+    usual = train_bytes(**options).model
+    # The only step now counts as large, and lasts until the caller has heard of it twice.
+    learn, twice = CpuLearner._learn, threading.Event()
+    monkeypatch.setattr("glassgauge.core.progress._LARGE_MATRIX", 0)
+    monkeypatch.setattr(CpuLearner, "_learn", lambda *given: twice.wait(30) and learn(*given))
+
+    def hear(*report):
+        heard.append(report)
+        if heard.count(("training", 0, 1)) == 2:
+            twice.set()
+
+    assert np.array_equal(train_bytes(**options, progress=hear).model.W_h, usual.W_h)
+    assert [stage for stage, _, _ in heard].count("scoring") > 3000 // 512
 
 
 @pytest.mark.parametrize(

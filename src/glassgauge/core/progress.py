@@ -115,7 +115,7 @@ def result_of(work: Future[Solved]) -> Solved:
 
 
 def waited_for(solve: Callable[[Array], Solved], matrices: Array) -> Solved:
-    """One call of LAPACK, which can't report. If it is large, another thread makes it."""
+    """One call of LAPACK or a kernel, which can't report. Another thread makes a large one."""
     if matrices.size < _LARGE_MATRIX**2 or _current.get() is None:
         return solve(matrices)
     pool = ThreadPoolExecutor(1)

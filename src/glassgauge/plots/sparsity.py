@@ -92,18 +92,20 @@ def plot_temporal_spatial_map(
     A cell is blue where lags are cheaper, red where inputs are, and blank where neither clearly is.
 
     Args:
-        result: What `superposition.temporal_spatial_map` returned.
-        ax: The axes to draw on. The default is those of a new figure.
+        result: A result of `temporal_spatial_map`.
         against: The spatial code, "tied" or "untied".
 
     Returns:
-        The axes.
+        The Axes that it drew on.
 
-    >>> from glassgauge.workflows.superposition import temporal_spatial_map
-    >>> cell = {"sizes": [(1, 2)], "biases": [True], "sparsities": [0], "activation": "linear"}
-    >>> found = temporal_spatial_map(**cell, models=16, steps=500)
-    >>> plot_temporal_spatial_map(found, against="untied").get_xlabel()
-    'sparsity'
+    Example:
+        >>> from glassgauge import plots
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.temporal_spatial_map(
+        ...     sizes=[(1, 2)], biases=[True], sparsities=[0], activation="linear",
+        ...     models=16, steps=500,
+        ... )
+        >>> ax = plots.plot_temporal_spatial_map(result, against="untied")
     """
     winners = np.array(
         result.value(f"cheaper_than_{one_of('against', against, ('tied', 'untied'))}")

@@ -67,4 +67,10 @@ UNLISTED = {
     ),
     "claims_failing": Words("claims that do not hold", "They did not come out."),
     "claims_not_run": Words("claims not run", "The report says why."),
+    "tolerance_sources": Words(
+        "who set the tolerance", "The paper, or we before or after the result.", by="claim"
+    ),
+    "seed_verdicts": Words("verdict at each seed", "Null where it was not judged.", by="claim"),
+    "seeds_judged": Words("seeds judged", "Those that gave a verdict.", by="claim"),
+    "seeds_agreeing": Words("seeds that agree", "Those that gave the claim's verdict.", by="claim"),
 }

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from glassgauge.core.progress import forecast
 from glassgauge.core.typing import Array, Floats
 from glassgauge.dynamics.exploring.visits import scattered
 from glassgauge.dynamics.linearised import MARGINAL, Modes, modes_at, solved
@@ -75,6 +76,12 @@ def usual_effort(size: int) -> Effort:
 
 
 @np.errstate(all="ignore")
+def forecast_spectra(size: int, *, points: int) -> None:
+    """At 512 numbers a point's spectrum takes a second, and the rest takes about as long as one."""
+    seconds = (points + 1) * (size / 512) ** 3
+    forecast(seconds=seconds, shrink="glassgauge memory makes a shorter search")
+
+
 def portrait(
     dynamics: Dynamics,
     held: Floats,
@@ -106,6 +113,7 @@ def portrait(
         likely = np.vstack([likely, *(each.point for each in found.sets)])
         found = search(network, likely, replace(effort, starts=3 * effort.starts), rng)
 
+    forecast_spectra(network.size, points=len(found.sets))
     every = [(each, modes_at(dynamics, held, each.point)) for each in found.sets]
     # One slow mode, and no other that grows: those are worth a closer look.
     seeds = [modes.point for _, modes in every if modes and _may_be_on_a_curve(modes.eigenvalues)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassgauge.core.progress import reached
+from glassgauge.core.progress import paced, reached
 from glassgauge.core.rounding import ACCURACY
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.linear.input_normal import Sections, input_normal_form, squared_features
@@ -59,6 +59,8 @@ def _until_spent(blocks: Iterator[Floats], totals: Floats, size: int, lags: int 
     curves, remaining = list[Floats](), totals.sum()
     for squares in islice(chain.from_iterable(blocks), lags or longest + 1):
         reached("capacity by lag", len(curves), lags or longest + 1)
+        if lags and remaining > 1:  # A curve that is nearly spent will stop early.
+            paced("capacity by lag", len(curves), lags, shrink="Lower --max-lag")
         curves.append(squares)
         held = squares.sum()
         remaining -= held

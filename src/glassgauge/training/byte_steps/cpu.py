@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glassgauge.core.progress import still_working
+from glassgauge.core.progress import waited_for
 from glassgauge.core.simd import aligned_zeros
 from glassgauge.core.typing import Array
 from glassgauge.training.byte_recipe import BYTE_VALUES, WEIGHT_NAMES, ByteRecipe
@@ -59,6 +59,9 @@ class CpuLearner:
         self._nats = np.empty(times * streams, np.float32)
 
     def learn(self, tokens: Array, rate: float, *, afresh: bool) -> bool:
+        return waited_for(lambda _: self._learn(tokens, rate, afresh), self._drives)
+
+    def _learn(self, tokens: Array, rate: float, afresh: bool) -> bool:
         w, d, hidden = self._weights, self._gradients, self._recipe.hidden
         inputs, targets = tokens[:-1], tokens[1:].ravel()
         states, drives = self._states[: len(tokens)], self._drives[: len(inputs)]
@@ -67,16 +70,12 @@ class CpuLearner:
             states[0] = 0
         kernels.transpose(w.W_h, self._W_h_transposed)
         kernels.run(self._W_h_transposed, w.W_in, w.b_h, inputs, drives, states)
-        still_working()
         kernels.transpose(w.W_y, self._W_y_transposed)
         share = 1 / tokens.shape[1]
         kernels.predict(self._W_y_transposed, w.b_y, reached, targets, share, slopes, self._nats)
-        still_working()
         # The drives are not needed again, so their place takes their gradients.
         kernels.back_through_head(w.W_y, reached, slopes, drives.reshape(-1, hidden), d.W_y, d.b_y)
-        still_working()
         kernels.back_through_time(w.W_h, inputs, states, drives, d.W_h, d.W_in, d.b_h)
-        still_working()
         norm = kernels.norm(d.flat)
         if not math.isfinite(norm):
             return False

@@ -9,6 +9,8 @@ import numpy as np
 
 from glassgauge.core import InputError, Measure, Result
 from glassgauge.core.checks import number_list, switch, whole_number
+from glassgauge.core.docstrings import sharing
+from glassgauge.core.parameters import RUNNING
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats, Progress
 from glassgauge.models import DelayTask, SparseInput, ToyTask
@@ -26,6 +28,7 @@ _EXTRA_STEPS = 20
 _INPUTS_TO_CHOOSE, _INPUTS_IN_A_SET, _SETS = 5_000, 2_000, 10
 
 
+@sharing(RUNNING)
 def temporal_spatial_map(
     *,
     sizes: Sequence[tuple[int, int]] = _SIZES,
@@ -53,9 +56,6 @@ def temporal_spatial_map(
         models: The runs of each code at each setting. The best is kept.
         steps: The length of training.
         batch: Sequences in a step. A feed-forward code gets a sample for each of their time steps.
-        seed: Fixes the starting weights and all samples.
-        threads: How many threads train. The default is one for each core.
-        progress: Called after each setting.
 
     Returns:
         `relative_loss` (size, bias, sparsity, code) is the best run's loss on fresh samples, as a
@@ -63,12 +63,16 @@ def temporal_spatial_map(
         training. `cheaper_than_tied` and `cheaper_than_untied` say whether "temporal" or "spatial"
         wins by three standard errors, or else "neither".
 
-    One unit can't hold two dense features, and it loses more of them as lags:
+    Example:
+        One unit can't hold two dense features, and it loses more of them as lags.
 
-    >>> cell = {"sizes": [(1, 2)], "biases": [True], "sparsities": [0], "activation": "linear"}
-    >>> found = temporal_spatial_map(**cell, models=16, steps=500)
-    >>> found.value("cheaper_than_tied")
-    [[['spatial']]]
+        >>> from glassgauge.workflows import superposition
+        >>> result = superposition.temporal_spatial_map(
+        ...     sizes=[(1, 2)], biases=[True], sparsities=[0], activation="linear",
+        ...     models=16, steps=500,
+        ... )
+        >>> result.value("cheaper_than_tied")
+        [[['spatial']]]
     """
     sizes, sparsities = _checked_sizes(sizes), number_list("sparsities", sparsities)
     if not isinstance(biases, Sequence) or not biases:

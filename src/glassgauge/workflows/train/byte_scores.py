@@ -7,7 +7,7 @@ import numpy as np
 
 from glassgauge.core import Measure
 from glassgauge.core.measure import Kind
-from glassgauge.core.progress import still_working
+from glassgauge.core.progress import forecast, reached
 from glassgauge.core.typing import Array
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors.gaussian_model import sampled_mean
@@ -36,6 +36,8 @@ TRACKED: dict[str, Kind] = {
     "recurrent_weight_std": "exact",
 }
 _ENOUGH_HELD_OUT = 2**12
+# Multiply-adds a second, where each byte reads all of a W_h that no cache holds.
+_SCORING_RATE = 3e9
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class ByteScorer:
     trained: Array
     held_out: Array
     threads: int
+
+    def forecast(self, hidden: int, *, times: int, training_seconds: float) -> None:
+        work = times * (len(self.trained[:MOST_SCORED]) + len(self.held_out)) * hidden**2
+        seconds = training_seconds + work / _SCORING_RATE
+        forecast(seconds=seconds, shrink="Lower --hidden, --bytes, --epochs or --track")
 
     def final(self, model: Rnn, *, with_r2: bool) -> dict[str, Measure]:
         seen, fresh = self.trained[:MOST_SCORED], self.held_out
@@ -72,12 +79,13 @@ class ByteScorer:
 
     def _means(self, model: Rnn, text: Array) -> dict[str, Measure]:
         """As `factors` defines them, but by the trainer's kernels, which are far quicker."""
-        bits, margins, saturated = [], [], []
+        bits, margins, saturated, read = [], [], [], 0
         for piece in read_text(weights_of(model), text):
             bits.append(piece.nats / math.log(2))
             margins.append(np.abs(piece.drives).mean(axis=1))
             saturated.append((np.abs(piece.states) >= SATURATED).mean(axis=1, dtype=np.float32))
-            still_working()
+            read += len(piece.states)
+            reached("scoring", read, len(text))
         found = {"bits_per_token": bits, "margin": margins, "saturated_share": saturated}
         return {name: _text_mean(np.concatenate(found[name]), len(text)) for name in found}
 

@@ -11,7 +11,7 @@ from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.docstrings import sharing
 from glassgauge.core.parameters import RUNNING
-from glassgauge.core.progress import still_working
+from glassgauge.core.progress import USUAL_RATE, still_working
 from glassgauge.core.typing import Array, PathLike, Progress
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.text import read_bytes
@@ -35,6 +35,8 @@ from glassgauge.workflows.train.resume import ResumeStore
 MOST_HELD_OUT = 2**16
 MAX_TRACK = 10_000
 SECONDS_BETWEEN_SAVES = 15.0
+#: From this many units, a step can take too long for the pace to give an early forecast.
+_WIDE = 1024
 _HASHED_AT_ONCE = 2**24
 
 
@@ -159,6 +161,9 @@ def train_bytes(
             warnings.append(EARLIER_PRESET)
         start = init if isinstance(init, Rnn) else recipe.initial_model(job.seed)
         store, scorer = store_of(recipe), ByteScorer(trained, held_out, job.threads)
+        if recipe.hidden >= _WIDE and device == "cpu":
+            work = 3 * recipe.hidden * (recipe.hidden + BYTE_VALUES) * len(trained) * recipe.epochs
+            scorer.forecast(recipe.hidden, times=track + 1, training_seconds=work / USUAL_RATE)
 
         def score(seen: int, model: Rnn) -> Array:
             if on_track is not None:

@@ -9,7 +9,6 @@ from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import require_within
 from glassgauge.core.options import expanding
 from glassgauge.core.parameters import RUNNING
-from glassgauge.core.progress import forecast
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import PathLike, Progress
@@ -18,6 +17,7 @@ from glassgauge.dynamics.analysis import analyse
 from glassgauge.dynamics.exploring.holds import given_holds, usual_holds
 from glassgauge.dynamics.exploring.visits import own_pace, whole_dynamics
 from glassgauge.dynamics.search.held import HeldNetwork
+from glassgauge.dynamics.search.portrait import forecast_spectra
 from glassgauge.io.files import blaming
 from glassgauge.sources.stepping import SteppedSource
 from glassgauge.workflows.command_result import CommandResult
@@ -126,8 +126,7 @@ def _stepped(network: Network) -> SteppedSource:
         )
     size = whole_dynamics(source).state_size
     require_within("The size of its state", size, MAX_STATE)
-    # Nearly all of it is the spectra, which took 25 s for a state of 512 numbers.
-    forecast(seconds=25 * (size / 512) ** 3, shrink="glassgauge memory makes a shorter search")
+    forecast_spectra(size, points=1)
     return source
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.measure import stacked
 from glassgauge.core.notices import Remark
+from glassgauge.core.progress import still_working, waited_for
 from glassgauge.core.rounding import ROUNDING
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats, Progress
@@ -44,6 +45,7 @@ class _Near:
     directions: Floats  # (direction, input), orthonormal
 
     def step(self, away: Floats, inputs: Floats) -> Floats:
+        still_working()
         moved = self.dynamics.step(self.point + away, self.held + inputs @ self.directions)
         return np.asarray(moved - self.point)
 
@@ -210,7 +212,8 @@ def _window_error(near: _Near, linear: Rnn, window: int, nudge: float) -> int | 
     """How far the real window is from it, for the nudge that lasts longest. None if unknown."""
     if window > _LONGEST_WINDOW:
         return None
-    worst = np.linalg.svd(np.linalg.matrix_power(linear.W_h, window - 1))[2][0]
+    power = waited_for(lambda W_h: np.linalg.matrix_power(W_h, window - 1), linear.W_h)
+    worst = waited_for(np.linalg.svd, power)[2][0]
     away, real = nudge * np.array([worst, -worst]), 1
     for steps in range(1, 3 * window + 10):
         away = near.step(away, np.zeros((2, len(near.directions))))
@@ -268,7 +271,7 @@ def _explained(states: Floats, targets: Floats) -> Floats:
     if not np.abs(states).max() < 1e100:
         return np.full(targets.shape[1], np.nan)
     states = states - states.mean(axis=0)
-    variances, axes = np.linalg.eigh(states.T @ states)
+    variances, axes = waited_for(lambda each: np.linalg.eigh(each.T @ each), states)
     kept = variances > 1e-14 * variances[-1]
     whitened = axes[:, kept].T @ (states.T @ targets) / np.sqrt(variances[kept, None])
     chance = kept.sum() / len(states)
