@@ -138,3 +138,9 @@ def test_a_rotation_is_not_stable():
 def test_a_steady_drift_in_float32_has_no_fixed_point():
     drift = from_step(lambda h, x: h + x + 5e-4, initial_state=torch.zeros(1), input_size=1)
     assert explain_dynamics(drift).value("fixed_point_count") == 0
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_probing_where_a_step_is_undefined_is_silent():
+    root = from_step(lambda h, x: np.sqrt(h + x * x), initial_state=[0.0], input_size=1)
+    assert explain_dynamics(root).arrays["fixed_points"].values.ravel() == pytest.approx([1])

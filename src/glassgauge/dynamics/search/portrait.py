@@ -75,13 +75,13 @@ def usual_effort(size: int) -> Effort:
     return Effort(int(np.clip(_STARTING_WORK / size**2, 64, _STARTS)), _ROUNDS, _JACOBIANS_WORK)
 
 
-@np.errstate(all="ignore")
 def forecast_spectra(size: int, *, points: int) -> None:
     """At 512 numbers a point's spectrum takes a second, and the rest takes about as long as one."""
     seconds = (points + 1) * (size / 512) ** 3
     forecast(seconds=seconds, shrink="glassgauge memory makes a shorter search")
 
 
+@np.errstate(all="ignore")
 def portrait(
     dynamics: Dynamics,
     held: Floats,
