@@ -14,7 +14,7 @@ from glassgauge.data.sequences import Sequences
 from glassgauge.influence import curves
 from glassgauge.influence.interaction import PairSums
 from glassgauge.influence.linear import exact_on_data
-from glassgauge.influence.plan import SEES_FUTURE, Plan, Planner
+from glassgauge.influence.plan import SEES_FUTURE, Planner
 from glassgauge.influence.readings import Reading
 from glassgauge.influence.stretches import GROUPS, Ground
 from glassgauge.influence.sums import ratio
@@ -74,7 +74,7 @@ def measure_influence(
     except InputError as error:
         failure = left_out(f"the network failed when it was run again. {error}", str)
         return dict.fromkeys(sites, failure)
-    common = [_about(source, plan, lags)]
+    common = [_about(source, tally, lags)]
     if linear is not None:
         common.append(exact_on_data(linear, source, sites[0], plan.ground))
     if head:
@@ -124,8 +124,9 @@ def _of_outputs(source: Source, tally: Tally) -> Result:
     return Result("", measures, warnings=list(map(Remark, notes)))
 
 
-def _about(source: Source, plan: Plan, asked: int) -> Result:
+def _about(source: Source, tally: Tally, asked: int) -> Result:
     """What holds for all the sites."""
+    plan, coverage = tally.plan, tally.reached
     ground, count, warnings = plan.ground, len(plan.sizes.stretches), list(plan.warnings)
     if ground.lags < min(asked, ground.lengths.max()):
         warnings.append(Remark(f"There is room for influence up to lag {ground.lags - 1:,} only."))
@@ -146,7 +147,6 @@ def _about(source: Source, plan: Plan, asked: int) -> Result:
             "change does in both: its effect on the mean response."
         )
         warnings.append(Remark(note))
-    coverage = ground.positions() / ground.positions()[0]
     if coverage[-1] < _LOW_COVERAGE:
         note = (
             f"Only {coverage[-1]:.0%} of the scored steps have an input {ground.lags - 1:,} steps "
@@ -158,7 +158,7 @@ def _about(source: Source, plan: Plan, asked: int) -> Result:
         "influence_stretches": count,
         "influence_output_stretches": plan.sizes.with_outputs * (source.output_site is not None),
         "influence_washout": ground.washout,
-        "influence_repeats": 1 if source.deterministic else 2,
+        "influence_repeats": len(tally.repeats),
     }
     if shared_seed() is not None:
         inputs["influence_steps"] = len(ground.data)

@@ -17,8 +17,8 @@ _NUMBERS_AT_A_TIME = 2**20
 @dataclass(frozen=True, eq=False)
 class Reading:
     site: str
-    #: The units that are kept, where that is not all of the site's `size`.
     size: int
+    #: The units that are kept, where that is not all of the site's `size`.
     sample: Array | None = None
     #: Whether the values score the next token. Its cost in bits is then one more column.
     predicts: bool = False
