@@ -58,3 +58,9 @@ def test_a_series_gives_its_own_autocovariance():
     np.testing.assert_allclose(
         StationaryInput.from_series(series).covariances(50), expected, atol=1e-12
     )
+
+
+@pytest.mark.parametrize("steps", [1, 4, 5])
+def test_targets_are_zero_on_inputs_no_longer_than_the_delay(steps):
+    inputs = np.ones((2, steps, 1))
+    assert np.array_equal(DelayTask(5).targets(inputs), np.zeros_like(inputs))

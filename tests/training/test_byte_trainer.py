@@ -122,7 +122,7 @@ def test_logits_of_any_size_and_sign_give_the_right_cost(level):
 @pytest.mark.parametrize("columns", [5, 64, 192, 320])
 def test_products_of_every_shape_and_layout_are_numpys(columns):
     rng = np.random.default_rng(0)
-    for rows, depth in itertools.product([0, 1, 3, 4, 11], [1, 128, 129, 300]):
+    for rows, depth in itertools.product([0, 1, 3, 4, 11, 16, 71], [1, 128, 129, 300]):
         left, right = (
             rng.standard_normal(s, np.float32) for s in ((rows, depth), (depth, columns))
         )

@@ -13,7 +13,6 @@ from typer import Option
 import glassgauge
 from glassgauge.cli.output import refusing_bad_input, run
 from glassgauge.core import InputError
-from glassgauge.core.checks import flag
 from glassgauge.core.options import Options, expanding
 from glassgauge.core.typing import Progress
 
@@ -38,9 +37,7 @@ def forward(function: str, given: Mapping[str, Any], closing: str | None = None)
     keywords: dict[str, Any] = {}
     for name, value in given.items():
         if isinstance(value, Options):  # Only what was set, since a command may lack some.
-            keywords |= {
-                key: item for key, item in vars(value).items() if flag(key) in value.given()
-            }
+            keywords |= value.keywords()
         elif name != "as_json":
             keywords[name] = value
 

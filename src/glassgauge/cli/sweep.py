@@ -1,20 +1,19 @@
 """`glassgauge sweep`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-import glassgauge
 from glassgauge.cli import options
-from glassgauge.cli.output import run
+from glassgauge.cli.forwarding import forward
+from glassgauge.cli.output import refusing_bad_input
 from glassgauge.core import InputError
-from glassgauge.core.typing import Progress
 
-if TYPE_CHECKING:
-    from glassgauge.workflows.command_result import CommandResult
+_AFTER_A_DRY_RUN = "Nothing was written. Leave out --dry-run to run it."
 
 
+@refusing_bad_input()
 def command(
     spec: Annotated[
         str,
@@ -39,26 +38,8 @@ def command(
 
     Running it again with the same --out does only the cells that are missing or failed.
     """
-
-    def work(progress: Progress) -> "CommandResult":
-        if out is None and not dry_run:
-            raise InputError("Give --out DIR, or the cells would be run and then thrown away.")
-        return glassgauge.sweep(
-            spec,
-            scheduler=scheduler,
-            dry_run=dry_run,
-            seed=seed,
-            threads=threads,
-            out=out,
-            force=force,
-            progress=progress,
-        )
-
-    result = run(
-        work,
-        as_json=as_json,
-        out=out,
-        closing="Nothing was written. Leave out --dry-run to run it." if dry_run else None,
-    )
+    if out is None and not dry_run:
+        raise InputError("Give --out DIR, or the cells would be run and then thrown away.")
+    result = forward("sweep", locals(), _AFTER_A_DRY_RUN if dry_run else None)
     if result.value("cells_failed"):
         raise Exit(1)

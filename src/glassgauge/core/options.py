@@ -21,15 +21,18 @@ class Options:
     #: The heading that the flags stand under in `--help`.
     title: ClassVar[str]
 
-    def given(self, *names: str) -> list[str]:
-        """The flags of the options that are not at their defaults, among `names` or else all."""
+    def keywords(self) -> dict[str, Any]:
+        """The options that are not at their defaults."""
 
         def is_set(item: Field[Any]) -> bool:
             value = getattr(self, item.name)
             return not (type(value) is type(item.default) and value == item.default)
 
-        chosen = (item for item in fields(self) if item.name in names or not names)
-        return [flag(item.name) for item in chosen if is_set(item)]
+        return {item.name: getattr(self, item.name) for item in fields(self) if is_set(item)}
+
+    def given(self, *names: str) -> list[str]:
+        """The flags of those options, among `names` or else all."""
+        return [flag(name) for name in self.keywords() if name in names or not names]
 
     @classmethod
     def meanings(cls) -> dict[str, str]:

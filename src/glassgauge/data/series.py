@@ -12,7 +12,7 @@ from glassgauge.data.padding import is_ragged, padded, trial_lengths, within
 from glassgauge.data.sequences import Sequences
 
 SCALES = ("none", "standard", "minmax")
-_LARGEST_VALUE = 1e100  # Sums of squares must not overflow.
+LARGEST_VALUE = 1e100  # Sums of squares must not overflow.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Series(Sequences):
         trials = np.ascontiguousarray(as_trials(np.asarray(source)), np.float64)
         lengths = trial_lengths(trials)
         kept = within(lengths, trials.shape[1])
-        usable = (np.abs(trials) < _LARGEST_VALUE) | ~kept[..., None]
+        usable = (np.abs(trials) < LARGEST_VALUE) | ~kept[..., None]
         if not usable.all():
             trial, row, column = np.unravel_index(np.argmin(usable), usable.shape)
             where = f"trial {trial}, " * (len(trials) > 1) + f"row {row}, column {column}"

@@ -1,6 +1,5 @@
 """Whatever a user hands over as a model, as flat named tensors."""
 
-import hashlib
 import os
 import sys
 from collections.abc import Iterable, Mapping
@@ -14,7 +13,7 @@ from glassgauge.core.errors import InputError, listing
 from glassgauge.core.limits import MAX_FILE_BYTES, require_within
 from glassgauge.core.notices import Assumption
 from glassgauge.core.typing import Array
-from glassgauge.io.files import readable_file, sha256_of
+from glassgauge.io.files import readable_file, sha256_of_all
 from glassgauge.io.formats import keras, npz, reservoirpy, torch
 from glassgauge.io.formats.described import Described
 from glassgauge.io.formats.shards import read_whole
@@ -96,8 +95,7 @@ def read_checkpoint(source: object) -> Checkpoint:
         path = readable_file(source)
         require_within("The file's size in bytes", path.stat().st_size, MAX_FILE_BYTES)
         tree, files = read_whole(path)
-        digests = "".join(map(sha256_of, files))
-        digest = digests if len(files) == 1 else hashlib.sha256(digests.encode()).hexdigest()
+        digest = sha256_of_all(files)
         return replace(_flattened(tree), path=path, sha256=digest)
     # Keras comes first, since on its torch back end a model is also a torch module.
     if _is_a(source, "keras.Model"):

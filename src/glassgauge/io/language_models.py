@@ -1,6 +1,5 @@
 """Loading a Hugging Face language model, from its folder or the hub, without running its code."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -14,7 +13,7 @@ from glassgauge.core.errors import InputError, listing
 from glassgauge.core.extras import require
 from glassgauge.core.limits import MAX_UNPACKED_BYTES, require_within
 from glassgauge.core.notices import Remark
-from glassgauge.io.files import sha256_of
+from glassgauge.io.files import sha256_of_all
 from glassgauge.io.hub import SMALL_FILES, first_line, is_hub_name, local_folder
 from glassgauge.sources.language.network import reads_both_ways
 from glassgauge.sources.language.structure import ENCODER_REMEDY
@@ -163,8 +162,5 @@ class StoredModel:
         return model, warnings
 
     def to_inputs(self) -> dict[str, Any]:
-        """The digest of its one file of weights, or else that of their digests."""
-        digests = [sha256_of(path) for path in self._weight_files]
-        joined = hashlib.sha256("".join(digests).encode()).hexdigest()
-        inputs = {"sha256": digests[0] if len(digests) == 1 else joined}
+        inputs = {"sha256": sha256_of_all(self._weight_files)}
         return inputs | ({"revision": self.folder.name} if is_hub_name(self._given) else {})

@@ -24,8 +24,7 @@ from glassgauge.modadd.layer import LastLayer
 from glassgauge.modadd.operation import describe_operation
 from glassgauge.modadd.proofs import describe_proofs
 from glassgauge.modadd.scores import Scores
-from glassgauge.modadd.survey import Observer, Survey, survey
-from glassgauge.modadd.ties import logit_noise
+from glassgauge.modadd.survey import Observer, Survey, runner_of, survey
 from glassgauge.modadd.unscored import left_unscored
 from glassgauge.modadd.zero import on_own_tokens
 from glassgauge.models import ModaddNetwork
@@ -80,7 +79,7 @@ def analyse(
         operation, seen = operation or training.operation, training.seen if seen is None else seen
     task = describe_operation(model, operation, seen)
     operation = str(task.value("operation"))
-    surveyed = partial(_surveyed, exhaustive=exhaustive, seed=seed, progress=progress)
+    surveyed = partial(survey, exhaustive=exhaustive, seed=seed, progress=progress)
     if operation == UNKNOWN:
         parts = _as_no_addition(model, [], surveyed, seed)
     elif labels := Labels.of(operation, p):
@@ -111,8 +110,8 @@ def progress_losses(
         seen = training.seen
     if not (labels := Labels.of(operation, model.modulus)):
         return Result("modadd", {})
-    scores = Scores(_runner(model), operation, labels, seen, _checked(frequencies, labels))
-    pairs = _surveyed(model, [scores.observe], exhaustive=False, seed=seed, progress=None)
+    scores = Scores(runner_of(model), operation, labels, seen, _checked(frequencies, labels))
+    pairs = survey(model, [scores.observe], exhaustive=False, seed=seed, progress=None)
     return scores.describe_progress(pairs)
 
 
@@ -121,25 +120,6 @@ def _checked(frequencies: Sequence[int] | None, labels: Labels) -> Array | None:
         return None
     most = labels.period // 2
     return np.unique([whole_number("progress_frequencies", k, 1, most) for k in frequencies])
-
-
-def _runner(model: ModaddNetwork) -> ModaddNetwork:
-    return model if model.obstacles() else model.tables()
-
-
-def _surveyed(
-    model: ModaddNetwork,
-    observers: list[Observer],
-    *,
-    exhaustive: bool,
-    seed: int,
-    progress: Progress | None,
-) -> Survey:
-    runner = _runner(model)
-    noise = logit_noise(model, runner)
-    return survey(
-        runner, observers, noise=noise, exhaustive=exhaustive, seed=seed, progress=progress
-    )
 
 
 def _as_addition(
@@ -153,7 +133,7 @@ def _as_addition(
     frequencies = spectrum.measures["frequencies"].array.astype(int)
     follows = scores.frequencies is None and scores.seen is not None
     kept = frequencies if follows else scores.frequencies
-    scores = replace(scores, model=_runner(given), frequencies=kept)
+    scores = replace(scores, model=runner_of(given), frequencies=kept)
     forms, layer = Forms(q, frequencies), LastLayer(model, frequencies, seed)
     observers = [observe_answers, forms.observe, Ablations(q, frequencies).observe]
     pairs = surveyed(model, [*observers, *layer.observers, *[scores.observe] * is_addition])
@@ -170,7 +150,7 @@ def _as_addition(
         spectrum,
         layer.describe(pairs),
         proofs,
-        forms.describe(_runner(model), pairs, seed),
+        forms.describe(runner_of(model), pairs, seed),
         describe_interventions(pairs, frequencies, q),
     ]
 
@@ -190,7 +170,7 @@ def _as_no_addition(
         Result("modadd", {"gradient_symmetricity": gradients or Measure(None, "estimate")}),
         spectrum,
         layer.describe(pairs),
-        forms.describe(_runner(model), pairs, seed),
+        forms.describe(runner_of(model), pairs, seed),
     )
     return [found, left_unscored(found, pairs)]
 
@@ -201,9 +181,8 @@ def _spectrum(model: ModaddNetwork, surveyed: _Surveyor) -> Result:
         return describe_spectrum(model)
     pairs = surveyed(model, [lambda x, y, logits: {"power": power(logits)}])
     total = pairs.seen["power"].sum((0, 1))
-    kind = kind_for(pairs.noise, pairs.scale) if pairs.complete else pairs.kind
     measures = spectrum_measures(ratio(total, total.sum()), pairs.kind)
-    if kind == "approximation":
+    if pairs.complete and (kind := kind_for(pairs.noise, pairs.scale)) == "approximation":
         error = float(ratio(np.array(4 * pairs.noise), np.sqrt(total.sum() / pairs.x.size), 1.0))
         for name in ("frequency_power", "output_spectrum"):
             measures[name] = replace(

@@ -3,14 +3,13 @@
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.modadd.survey import MAX_ENUMERATED_MODULUS
 from glassgauge.models import ModaddNetwork, ModaddTransformer
-
-_LARGEST_MODULUS = 512
 
 
 def describe_attention(model: ModaddNetwork) -> Result:
     p, each = model.modulus, np.arange(model.modulus)
-    if not isinstance(model, ModaddTransformer) or p > _LARGEST_MODULUS:
+    if not isinstance(model, ModaddTransformer) or p > MAX_ENUMERATED_MODULUS:
         return Result("modadd", {})
     rows = [model.attention_pattern(np.full(p, x), each) for x in each]
     if rows[0] is None:

@@ -37,7 +37,7 @@ def gradient_cosines(model: ModaddNetwork, x: Array, y: Array, z: Array) -> Floa
         return np.clip(ratio((first * second).sum(1), lengths, np.nan), -1, 1)
 
 
-def gradient_symmetricity(model: ModaddNetwork, seed: int = 0) -> Measure | None:
+def gradient_symmetricity(model: ModaddNetwork, seed: int) -> Measure | None:
     """None where the two gradients are one and the same, so that the test can't fail."""
     triples = generator(seed, "modadd triples").integers(model.modulus, size=(3, _TRIPLES))
     chunks = np.split(triples, _TRIPLES // _TRIPLES_IN_A_CHUNK, axis=1)
@@ -69,7 +69,7 @@ def algorithm(accuracy: float, irrelevance: float | None, symmetricity: float | 
 
 
 def describe_behaviour(
-    model: ModaddNetwork, pairs: Survey, seed: int, no_gradients: str | None = None
+    model: ModaddNetwork, pairs: Survey, seed: int, no_gradients: str | None
 ) -> Result:
     """`no_gradients` says why the test of the gradients can't be made, if it can't."""
     margin, unsure, warnings = _settled_margins(model, pairs)

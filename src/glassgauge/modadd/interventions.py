@@ -69,10 +69,7 @@ class Integrals:
             change = coefficients[:, index] @ self._basis[index] - hidden[:, group] @ out
             every += change
             each[:, index] = margins(logits + change, answers, scale)
-        return {
-            "integral": each,
-            "all_integrals": margins(every, answers, scale),
-        }
+        return {"integral": each, "all_integrals": margins(every, answers, scale)}
 
 
 def describe_interventions(pairs: Survey, frequencies: Array, modulus: int) -> Result:

@@ -12,6 +12,7 @@ from glassgauge.core.pairing import of_folds, with_pulls
 from glassgauge.core.rounding import kind_for
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Array, Floats, Progress
+from glassgauge.modadd.ties import logit_noise
 from glassgauge.models import ModaddNetwork
 from glassgauge.models.modadd import require_workable
 
@@ -36,9 +37,9 @@ class Survey:
     seen: dict[str, Array]
     complete: bool
     #: More than rounding moves any margin.
-    noise: float = 0.0
+    noise: float
     #: The size of the largest logit.
-    scale: float = 0.0
+    scale: float
 
     @property
     def kind(self) -> Kind:
@@ -72,6 +73,11 @@ class Survey:
         return Measure(least, kind, self.noise, dims)
 
 
+def runner_of(model: ModaddNetwork) -> ModaddNetwork:
+    """The network as five tables, if it is that, since those are the fastest to run."""
+    return model if model.obstacles() else model.tables()
+
+
 def pairs_in_a_chunk(model: ModaddNetwork) -> int:
     return max(
         16, _VALUES_IN_A_CHUNK // max(model.modulus, model.architecture().get("neurons", 256))
@@ -82,13 +88,13 @@ def survey(
     model: ModaddNetwork,
     observers: list[Observer],
     *,
-    noise: float = 0.0,
-    exhaustive: bool = False,
-    seed: int = 0,
-    progress: Progress | None = None,
+    exhaustive: bool,
+    seed: int,
+    progress: Progress | None,
 ) -> Survey:
     """Show every pair's logits to the observers, or a sample's where the modulus is large."""
-    p = model.modulus
+    p, runner = model.modulus, runner_of(model)
+    noise = logit_noise(model, runner)
     complete = exhaustive or p <= MAX_ENUMERATED_MODULUS
     if complete:
         distances, y = np.arange(p), np.tile(np.arange(p), (p, 1))
@@ -97,14 +103,14 @@ def survey(
         distances = np.sort(rng.choice(p, SAMPLED, replace=False))
         y = rng.integers(p, size=(SAMPLED, SAMPLED))
     x = (y + distances[:, None]) % p
-    size = pairs_in_a_chunk(model)
+    size = pairs_in_a_chunk(runner)
     seen: dict[str, Array] = {}
     scale = 0.0
     for start in range(0, x.size, size):
         part = slice(start, start + size)
         pairs = x.ravel()[part], y.ravel()[part]
         with np.errstate(all="ignore"):
-            logits = model.logits(*pairs)
+            logits = runner.logits(*pairs)
         scale = float(np.abs(logits).max(initial=scale))
         require_workable(scale)
         for observer in observers:

@@ -81,7 +81,7 @@ class DelayTask:
             [0.0, 3.0]
         """
         targets = np.zeros_like(inputs)
-        targets[:, self.delay :] = inputs[:, : inputs.shape[1] - self.delay]
+        targets[:, self.delay :] = inputs[:, : max(inputs.shape[1] - self.delay, 0)]
         return targets
 
     def zero_predictor_loss(self, features: int) -> float:

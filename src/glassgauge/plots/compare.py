@@ -13,8 +13,6 @@ from glassgauge.plots import style
 from glassgauge.plots.style import axes_for, legend, literal, values_of, whole_ticks
 
 _MOST_MARKED, _MOST_CURVES, _MOST_TICKS, _LONGEST_LABEL = 40, 8, 16, 24
-#: A curve is drawn while some model's is above this share of the peak.
-_VISIBLE = 2e-3
 _AXES = {"frequency_from_1": "frequency k", "lag": style.LAG}
 
 
@@ -185,9 +183,7 @@ def _along(result: Result, name: str, values: Floats) -> Array:
     dim, sizes = result.arrays[name].dims[1], np.nan_to_num(np.abs(values)).max(axis=0)
     last = np.flatnonzero(np.isfinite(values).any(axis=0)).max()
     if dim == "lag":
-        last = min(
-            last, int(1.1 * np.flatnonzero(sizes > _VISIBLE * sizes.max()).max(initial=0)) + 3
-        )
+        last = min(last, style.visible_lags(sizes) - 1)
     return np.arange(last + 1) + dim.endswith("from_1")
 
 

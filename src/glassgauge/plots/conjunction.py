@@ -11,7 +11,7 @@ from glassgauge.core import Result
 from glassgauge.core.typing import Floats
 from glassgauge.plots import style
 from glassgauge.plots.byte_training import CLAIMED_BAND
-from glassgauge.plots.style import axes_for, errors_of, legend, values_of
+from glassgauge.plots.style import axes_for, bars_of, legend, values_of
 
 _SIZE = (6.0, 4.4)
 
@@ -270,22 +270,21 @@ def _both_protocols(
 
 
 def _curve(ax: Axes, x: Any, result: Result, name: str, at: tuple[int, ...], **look: Any) -> None:
-    values, errors = values_of(result, name)[at], errors_of(result, name)
+    values, bars = values_of(result, name)[at], bars_of(result, name)
     ax.plot(x, values, marker="o", ms=4, **look)
-    if errors is not None:
-        ax.vlines(x, values - 2 * errors[at], values + 2 * errors[at], color=look["c"], lw=1)
+    if bars is not None:
+        ax.vlines(x, values - bars[at], values + bars[at], color=look["c"], lw=1)
 
 
 def _bars(result: Result, ax: Axes | None, axis: str, series: dict[str, str]) -> Axes:
     ax, names = axes_for(ax, _SIZE), result.inputs[axis]
     height = 0.8 / len(series)
     for index, (name, label) in enumerate(series.items()):
-        errors = errors_of(result, name)
         ax.barh(
             np.arange(len(names)) - 0.4 + (index + 0.5) * height,
             values_of(result, name),
             height,
-            xerr=None if errors is None else 2 * errors,
+            xerr=bars_of(result, name),
             color=style.SERIES[index],
             label=label,
         )

@@ -52,12 +52,8 @@ def plot_curves(
     along = np.arange(len(places)) if named else style.values_of(result, x)
     width, dashes = 0.8 / len(curves), cycle(("-", "--", "-.", ":"))
     for index, ((name, label), colour) in enumerate(zip(curves.items(), cycle(style.SERIES))):
-        values, errors = style.values_of(result, name), style.errors_of(result, name)
-        common: dict[str, Any] = {
-            "yerr": None if errors is None else 2 * errors,
-            "color": colour,
-            "label": label,
-        }
+        values, bars = style.values_of(result, name), style.bars_of(result, name)
+        common: dict[str, Any] = {"yerr": bars, "color": colour, "label": label}
         if named:
             ax.bar(along + (index + 0.5) * width - 0.4, values, width, **common)
         elif name in dots:

@@ -98,11 +98,7 @@ def _draw_paths(ax: Axes, result: Result, paths: Floats, variable: str | None) -
     name, values, classes = colouring(result, variable)
     goes_on = np.diff(result.arrays["trajectory_trial"].values) == 0
     pieces = np.stack([paths[:-1], paths[1:]], axis=1)[goes_on]
-    colours = (
-        ListedColormap(class_colours(len(classes)))
-        if classes
-        else ListedColormap(style.shades(256))
-    )
+    colours = ListedColormap(class_colours(len(classes)) if classes else style.shades(256))
     limits = (-0.5, len(classes) - 0.5) if classes else value_range(values)
     shared = {"cmap": colours.with_extremes(bad=style.GREY), "clim": limits, "rasterized": True}
     lines = LineCollection(list(pieces), array=values[1:][goes_on], linewidths=0.6, alpha=0.25)

@@ -8,7 +8,7 @@ from glassgauge.core import Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.plots.style import axes_for, bars_of, legend, values_of, whole_ticks
 from glassgauge.words.drawn import shown_offsets
 
 _MOST_DOTS = 1024
@@ -155,8 +155,8 @@ def _draw_bars(ax: Axes, result: Result, bars: dict[str, tuple[str, str]]) -> No
     bars = {label: bar for label, bar in bars.items() if result.value(f"mean_{bar[0]}") is not None}
     labels = []
     for x, (label, (name, colour)) in enumerate(bars.items()):
-        mean, error = result.value(f"mean_{name}"), errors_of(result, f"mean_{name}")
-        ax.bar(x, mean, 0.62, color=colour, yerr=None if error is None else 2 * error, capsize=4)
+        mean, reach = result.value(f"mean_{name}"), bars_of(result, f"mean_{name}")
+        ax.bar(x, mean, 0.62, color=colour, yerr=reach, capsize=4)
         each = _thinned(values_of(result, name))
         # The golden ratio spreads the dots evenly, and the same way every time.
         across = (np.arange(len(each)) * 0.618034 + 0.5) % 1 - 0.5

@@ -11,7 +11,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.features import readout_plane
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.plots.style import axes_for, bars_of, legend, values_of, whole_ticks
 from glassgauge.words.drawn import MOST_INPUTS
 
 _MOST_LAGS = 200
@@ -146,13 +146,12 @@ def plot_impulse_response(result: Result, ax: Axes | None = None) -> Axes:
     responses = values_of(result, "impulse_response")[:, 0, :MOST_INPUTS]
     lags, delay = np.arange(len(responses)), result.inputs.get("delay")
     if responses.shape[1] == 1 and len(lags) <= _MOST_LAGS:
-        errors = errors_of(result, "impulse_response")
-        bars = None if errors is None else 2 * errors.reshape(len(lags), -1)[:, 0]
+        bars = bars_of(result, "impulse_response")
         for role, chosen in _lags_by_role(lags, delay).items():
             ax.bar(
                 chosen,
                 responses[chosen, 0],
-                yerr=None if bars is None else bars[chosen],
+                yerr=None if bars is None else bars.reshape(len(lags), -1)[chosen, 0],
                 color=_ROLE_STYLES[role]["color"],
                 label=None if delay is None else role,
             )

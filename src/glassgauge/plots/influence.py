@@ -8,11 +8,9 @@ from glassgauge.core import Result
 from glassgauge.core.typing import Array, Floats
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.plots.style import axes_for, bars_of, legend, values_of, visible_lags, whole_ticks
 
 _MOST_MARKED, _MOST_NAMED = 40, 24
-#: A curve is drawn while it is above this share of its peak.
-_VISIBLE = 2e-3
 #: In a transformer, all later lags are under this share of lag 0. A plain scale would hide them.
 _DWARFED = 0.15
 
@@ -38,7 +36,7 @@ def plot_influence(result: Result, ax: Axes | None = None) -> Axes:
     if "output_influence_per_lag" in result.measures:
         curves["output_influence_per_lag"] = ("moves the outputs", style.ORANGE)
     shown = max(
-        _visible(held_at, held), *(_visible(None, values_of(result, name)) for name in curves)
+        visible_lags(held, held_at), *(visible_lags(values_of(result, name)) for name in curves)
     )
     within = held_at < shown
     is_dense = len(held_at) == held_at.max(initial=-1) + 1
@@ -108,7 +106,7 @@ def plot_unit_influence(result: Result, ax: Axes | None = None) -> Axes:
     chosen = result.value("interaction_offsets")
     pairs = [(chosen and chosen[unit]) or [] for unit in units]
     furthest = max((offset for pair in pairs for offset in pair), default=0)
-    values = values[:, : max(_visible(None, values.mean(axis=0)), furthest + 1)]
+    values = values[:, : max(visible_lags(values.mean(axis=0)), furthest + 1)]
     centres = values @ np.arange(values.shape[1]) / values.sum(axis=1).clip(1e-300)
     order = np.lexsort([centres, values.argmax(axis=1)])
     top = max(float(np.percentile(values.max(axis=1), 95)), 1e-3)
@@ -148,19 +146,12 @@ def _is_dwarfed(curve: Floats) -> bool:
     return bool(0 < np.nanmax(curve[1:], initial=0) < _DWARFED * curve[0])
 
 
-def _visible(lags: Array | None, values: Floats) -> int:
-    """How many lags show all of a curve that can be told from 0."""
-    values = np.nan_to_num(values)
-    seen = np.flatnonzero(values > _VISIBLE * values.max(initial=0))
-    return int(1.1 * (seen if lags is None else lags[seen]).max(initial=0)) + 4
-
-
 def _draw_curve(
     ax: Axes, result: Result, name: str, shown: int | None, colour: str, label: str
 ) -> None:
-    values, errors = values_of(result, name)[:shown], errors_of(result, name)
+    values, bars = values_of(result, name)[:shown], bars_of(result, name)
     lags = np.arange(len(values))
     ax.plot(lags, values, marker="." * (len(lags) <= _MOST_MARKED), color=colour, label=label)
-    if errors is not None:
-        band = 2 * errors[:shown]
+    if bars is not None:
+        band = bars[:shown]
         ax.fill_between(lags, values - band, values + band, color=colour, alpha=0.25, linewidth=0)

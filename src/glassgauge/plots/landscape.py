@@ -45,10 +45,7 @@ def plot_landscape(result: Result, ax: Axes | None = None, *, term: str = "loss"
         norm = CenteredNorm(halfrange=reach) if signed else Normalize(0, reach)
     else:
         zero = result.value("loss_zero_predictor")
-        values, label = (
-            np.nan_to_num(values / zero, nan=np.inf),
-            style.RELATIVE_LOSS,
-        )
+        values, label = np.nan_to_num(values / zero, nan=np.inf), style.RELATIVE_LOSS
         values, colours, ink = values.clip(1e-3, 1.0), "viridis_r", "white"
         norm = (
             LogNorm(min(values.min(), 0.99), 1)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from glassgauge.core import Result
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.plots.style import axes_for, bars_of, legend, values_of, whole_ticks
 
 _MOST_NAMED, _MOST_VECTOR_MARKS = 4, 2_000
 
@@ -55,9 +55,9 @@ def plot_capacity_by_degree(result: Result, ax: Axes | None = None) -> Axes:
     """
     ax = axes_for(ax)
     capacity = values_of(result, "capacity_per_degree")
-    errors = errors_of(result, "capacity_per_degree")
+    reach = bars_of(result, "capacity_per_degree")
     labels = [f"degree {degree + 1}" for degree in range(len(capacity))]
-    bars = ax.bar(labels, capacity, yerr=None if errors is None else 2 * errors, color=style.BLUE)
+    bars = ax.bar(labels, capacity, yerr=reach, color=style.BLUE)
     ax.bar_label(bars, fmt="%.3g", fontsize=9)
     ax.bar_label(ax.bar("together", capacity.sum(), color=style.GREY), fmt="%.3g", fontsize=9)
     if units := result.inputs.get("hidden"):

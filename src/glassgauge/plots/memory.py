@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from glassgauge.core import Result
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.plots.style import axes_for, bars_of, legend, values_of, whole_ticks
 from glassgauge.words.drawn import MOST_INPUTS
 
 TERM_STYLES = {
@@ -52,10 +52,9 @@ def plot_loss_terms(result: Result, ax: Axes | None = None) -> Axes:
         if name != "loss":
             ax.plot([level] * 2, [len(labels), len(labels) + 1], color=style.GREY, linewidth=0.7)
         labels.append(label)
-    error = errors_of(result, "loss_sampled")
-    if error is not None:
+    if (reach := bars_of(result, "loss_sampled")) is not None:
         sampled = values_of(result, "loss_sampled")
-        ax.errorbar(sampled, len(labels), xerr=2 * error, fmt="o", color=style.RED, capsize=3)
+        ax.errorbar(sampled, len(labels), xerr=reach, fmt="o", color=style.RED, capsize=3)
         labels.append("sampled")
     ax.set_yticks(range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.5, -0.6)
@@ -94,13 +93,10 @@ def plot_loss_per_step(result: Result, ax: Axes | None = None) -> Axes:
     if "loss_sparse_approximation_per_step" in result.measures:
         approximate = values_of(result, "loss_sparse_approximation_per_step")
         ax.plot(steps, approximate, "--", color=style.PURPLE, label="sparse approximation")
-    errors = errors_of(result, "loss_sampled_per_step")
-    if errors is not None:
+    if (bars := bars_of(result, "loss_sampled_per_step")) is not None:
         shown = slice(None, None, 1 + len(steps) // 60)
         sampled = values_of(result, "loss_sampled_per_step")[shown]
-        ax.errorbar(
-            steps[shown], sampled, 2 * errors[shown], fmt=".", color=style.RED, label="sampled"
-        )
+        ax.errorbar(steps[shown], sampled, bars[shown], fmt=".", color=style.RED, label="sampled")
     ax.axhline(0, color=style.GREY, linewidth=0.8)
     ax.set(xlabel="step of the sequence", ylabel=style.measure_label("loss"))
     whole_ticks(ax)
@@ -187,9 +183,8 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     colour = style.BLUE if inputs == 1 else style.INK
     ax.plot(lags, curve[lags], marker="." if len(lags) <= 60 else "", color=colour, label=label)
     ax.fill_between(lags, curve[lags], color=colour, alpha=0.1, linewidth=0)
-    errors = errors_of(result, "capacity_per_lag")
-    if errors is not None:
-        band = 2 * errors[lags] / inputs
+    if (bars := bars_of(result, "capacity_per_lag")) is not None:
+        band = bars[lags] / inputs
         ax.fill_between(lags, curve[lags] - band, curve[lags] + band, color=colour, alpha=0.3, lw=0)
     if quiet is not None:
         ax.plot(lags, quiet[lags], color=style.GREY, linestyle="--", label="without noise")
@@ -199,7 +194,9 @@ def plot_capacity(result: Result, ax: Axes | None = None) -> Axes:
     delay = result.inputs.get("delay")
     if delay is not None and delay <= lags[-1]:
         ax.axvline(delay, color=style.RED, linewidth=1, linestyle=":", label=f"delay {delay}")
-    ax.set(xlabel=style.LAG, ylabel=style.measure_label("capacity_per_lag"))
+    # The measure is a sum over inputs, but these curves are each input's own and their mean.
+    quantity = style.measure_label("capacity_per_lag") if inputs == 1 else "memory capacity (R²)"
+    ax.set(xlabel=style.LAG, ylabel=quantity)
     ax.set_ylim(0, None if tallest.any() else 1)
     whole_ticks(ax)
     legend(ax, columns=2 if has_baseline else 3)

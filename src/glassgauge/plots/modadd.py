@@ -9,7 +9,7 @@ from glassgauge.modadd.fourier import KEY_SHARE
 from glassgauge.plots import style
 from glassgauge.plots.modadd_neurons import key_frequencies, period
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.style import axes_for, errors_of, legend, values_of, whole_ticks
+from glassgauge.plots.style import axes_for, bars_of, legend, values_of, whole_ticks
 
 _MOST_LABELLED = 12
 _MOST_COMPARED = 3
@@ -170,9 +170,8 @@ def _edit_bars(result: Result, ax: Axes | None, quantity: str) -> Axes:
     shown = [name for name in series if name in result.measures]
     places, width = np.arange(len(frequencies)), 0.8 / len(shown)
     for index, name in enumerate(shown):
-        (label, colour), errors = series[name], errors_of(result, name)
+        (label, colour), bars = series[name], bars_of(result, name)
         at = places + (index - (len(shown) - 1) / 2) * width
-        bars = None if errors is None else 2 * errors
         ax.bar(at, values_of(result, name), 0.9 * width, yerr=bars, color=colour, label=label)
     ax.axhline(float(unedited), color=style.INK, linestyle="--", linewidth=1, label="unedited")
     step = 1 + len(frequencies) // 16
@@ -203,10 +202,8 @@ def plot_certificate(result: Result, ax: Axes | None = None) -> Axes:
         costs, shares = values_of(result, "proof_cost"), values_of(result, "proof_accuracy")
     else:  # A result from when there was one method.
         costs = values_of(result, "certificate_cost_curve")
-        shares, methods = (
-            values_of(result, "certified_accuracy_curve"),
-            np.full(len(costs), "pairs"),
-        )
+        shares = values_of(result, "certified_accuracy_curve")
+        methods = np.full(len(costs), "pairs")
     for method, (marker, colour) in _PROOF_STYLES.items():
         if (own := methods == method).any():
             line = f"{marker}-" if own.sum() > 1 else marker

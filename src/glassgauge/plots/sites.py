@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter
 from glassgauge.core import InputError, Result
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.style import axes_for, errors_of, literal, values_of, whole_ticks
+from glassgauge.plots.style import axes_for, bars_of, literal, values_of, whole_ticks
 
 #: Each map's colours, and what they show.
 MAPS = {
@@ -45,7 +45,7 @@ def plot_site_map(result: Result, ax: Axes | None = None, *, of: str | None = No
     if of not in MAPS:
         raise InputError(f"of must be one of {', '.join(MAPS)}, not {of!r}.")
     values, (colours, label) = values_of(result, of), MAPS[of]
-    ax = axes_for(ax, _size(len(values)))
+    ax = axes_for(ax, size_for(len(values)))
     top = float(np.nanmax(values, initial=0)) or 1.0
     image = ax.imshow(
         values.clip(top / _RANGE / 2),
@@ -62,7 +62,7 @@ def plot_site_map(result: Result, ax: Axes | None = None, *, of: str | None = No
         names = dict(enumerate(map(str, result.inputs["candidate_offsets"])))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: names.get(round(x), "")))
     ax.set_xlabel(f"{'offset' if of == 'site_r2' else 'lag'} (0 is the present)")
-    return _with_sites(result, ax)
+    return with_sites(result, ax)
 
 
 @overlaid
@@ -89,20 +89,20 @@ def plot_site_totals(result: Result, ax: Axes | None = None, *, of: str | None =
     of = of or (
         "capacity_per_site" if "capacity_per_site" in result.measures else "mean_r2_per_site"
     )
-    values, errors = values_of(result, of), errors_of(result, of)
-    ax = axes_for(ax, _size(len(values)))
-    bars = None if errors is None else 2 * np.nan_to_num(errors)
+    values, reach = values_of(result, of), bars_of(result, of)
+    ax = axes_for(ax, size_for(len(values)))
+    bars = None if reach is None else np.nan_to_num(reach)
     ax.errorbar(values, np.arange(len(values)), xerr=bars, fmt="o", color=style.BLUE)
     ax.axvline(0, color=style.FAINT, zorder=0)
     ax.set(xlabel=style.measure_label(of), ylim=(-0.5, len(values) - 0.5))
-    return _with_sites(result, ax)
+    return with_sites(result, ax)
 
 
-def _size(sites: int) -> tuple[float, float]:
+def size_for(sites: int) -> tuple[float, float]:
     return 5.4, float(np.clip(1.6 + 0.3 * sites, 2.6, 6))
 
 
-def _with_sites(result: Result, ax: Axes) -> Axes:
+def with_sites(result: Result, ax: Axes) -> Axes:
     """The part that all their names begin with is the axis's label."""
     names = [site.split(".") for site in result.value("sites")]
     shared = next(n for n, _ in enumerate([*names[0], ""]) if _differ_at(names, n))

@@ -30,10 +30,10 @@ def plot_approximation_error(result: Result, ax: Axes | None = None) -> Axes:
     """
     ax = axes_for(ax)
     densities, radii = 1 - values_of(result, "sparsities"), result.value("radii")
-    errors, spreads = values_of(result, "relative_error"), style.errors_of(result, "relative_error")
-    assert spreads is not None
+    errors, reach = values_of(result, "relative_error"), style.bars_of(result, "relative_error")
+    assert reach is not None
     for index, colour in enumerate(style.shades(len(radii))):
-        label, bars = f"ρ = {radii[index]:g}", 2 * spreads[:, index]
+        label, bars = f"ρ = {radii[index]:g}", reach[:, index]
         ax.errorbar(densities, errors[:, index], bars, marker="o", ms=3, color=colour, label=label)
     ax.set(xscale="log", yscale="log", xlabel="density p = 1 − sparsity")
     ax.set_ylabel("mean relative error")
@@ -61,8 +61,8 @@ def plot_temporal_versus_spatial(result: Result, ax: Axes | None = None) -> Axes
         >>> ax = plots.plot_temporal_versus_spatial(result)
     """
     ax = axes_for(ax, (6.4, 4.4))
-    shares, errors = values_of(result, "relative_loss"), style.errors_of(result, "relative_loss")
-    assert errors is not None
+    shares, bars = values_of(result, "relative_loss"), style.bars_of(result, "relative_loss")
+    assert bars is not None
     sparsities, total = result.value("sparsities"), result.inputs["features"]
     for row, activation in enumerate(result.value("activations")):
         for split, inputs in enumerate(result.value("split_inputs")):
@@ -70,7 +70,7 @@ def plot_temporal_versus_spatial(result: Result, ax: Axes | None = None) -> Axes
             ax.errorbar(
                 np.arange(len(sparsities)),
                 shares[row, :, split],
-                2 * errors[row, :, split],
+                bars[row, :, split],
                 fmt="o--" if row else "o-",
                 ms=3,
                 capsize=2,

@@ -29,6 +29,8 @@ RELATIVE_LOSS = "loss ÷ loss of always answering 0"
 _LONGEST_AXIS_LINE = 40  # Characters.
 # Matplotlib overflows when it lays out an axis much longer than this.
 _LARGEST_DRAWN = 1e100
+# A curve is drawn while it is above this share of its peak.
+_VISIBLE = 2e-3
 
 
 class NotebookFigure(Figure):
@@ -114,13 +116,20 @@ def values_of(result: Result, name: str) -> Floats:
     return np.where(np.abs(values) < _LARGEST_DRAWN, values, np.nan)
 
 
-def errors_of(result: Result, name: str) -> Floats | None:
-    """An estimate's standard errors, and None for any other kind of measure."""
+def bars_of(result: Result, name: str) -> Floats | None:
+    """How far an estimate's bars and bands reach: two standard errors. None for other kinds."""
     measure = result.measures.get(name)
     if measure is None or measure.kind != "estimate" or measure.error is None:
         return None
     errors = np.array(measure.error, dtype=np.float64)
-    return np.where(errors < _LARGEST_DRAWN, errors, np.nan)
+    return np.where(errors < _LARGEST_DRAWN, 2 * errors, np.nan)
+
+
+def visible_lags(values: Floats, lags: Array | None = None) -> int:
+    """How many lags show all of a curve that can be told from 0."""
+    values = np.nan_to_num(values)
+    seen = np.flatnonzero(values > _VISIBLE * values.max(initial=0))
+    return int(1.1 * (seen if lags is None else lags[seen]).max(initial=0)) + 4
 
 
 def panel_grid(ax: Axes | None, rows: int, columns: int, cell: float = 2.4) -> tuple[Axes, Array]:

@@ -122,11 +122,8 @@ def plot_sweep_features(
         >>> result = load_result("runs/sweep")  # From a sweep over delay and sparsity.
         >>> ax = plots.plot_sweep_features(result)
     """
-    grid, keys, planes = (
-        result.inputs["grid"],
-        _free_keys(result, at),
-        values_of(result, "feature_plane"),
-    )
+    grid, keys = result.inputs["grid"], _free_keys(result, at)
+    planes = values_of(result, "feature_plane")
     columns, rows = len(grid[keys[0]]), len(grid[keys[1]]) if len(keys) > 1 else 1
     frame, panels = style.panel_grid(ax, rows, columns)
     for row, column in np.ndindex(rows, columns):

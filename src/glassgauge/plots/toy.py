@@ -123,10 +123,9 @@ def plot_two_feature_phases(result: Result, ax: Axes | None = None) -> Axes:
         >>> ax = plots.plot_two_feature_phases(result)
     """
     ax, importances = axes_for(ax, (6.0, 4.6)), values_of(result, "importances")
-    ax.plot(importances, values_of(result, "boundary_fixed"), "--", color=style.INK)
-    ax.plot(importances, values_of(result, "boundary_free"), color=style.INK)
-    for line, label in zip(ax.lines[-2:], ("weights ±1: 4r/(2 + 5r)", "free weights"), strict=True):
-        line.set_label(label)
+    fixed, free = values_of(result, "boundary_fixed"), values_of(result, "boundary_free")
+    ax.plot(importances, fixed, "--", color=style.INK, label="weights ±1: 4r/(2 + 5r)")
+    ax.plot(importances, free, color=style.INK, label="free weights")
     handles = list(ax.get_legend_handles_labels()[0])
     if "phase" in result.measures:
         phases, names = result.value("phase"), list(_PHASE_COLOURS)

@@ -8,8 +8,8 @@ from glassgauge.core.errors import listing
 from glassgauge.core.typing import Floats
 from glassgauge.plots import style
 from glassgauge.plots.overlay import overlaid
-from glassgauge.plots.sites import _size, _with_sites
-from glassgauge.plots.style import axes_for, errors_of, legend, literal, values_of, whole_ticks
+from glassgauge.plots.sites import size_for, with_sites
+from glassgauge.plots.style import axes_for, bars_of, legend, literal, values_of, whole_ticks
 from glassgauge.words.drawn import MOST_LINES
 
 _CONTROLS = {
@@ -212,8 +212,8 @@ def _with_time(result: Result, ax: Axes) -> Axes:
 
 def _line(ax: Axes, result: Result, name: str, index: int, label: str, colour: str) -> None:
     """With two errors. A gap stays a gap, and values with no neighbours are dots."""
-    times, values, errors = _times(result), values_of(result, name)[index], errors_of(result, name)
-    bars = np.zeros(len(values)) if errors is None else 2 * np.nan_to_num(errors[index])
+    times, values, reach = _times(result), values_of(result, name)[index], bars_of(result, name)
+    bars = np.zeros(len(values)) if reach is None else np.nan_to_num(reach[index])
     known = np.isfinite(values)
     alone = known & ~(np.r_[False, known[:-1]] | np.r_[known[1:], False])
     dots = known if known.sum() <= _MOST_MARKED else alone
@@ -239,8 +239,8 @@ def _each_variable(result: Result, ax: Axes | None, name: str, label: str) -> Ax
 
 def _by_site(result: Result, ax: Axes | None, index: int) -> Axes:
     scores = values_of(result, "site_decoding")[:, index]
-    ax = _rows(result, axes_for(ax, _size(len(scores))), scores, _score(result, index), 1)
-    return _with_sites(result, ax)
+    ax = _rows(result, axes_for(ax, size_for(len(scores))), scores, _score(result, index), 1)
+    return with_sites(result, ax)
 
 
 def _rows(result: Result, ax: Axes, values: Floats, label: str, top: float) -> Axes:

@@ -7,6 +7,7 @@ import numpy as np
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array
 from glassgauge.data.sequences import Sequences
+from glassgauge.data.series import LARGEST_VALUE
 from glassgauge.sources.base import Batch, Intake, Noise, Source
 from glassgauge.sources.units import unit_columns
 
@@ -41,7 +42,7 @@ class ArraySource(Source):
             places = np.arange(start, min(start + step, len(data)))
             rows = places if self.rows is None else self.rows[places]
             values = self.values[rows]
-            if not (usable := np.abs(values) < np.float64(1e100)).all():
+            if not (usable := np.abs(values) < np.float64(LARGEST_VALUE)).all():
                 row, unit = np.argwhere(~usable)[0]
                 number = self._numbers[unit]
                 raise InputError(

@@ -46,9 +46,7 @@ TOY = {
         "gain", "How much of a lone input of 1 reaches its own output.", by="feature"
     ),
     "feature_norms": Words("feature length", "The length of each feature's vector."),
-    "feature_dimensionality": Words(
-        "feature dimensionality", "Each feature's share of a dimension: 1 if it has its own."
-    ),
+    "feature_dimensionality": memory.GEOMETRY["feature_dimensionality"],
     "feature_superposition": Words(
         "superposition",
         "The squared projections of the other features onto each, summed.",

@@ -96,9 +96,7 @@ def _tokenized(
     content: Array, tokenizer: Tokenizer, separator: Separator | None, limit: int | None
 ) -> Corpus:
     """Only as much is read as the limit needs. Separators are not counted, as they have no ids."""
-    pattern = _pattern(separator)
-    if isinstance(pattern, bytes):
-        pattern = pattern.decode(errors="replace")
+    pattern = _text_pattern(separator)
     wanted = len(content) if limit is None else limit + _TOKENS_NEAR_A_CUT
     size = _BYTES_IN_A_TOKEN * wanted
     while True:
@@ -126,9 +124,7 @@ def _characters(
     size = len(content) if limit is None else _BYTES_IN_A_CHARACTER * (limit + 1)
     text = decoded(start_of(content.data, size))
     warnings: list[str] = []
-    pattern = _pattern(separator)
-    if isinstance(pattern, bytes):
-        pattern = pattern.decode(errors="replace")
+    pattern = _text_pattern(separator)
     if "\r" in text and "\r" not in vocabulary and "\r" not in (pattern or ""):
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         warnings.append(
@@ -169,6 +165,11 @@ def _pattern(separator: Separator | None) -> str | bytes | None:
     if separator is None or (isinstance(separator, str | bytes) and separator):
         return unescaped(separator) if isinstance(separator, str) else separator
     raise InputError(f"--separator must be some text, such as ' ' or '\\n', not {separator!r}.")
+
+
+def _text_pattern(separator: Separator | None) -> str | None:
+    pattern = _pattern(separator)
+    return pattern.decode(errors="replace") if isinstance(pattern, bytes) else pattern
 
 
 def _spans(pattern: str | bytes | None, text: str | memoryview) -> Array:

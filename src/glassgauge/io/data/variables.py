@@ -13,6 +13,8 @@ from glassgauge.core.errors import InputError, listing
 from glassgauge.core.limits import MAX_FILE_BYTES, require_within
 from glassgauge.core.notices import Assumption, Remark
 from glassgauge.core.typing import Array, Floats
+from glassgauge.data.padding import within
+from glassgauge.data.series import LARGEST_VALUE
 from glassgauge.data.variables import Variable
 from glassgauge.io.checkpoint import read_checkpoint, source_name
 from glassgauge.io.data.arrays import is_npy, is_npz, read_array
@@ -20,7 +22,6 @@ from glassgauge.io.files import blaming, readable_file
 
 MOST_VARIABLES = 64
 _MOST_COLUMNS = 12  # An array (trials, n) that is any wider was meant to run over the steps.
-_LARGEST_VALUE = 1e100
 _INDEX = re.compile(r"trial([ _.]?(id|index|idx|no|nr|num|number))?|index|idx|id|unnamed: 0", re.I)
 
 
@@ -153,7 +154,7 @@ def _numbered(name: str, known: Array, are_classes: bool) -> tuple[Floats, tuple
     if known.dtype.kind not in "fiu":
         raise InputError(f"{name!r:.60} is of type {known.dtype}. Give real numbers, or words.")
     numbers = known.astype(np.float64)
-    if (huge := np.abs(numbers) >= _LARGEST_VALUE).any():
+    if (huge := np.abs(numbers) >= LARGEST_VALUE).any():
         raise InputError(
             f"{name!r:.60} holds {numbers[huge][0]}. Put NaN where a value is missing."
         )
@@ -215,10 +216,10 @@ def _by_place(name: str, values: Floats, lengths: Array) -> Iterator[tuple[str, 
             f"{listing(map(str, np.unique(lengths)), most=3)} steps. Save it as ({len(lengths)},), "
             f"({len(lengths)}, {longest}) or ({len(lengths)}, {longest}, variables)."
         )
-    within = np.arange(steps) < lengths[:, None]
+    kept = within(lengths, steps)
     for index in range(values.shape[2]):
         column = values[..., index]
         yield (
             name if values.shape[2] == 1 else f"{name}[{index}]",
-            np.repeat(column[:, 0], lengths) if steps == 1 else column[within],
+            np.repeat(column[:, 0], lengths) if steps == 1 else column[kept],
         )

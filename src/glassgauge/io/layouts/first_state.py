@@ -54,7 +54,7 @@ def by_name(
     layers: Sequence[Cell],
     key_map: KeyMap,
     prefixes: Sequence[str],
-    others: Sequence[str] = (),
+    others: Sequence[str],
 ) -> Started:
     """The layers at `prefixes`, from what `--map` names, or else what is named as their state.
 
@@ -82,11 +82,11 @@ def by_name(
             for name, entry in entries.items()
             if role_of(name) == role and not isinstance(entry, str | int | float)
         }
-        names = sorted((name for name in lead if lead[name] >= 0), key=_by_number)
+        names = sorted((name for name in lead if lead[name] >= 0), key=by_number)
         if not names:
             continue
         numbered = len({re.sub(r"\d+", "", name) for name in names}) == 1
-        in_order = list(prefixes) == sorted(prefixes, key=_by_number)
+        in_order = list(prefixes) == sorted(prefixes, key=by_number)
         if not (numbered and in_order and all(lead[name] for name in names)):
             started.warnings.append(_left_out(role, listing(names), "it is unclear whose it is"))
         elif start(started, role, names, [entries[name] for name in names], mapped=False):
@@ -154,7 +154,8 @@ def _rows(arrays: Sequence[Floats | None], sizes: list[int]) -> list[Floats] | N
     return rows if list(map(len, rows)) == sizes else None
 
 
-def _by_number(name: str) -> list[tuple[int, str]]:
+def by_number(name: str) -> list[tuple[int, str]]:
+    """A key that sorts names by the numbers in them, so that l2 comes before l10."""
     return [(len(digits), digits) for digits in re.findall(r"\d+", name)]
 
 

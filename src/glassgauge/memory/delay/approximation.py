@@ -54,9 +54,8 @@ def approximation_error(
         True
     """
     radii = number_list("radii", radii, above=0)
-    tasks = [
-        DelayTask(delay, length, SparseInput(s)) for s in number_list("sparsities", sparsities)
-    ]
+    sparsities = number_list("sparsities", sparsities)
+    tasks = [DelayTask(delay, length, SparseInput(s)) for s in sparsities]
     count, hidden = whole_number("models", models, 2), whole_number("hidden", hidden, 1)
     rng = generator(seed, "approximation error")
     shapes = ((count, hidden, hidden), (count, hidden, 1), (count, 1, 1, hidden))
@@ -74,7 +73,7 @@ def approximation_error(
     spread = by_network.std(axis=-1, ddof=1) / np.sqrt(count)
     axes = ("sparsity", "radius")
     measures = {
-        "sparsities": Measure(list(sparsities), "exact", dims=("sparsity",)),
+        "sparsities": Measure(sparsities, "exact", dims=("sparsity",)),
         "radii": Measure(radii, "exact", dims=("radius",)),
         "relative_error": Measure(by_network.mean(axis=-1), "estimate", spread, axes),
     }

@@ -130,7 +130,7 @@ def _story(result: Result) -> list[Panel]:
             own.pop("accuracy", None)
         if own and (title != "Share proved right" or "certified_accuracy" in own):
             log = title == "Cross-entropy" and any(np.any(result.arrays[n].values > 0) for n in own)
-            quantity = _QUANTITIES.get(title, "")
+            quantity = _QUANTITIES[title]
             draw = partial(plots.plot_comparison, result, of=own, log=log, quantity=quantity)
             panels.append(Panel(f"{title} ({_kinds(result, own)})", reading, draw))
     return panels + [

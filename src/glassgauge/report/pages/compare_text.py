@@ -200,7 +200,7 @@ def summary(each: list[Line]) -> Table:
     rows = [
         [
             labelled(line.name, line.title),
-            Cell(f"{line.change_text or ' → '.join(map(_short, line.values))}"),
+            Cell(line.change_text or " → ".join(map(_short, line.values))),
             Cell(f"{line.before} → {line.after}"),
             Cell(line.verdict, "mended" * (line.verdict == "changed")),
             Cell(line.basis),

@@ -64,7 +64,7 @@ def page(result: Result) -> Page:
         sections.append(Section("Each site", lead, table=_findings(parts)))
     whole = Page(
         title=f"{len(result.value('sites'))} sites of {result.inputs['model']}",
-        finding=_finding(result),
+        finding=_finding(result, parts),
         headline=[*_cards(result), *picked(result, "bits_per_token")],
         sections=sections,
         warnings=result.warnings,
@@ -75,9 +75,8 @@ def page(result: Result) -> Page:
     return memory_variables.over_sites(whole, result, parts) if has_variables else whole
 
 
-def _finding(result: Result) -> str:
+def _finding(result: Result, parts: dict[str, Result]) -> str:
     sites, sentences = result.value("sites"), []
-    parts: dict[str, Result] = getattr(result, "parts", {})
     if past := influence.of_past_by_site(result, parts):
         sentences += [_range(*past, sites), *influence.growth_by_site(parts)]
     sentences += [

@@ -35,13 +35,9 @@ def text_widget(result: Result) -> Widget:
 def _widget_data(result: Result) -> dict[str, Any]:
     arrays, errors = result.arrays, result.measures["r2"].error
     values = np.nan_to_num(arrays["excerpt_values"].values.astype(np.float64), posinf=0, neginf=0)
-    dependence, combinations, units = (
-        result.value("dependence"),
-        result.value("top_combinations"),
-        [],
-    )
+    dependence, combinations = result.value("dependence"), result.value("top_combinations")
     numbers = result.inputs.get("unit_numbers") or range(values.shape[1])
-    scored = _scored(result)
+    scored, offsets, units = _scored(result), shown_offsets(result), []
     for unit, r2 in enumerate(result.value("r2")):
         if r2 is None:
             continue
@@ -54,7 +50,7 @@ def _widget_data(result: Result) -> dict[str, Any]:
                 "unit": numbers[unit],
                 "r2": r2,
                 "error": errors[unit] if errors else None,
-                "offsets": shown_offsets(result)[unit],
+                "offsets": offsets[unit],
                 "dependence": dependence[unit] if dependence else None,
                 "mean": mean,
                 "reach": reach,

@@ -34,7 +34,7 @@ class LanguageSource(Source):
 
     kind = "language model"
 
-    def __init__(self, model: Any, opening: Sequence[int] = ()) -> None:
+    def __init__(self, model: Any, opening: Sequence[int]) -> None:
         self._use(model)
         self._opening = np.array(opening, np.int64)
         size, config = len(model.get_input_embeddings().weight), model.config.get_text_config()
@@ -126,5 +126,6 @@ class LanguageSource(Source):
                 drawn[id(weights)] = torch.nn.Parameter(values, requires_grad=False)
         twin = copy(self)
         twin._use(deepcopy(self._model, drawn))
+        # A new object, since what is measured of the modes is cached by their identity.
         twin.modes = self.modes and Modes(self.modes.rates)
         return twin

@@ -10,13 +10,7 @@ from glassgauge.core.checks import whole_number
 from glassgauge.core.errors import InputError, OwnCodeError
 from glassgauge.core.typing import Array
 from glassgauge.sources.base import OUTPUT, Intake
-from glassgauge.sources.live.network import (
-    LiveNetwork,
-    Setting,
-    UserNetwork,
-    numbers,
-    tokens,
-)
+from glassgauge.sources.live.network import LiveNetwork, Setting, UserNetwork, numbers, tokens
 from glassgauge.sources.live.probe import Probe, Runner, Trace
 from glassgauge.sources.live.user_code import array_forms, arrays_in, calling, name_of, to_numpy
 

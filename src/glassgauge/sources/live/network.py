@@ -10,11 +10,7 @@ import numpy as np
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
-from glassgauge.sources.base import (
-    Intake,
-    SiteNames,
-    Source,
-)
+from glassgauge.sources.base import Intake, SiteNames, Source
 from glassgauge.sources.live.probe import Probe, Runner, probe
 from glassgauge.sources.live.source import LiveSource
 from glassgauge.sources.live.user_code import UnclearCallError

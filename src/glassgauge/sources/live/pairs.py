@@ -14,6 +14,7 @@ from glassgauge.core.typing import Array, Floats
 from glassgauge.models.modadd_answers import trial_pairs
 from glassgauge.models.modadd_function import ModaddFunction
 from glassgauge.sources.base import OUTPUT
+from glassgauge.sources.live.module import is_module
 from glassgauge.sources.live.module_hooks import HookedRun
 from glassgauge.sources.live.module_sites import INPUT, named_parts
 from glassgauge.sources.live.user_code import array_forms, calling, name_of, named_arrays
@@ -253,11 +254,11 @@ class PairModule(PairCode):
 
 def ways_to_call(code: Any, modulus: int, call: Any = None) -> Iterator[PairCode]:
     """The likeliest first. Most will fail on any one module."""
-    torch = sys.modules.get("torch")
-    if not (torch and isinstance(code, torch.nn.Module)):
+    if not is_module(code):
         yield from (PairFunction(code, modulus, form) for form in array_forms()[:2])
         return
-    tables = [m.num_embeddings for m in code.modules() if isinstance(m, torch.nn.Embedding)]
+    embedding = sys.modules["torch"].nn.Embedding
+    tables = [m.num_embeddings for m in code.modules() if isinstance(m, embedding)]
     last = np.array([modulus - 1])
     for feed in _FEEDS:
         # On a GPU, a token past the end of a table would end the user's whole session.

@@ -10,14 +10,7 @@ import numpy as np
 from glassgauge.core.errors import InputError, OwnCodeError, listing
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
-from glassgauge.sources.base import (
-    OUTPUT,
-    Batch,
-    Intake,
-    Noise,
-    Source,
-    matching_sites,
-)
+from glassgauge.sources.base import OUTPUT, Batch, Intake, Noise, Source, matching_sites
 from glassgauge.sources.live.probe import Probe
 from glassgauge.sources.live.user_code import require_no_nan
 

@@ -1,7 +1,7 @@
 """Matrix products in float32, for a right side that is small enough to stay in the cache.
 
-BLAS first copies both sides into a layout of its own, which at these sizes costs a third of its
-time. Here a tile of the result stays in registers, and both sides are read where they lie.
+BLAS first copies both sides into a layout of its own, which for a few rows costs a third of its
+time. Here a tile of the result stays in registers, and the left side is read where it lies.
 `core.packed_product` does not serve: the weights change each step, and gradients use transposes.
 """
 
@@ -15,39 +15,54 @@ from glassgauge.core.typing import Array
 from glassgauge.training.lanes import vector
 from glassgauge.training.lanes.vector import WIDTH, Rows
 
-# A tile's sums fill half of the registers: 32 with AVX-512, and 16 with AVX2.
-_TILE_ROWS, _TILE_VECTORS = 4, WIDTH // 4
+# A tile's sums take 16 of AVX-512's 32 registers, and 12 of AVX2's 16.
+_TILE_ROWS, _TILE_VECTORS = (4, 4) if WIDTH == 16 else (6, 2)
+# A lone row needs so many sums, or each multiply-add waits for the one before.
+_LONE_VECTORS = 8
 # So many rows of the right side, as wide as a tile, stay in the first-level cache.
 _DEPTH = 128
+_BAND = _DEPTH * _TILE_VECTORS
+# Where they lie, those rows fight over a few sets of that cache. A copy pays beyond so many uses.
+_MOST_UNCOPIED_ROWS = 64
 # Beyond this, BLAS's copies pay for themselves, and so do its threads.
 _MOST_COLUMNS = 256
 
 
-def _tile_of(rows: int) -> Callable[..., None]:
-    size = rows * _TILE_VECTORS
+def _tiles_of(rows: int, vectors: int) -> Callable[..., int]:
+    size = rows * vectors
 
     @helper
-    def tile(left: Array, top: int, first: int, right: Rows, out: Rows, across: int) -> None:
-        """Add the terms from `first` on. A row of `right` or `out` is `across` vectors long."""
+    def tiles(
+        left: Array, top: int, first: int, band: Rows, stride: int, out: Rows, across: int
+    ) -> int:
+        """Add the terms from `first` on to as many rows from `top` on as fill whole tiles.
+
+        Returns the next row. A row of `band` is `stride` vectors long, and of `out`, `across`.
+        """
         sums = vector.local_rows(size)
-        for i in range(rows):
-            for j in range(_TILE_VECTORS):
-                at = (top + i) * across + j
-                sums[i * _TILE_VECTORS + j] = out[at] if first else vector.full(0.0)
-        for k in range(first, min(first + _DEPTH, left.shape[1])):
+        while top + rows <= len(left):
             for i in range(rows):
-                factor = left[np.uintp(top + i), np.uintp(k)]
-                for j in range(_TILE_VECTORS):
-                    at = i * _TILE_VECTORS + j
-                    sums[at] = vector.fma(right[k * across + j], factor, sums[at])
-        for i in range(rows):
-            for j in range(_TILE_VECTORS):
-                out[(top + i) * across + j] = sums[i * _TILE_VECTORS + j]
+                for j in range(vectors):
+                    sums[i * vectors + j] = (
+                        out[(top + i) * across + j] if first else vector.full(0.0)
+                    )
+            for k in range(min(_DEPTH, left.shape[1] - first)):
+                for i in range(rows):
+                    factor = left[np.uintp(top + i), np.uintp(first + k)]
+                    for j in range(vectors):
+                        at = i * vectors + j
+                        sums[at] = vector.fma(band[k * stride + j], factor, sums[at])
+            for i in range(rows):
+                for j in range(vectors):
+                    out[(top + i) * across + j] = sums[i * vectors + j]
+            top += rows
+        return top
 
-    return tile
+    return tiles
 
 
-_whole_tile, _one_row = _tile_of(_TILE_ROWS), _tile_of(1)
+_tall, _short, _flat = (_tiles_of(rows, _TILE_VECTORS) for rows in (_TILE_ROWS, 4, 1))
+_lone = _tiles_of(1, _LONE_VECTORS)
 
 
 @kernel
@@ -60,11 +75,20 @@ def product(left: Array, right: Array, out: Array) -> None:
         else:
             np.dot(left, right, out)
         return
-    across, in_tiles = columns // WIDTH, rows - rows % _TILE_ROWS
+    across, copy = columns // WIDTH, vector.local_rows(_BAND)
+    is_lone = rows == 1 and across % _LONE_VECTORS == 0
     for first in range(0, depth, _DEPTH):
-        for column in range(0, across, _TILE_VECTORS):
-            band, sums = vector.rows_of(right) + column, vector.rows_of(out) + column
-            for top in range(0, in_tiles, _TILE_ROWS):
-                _whole_tile(left, top, first, band, sums, across)
-            for top in range(in_tiles, rows):
-                _one_row(left, top, first, band, sums, across)
+        for column in range(0, across, _LONE_VECTORS if is_lone else _TILE_VECTORS):
+            band, stride = vector.rows_of(right) + (first * across + column), across
+            sums = vector.rows_of(out) + column
+            if is_lone:
+                _lone(left, 0, first, band, stride, sums, across)
+                continue
+            if rows > _MOST_UNCOPIED_ROWS:
+                for k in range(min(_DEPTH, depth - first)):
+                    for j in range(_TILE_VECTORS):
+                        copy[k * _TILE_VECTORS + j] = band[k * across + j]
+                band, stride = copy, _TILE_VECTORS
+            top = _tall(left, 0, first, band, stride, sums, across)
+            top = _short(left, top, first, band, stride, sums, across)
+            _flat(left, top, first, band, stride, sums, across)

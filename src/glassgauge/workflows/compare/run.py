@@ -146,7 +146,7 @@ def compare(
 
 def _options(instrument: str | None, influence: bool, *groups: Options) -> dict[str, Any]:
     """Those that were set, as keywords of the instrument's function."""
-    given = {n: item for g in groups for n, item in vars(g).items() if flag(n) in g.given()}
+    given = {name: item for group in groups for name, item in group.keywords().items()}
     if instrument is None:
         return given | {"influence": influence}
     one_of("instrument", instrument, INSTRUMENTS)

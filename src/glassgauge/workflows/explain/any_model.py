@@ -89,7 +89,7 @@ def explain(
         stray -= {"--code", *_OF_ARITHMETIC * (not is_toy)}
         if family is RECURRENT:
             opened = open_network(subject, network, given, job.seed)
-            found = _of_recurrent(opened, given, trials, job, job.progress, influence)
+            found = _of_recurrent(opened, given, trials, job, influence)
             each = {site: _joined(results) for site, results in found.items()}
             return finish_sites(job, each, subject.to_inputs())
         if stray:
@@ -105,7 +105,7 @@ def explain(
             results["toy"].warnings.extend(toy.warnings)
         else:
             options = {name: getattr(network, name) for name in ("activation", "site", "check")}
-            results = {"modadd": modadd_of(subject, job, job.progress, arithmetic, **options)}
+            results = {"modadd": modadd_of(subject, job, arithmetic, **options)}
         return job.finish(_joined(results), inputs=subject.to_inputs())
 
 
@@ -137,11 +137,10 @@ def _of_recurrent(
     data: GivenData,
     trials: VariableOptions,
     job: Job,
-    progress: Progress | None,
     influence: bool,
 ) -> dict[str, dict[str, Result]]:
     """For each site, what each instrument finds."""
-    source, memory = network.source, partial(memory_on_task, network, data, trials, job, progress)
+    source, memory = network.source, partial(memory_on_task, network, data, trials, job)
     # Only an array's shape can make numbers of what would otherwise be tokens.
     intake = source.intake if data.is_given and data.array is not None else Intake()
     if not data.is_given or data.is_series(intake):
@@ -155,7 +154,7 @@ def _of_recurrent(
     protocol = MapSettings.of("heldout", 2, None, data.options.washout)
     whole = data.of_corpus(corpus, None)
     # The factor map leads, so that a caution about its controls opens the summary.
-    maps = factors_of(network, data, whole, job, progress, protocol=protocol, beside=precise)
+    maps = factors_of(network, data, whole, job, protocol=protocol, beside=precise)
     results = {site: {"factors": found} for site, found in maps.items()}
     received = source.received(start.sequences)
     recordings = {recorder.site: recorder.finish(received) for recorder in precise}
@@ -169,6 +168,6 @@ def _of_recurrent(
             found.warnings.append(f"The memory instrument was left out. {error}")
     if influence:
         each = {site: list(own.values()) for site, own in results.items()}
-        for site, found in with_influence(network, whole.sequences, each, job, progress).items():
+        for site, found in with_influence(network, whole.sequences, each, job).items():
             results[site]["factors"] = found
     return results

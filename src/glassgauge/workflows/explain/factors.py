@@ -120,12 +120,10 @@ def explain_factors(
         opened, length = open_network(subject, network, given, job.seed), _length(given, chosen)
         # Without --limit, one token more than is used shows whether the protocol cut the text.
         excerpt = given.of_corpus(given.corpus(given.limit or (length and length + 1)), length)
-        found = factors_of(
-            opened, given, excerpt, job, job.progress, protocol=chosen, controls=controls
-        )
+        found = factors_of(opened, given, excerpt, job, protocol=chosen, controls=controls)
         if influence:
             each = {site: [result] for site, result in found.items()}
-            found = with_influence(opened, excerpt.sequences, each, job, job.progress)
+            found = with_influence(opened, excerpt.sequences, each, job)
         return finish_sites(job, found, subject.to_inputs())
 
 
@@ -134,14 +132,13 @@ def factors_of(
     data: GivenData,
     excerpt: Excerpt,
     job: Job,
-    progress: Progress | None,
     *,
     protocol: MapSettings,
     controls: bool = True,
     beside: Sequence[Recorder] = (),
 ) -> dict[str, Result]:
     """Run the instrument at each site. That run also serves the recorders `beside` it."""
-    tokens, work = _tokens(excerpt), Workers(job.threads, progress)
+    tokens, work = _tokens(excerpt), Workers(job.threads, job.progress)
     try:
         with blaming(data.name):
             require_within("The number of positions", len(tokens), MAX_POSITIONS)

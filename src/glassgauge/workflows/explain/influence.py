@@ -10,7 +10,7 @@ from glassgauge.core.notices import Remark
 from glassgauge.core.pairing import shared_seed
 from glassgauge.core.result import combined
 from glassgauge.core.seeds import generator
-from glassgauge.core.typing import Array, Progress
+from glassgauge.core.typing import Array
 from glassgauge.data.sequences import Sequences
 from glassgauge.dynamics.eigenbasis import eigenbases
 from glassgauge.influence import cost
@@ -40,19 +40,17 @@ def with_influence(
     data: Sequences | None,
     found: Mapping[str, Sequence[Result]],
     job: Job,
-    progress: Progress | None,
 ) -> dict[str, Result]:
     """The first of the results `found` for each site, with the influence for all of them."""
-    measured = influence_of(network, data, found, job, progress)
+    measured = _influence_of(network, data, found, job)
     return {site: combined(own[0].command, own[0], measured[site]) for site, own in found.items()}
 
 
-def influence_of(
+def _influence_of(
     network: Network,
     data: Sequences | None,
     found: Mapping[str, Sequence[Result]],
     job: Job,
-    progress: Progress | None,
 ) -> dict[str, Result]:
     """Each site's influence alone, from one set of reruns, with the same lags for all.
 
@@ -85,7 +83,7 @@ def influence_of(
         offsets={site: each for site, each in pairs.items() if each is not None},
         linear=None if is_random else linear,
         seed=job.seed,
-        progress=progress,
+        progress=job.progress,
     )
 
     def finished(result: Result) -> Result:

@@ -15,12 +15,9 @@ from glassgauge.core.pairing import shared_seed
 from glassgauge.core.parameters import DELAY_TASK, MEMORY, RUNNING
 from glassgauge.core.result import combined
 from glassgauge.core.typing import PathLike, Progress
-from glassgauge.data.series import Series
-from glassgauge.data.tokens import Tokens
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming
 from glassgauge.memory.analysis import _architecture, analyse_on_data
-from glassgauge.memory.input_scale import scale_alarms
 from glassgauge.memory.measured.curve import affordable_positions
 from glassgauge.memory.measured.on_data import record_on_data
 from glassgauge.memory.variables.analysis import analyse_variables
@@ -155,13 +152,11 @@ def explain_memory(
             source, excerpt = beside_data(values, name, given, count)
             recorded = Network(source, {"activations": name}, warnings)
             settings |= {"excerpt": excerpt, "has_inputs": has_inputs}
-            found = memory_on_task(recorded, given, trials, job, job.progress, **settings)
+            found = memory_on_task(recorded, given, trials, job, **settings)
             return finish_sites(job, found, {})
         subject = GivenModel.of(model, network.code)
         opened = open_network(subject, network, given, job.seed)
-        found = memory_on_task(
-            opened, given, trials, job, job.progress, samples=samples, **settings
-        )
+        found = memory_on_task(opened, given, trials, job, samples=samples, **settings)
         return finish_sites(job, found, subject.to_inputs())
 
 
@@ -175,7 +170,6 @@ def memory_on_task(
     data: GivenData,
     trials: VariableOptions,
     job: Job,
-    progress: Progress | None,
     *,
     excerpt: Excerpt | None = None,
     recordings: dict[str, Recording] | None = None,
@@ -185,7 +179,7 @@ def memory_on_task(
 ) -> dict[str, Result]:
     """`memory_of`, with the task's variables and its unit of time, where those are given."""
     source, sites, washout = network.source, network.sites, data.options.washout
-    measure = partial(memory_of, network, data, job, progress, noise=noise, **settings)
+    measure = partial(memory_of, network, data, job, noise=noise, **settings)
     if trials.variables is None:
         found = measure(excerpt=excerpt, recordings=recordings)
         return {site: with_times(result, trials.dt) for site, result in found.items()}
@@ -193,7 +187,7 @@ def memory_on_task(
     variables, notes = variables_beside(trials.variables, data, source.intake, excerpt)
     sequences = excerpt.sequences
     with blaming(data.name):
-        report = partial(progress, "running the network") if progress else None
+        report = partial(job.progress, "running the network")
         recordings, noisy = recordings or source.record(sequences, sites, report=report), None
         if noise:
             noisy = record_on_data(
@@ -207,7 +201,7 @@ def memory_on_task(
         has_inputs=has_inputs,
         washout=washout,
         seed=job.seed,
-        progress=progress,
+        progress=job.progress,
     )
     try:
         if not has_inputs:
@@ -232,7 +226,6 @@ def memory_of(
     network: Network,
     data: GivenData,
     job: Job,
-    progress: Progress | None,
     *,
     excerpt: Excerpt | None = None,
     recordings: dict[str, Recording] | None = None,
@@ -262,12 +255,13 @@ def memory_of(
                 washout=washout,
                 noise=noise,
                 seed=job.seed,
-                report=partial(progress, "running the network") if progress else None,
+                report=partial(job.progress, "running the network"),
             )
         settings |= excerpt.inputs | {"length": length}
         if shared_seed() is not None:
             settings["memory_steps"] = len(excerpt.sequences)
-        warnings += _about_the_data(network, excerpt)
+        # The first site is the one that inputs of the wrong scale reach most directly.
+        warnings += excerpt.warnings_for(network.source.studying(network.sites[0]))
         if excerpt.is_cut and data.limit is None:
             warnings.append(
                 Remark(f"Memory was measured on the first {count:,} steps. Set --limit for more.")
@@ -275,7 +269,7 @@ def memory_of(
     found = {}
     for site in network.sites:
         source = network.source.studying(site)
-        common["progress"] = progress_at(site, network.sites, progress)
+        common["progress"] = progress_at(site, network.sites, job.progress)
         if excerpt and recordings:
             with blaming(data.name):
                 result = analyse_on_data(
@@ -299,18 +293,8 @@ def memory_of(
         )
     if influence:
         each = {site: [result] for site, result in found.items()}
-        found = with_influence(network, excerpt.sequences if excerpt else None, each, job, progress)
+        found = with_influence(network, excerpt.sequences if excerpt else None, each, job)
     return {site: never_exact(r) if network.is_unconfirmed else r for site, r in found.items()}
-
-
-def _about_the_data(network: Network, excerpt: Excerpt) -> list[str]:
-    """The first site is the one that inputs of the wrong scale reach most directly."""
-    source, sequences = network.source.studying(network.sites[0]), excerpt.sequences
-    if isinstance(sequences, Tokens) and source.intake.vocabulary_size:
-        return excerpt.warnings + sequences.vocabulary_warnings(source.intake.vocabulary_size)
-    return excerpt.warnings + (
-        scale_alarms(source, sequences) if isinstance(sequences, Series) else []
-    )
 
 
 def never_exact(result: Result) -> Result:

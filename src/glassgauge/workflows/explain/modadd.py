@@ -1,7 +1,7 @@
 """`glassgauge modadd`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 from glassgauge import modadd
@@ -88,7 +88,6 @@ def explain_modadd(
         result = modadd_of(
             source,
             job,
-            job.progress,
             arithmetic,
             config=config,
             attention=attention,
@@ -103,7 +102,6 @@ def explain_modadd(
 def modadd_of(
     source: GivenModel,
     job: Job,
-    progress: Progress | None,
     arithmetic: ArithmeticOptions,
     *,
     config: Config | None = None,
@@ -112,7 +110,6 @@ def modadd_of(
     site: object = None,
     check: object = None,
     exhaustive: bool = False,
-    progress_frequencies: Sequence[int] | None = None,
 ) -> Result:
     """Run the instrument on a model, with the options over what it and its config record."""
     options = reader.checked_options(
@@ -132,10 +129,9 @@ def modadd_of(
             exhaustive=exhaustive,
             operation=operation,
             train_pairs=seen,
-            progress_frequencies=progress_frequencies,
             seed=job.seed,
             threads=job.threads,
-            progress=progress,
+            progress=job.progress,
         )
     is_code = isinstance(reading.model, ModaddFunction)
     used = None if is_code else reader.config_for(source.checkpoint, config)

@@ -17,6 +17,7 @@ from glassgauge.core.typing import Array
 from glassgauge.data.padding import is_ragged
 from glassgauge.data.sequences import Sequences
 from glassgauge.data.series import SCALES, Series
+from glassgauge.data.tokens import Tokens
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.data.arrays import LoadedArray, is_array, read_data
 from glassgauge.io.data.series import holds_numbers, read_series
@@ -24,7 +25,8 @@ from glassgauge.io.data.text import Corpus, read_corpus
 from glassgauge.io.data.tokenizer import Tokenizer, read_tokenizer
 from glassgauge.io.data.vocabulary import read_vocabulary
 from glassgauge.io.files import blaming
-from glassgauge.sources.base import Intake
+from glassgauge.memory.input_scale import scale_alarms
+from glassgauge.sources.base import Intake, Source
 from glassgauge.workflows.explain.options import DataOptions
 
 _FEWEST_TOKEN_KINDS = 10  # A model with fewer inputs than this can't be reading a text's bytes.
@@ -42,6 +44,14 @@ class Excerpt:
     warnings: list[str] = field(default_factory=list)
     #: Whether the data goes on past them.
     is_cut: bool = False
+
+    def warnings_for(self, source: Source) -> list[str]:
+        """Its own warnings, and any signs that it is not what the network was made to read."""
+        sequences, vocabulary = self.sequences, source.intake.vocabulary_size
+        if isinstance(sequences, Tokens) and vocabulary:
+            return self.warnings + sequences.vocabulary_warnings(vocabulary)
+        alarms = scale_alarms(source, sequences) if isinstance(sequences, Series) else []
+        return [*self.warnings, *alarms]
 
 
 def _is_prose(given: str) -> bool:

@@ -29,9 +29,9 @@ _MAPS = {
 _OF_OUTPUTS = ("bits_per_token", "output_influence_per_lag", "bits_lost_per_lag")
 
 
-def progress_at(site: str, sites: Sequence[str], progress: Progress | None) -> Progress | None:
+def progress_at(site: str, sites: Sequence[str], progress: Progress) -> Progress:
     """Among several sites, each stage says which one it is for."""
-    if progress is None or len(sites) == 1:
+    if len(sites) == 1:
         return progress
     return lambda stage, done, total: progress(f"{site}: {stage}", done, total)
 

@@ -45,6 +45,8 @@ def build(checkpoint: Checkpoint, asked: Asked, key_map: KeyMap) -> Reading[Rnn]
     picked = pick(checkpoint, roles, prefix, key_map)
     with np.errstate(all="ignore"):  # What overflows is refused as not finite.
         weights, assumed = _lru(picked) if is_lru else _s4d(picked)
+    if "D" in picked.values:
+        weights["D"] = picked.values["D"]
     linear = from_plain(weights, asked.activation, asked.readout or "linear")
     unused = unused_weights(checkpoint, picked.names.values())
     alone = [Assumption("The layer is analysed alone, on its own inputs.")] * bool(unused)
@@ -178,8 +180,6 @@ def _lru(picked: Picked) -> tuple[dict[str, Any], str]:
     }
     if picked.values.keys() & {"C", "C_re", "C_im"}:
         weights["W_y"] = _matrix(picked, "C")
-    if "D" in picked.values:
-        weights["D"] = picked.values["D"]
     return weights, (
         "Assumed an LRU: λ = exp(−exp(nu_log) + i·exp(theta_log)), with B "
         + ("scaled by exp(gamma_log)." if scaled else "not scaled, as there is no gamma_log.")
@@ -203,8 +203,6 @@ def _s4d(picked: Picked) -> tuple[dict[str, Any], str]:
         "W_x": block_diag(*(np.expm1(step) / A)).T,
         "W_y": block_diag(*(2 * C)),
     }
-    if "D" in picked.values:
-        weights["D"] = picked.values["D"]
     return weights, (
         "Assumed S4D with a zero-order hold and B = 1, whose output is 2·Re(C·h) + D·x, before "
         "any activation."

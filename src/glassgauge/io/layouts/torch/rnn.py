@@ -170,7 +170,7 @@ def _in_a_row(modules: dict[str, list[Cell]]) -> list[str]:
             modules[a][-1].hidden_size == modules[b][0].input_size for a, b in pairwise(order)
         )
 
-    by_number = sorted(modules, key=lambda p: [(len(n), n) for n in re.findall(r"\d+", p)])
+    by_number = sorted(modules, key=first_state.by_number)
     if len({re.sub(r"_?\d+", "", prefix) for prefix in modules}) == 1 and fits(by_number):
         return by_number
     parents, _, names = zip(*(prefix[:-1].rpartition(".") for prefix in modules), strict=True)

@@ -100,7 +100,7 @@ def explain_dynamics(
         opened = open_network(*with_an_input(subject, network), given, job.seed, needs_input=False)
         with blaming(subject.name):
             source = _stepped(opened)
-        result = _dynamics_of(source, given, hold, task, noise, job, job.progress)
+        result = _dynamics_of(source, given, hold, task, noise, job)
         warnings = [each for each in opened.warnings if "Set --layer" not in each]
         if opened.may_not_be_linear and max(result.value("fixed_point_radius") or [0]) > 1:
             warnings.insert(0, LINEAR_IN_DOUBT)
@@ -137,7 +137,6 @@ def _dynamics_of(
     task: VariableOptions,
     noise: float,
     job: Job,
-    progress: Progress | None,
 ) -> Result:
     dynamics, rng = whole_dynamics(source), generator(job.seed, "exploring")
     pace = own_pace(dynamics, rng)
@@ -152,7 +151,7 @@ def _dynamics_of(
         holds = usual_holds(
             dynamics, sequences if data.is_given else None, reads_tokens=bool(tokens)
         )
-    common: dict[str, Any] = {"seed": job.seed, "progress": progress}
+    common: dict[str, Any] = {"seed": job.seed, "progress": job.progress}
     found = analyse(source, visits, holds, pace=pace, variables=explored.variables, **common)
     inputs = None
     if sequences is not None:

@@ -9,14 +9,11 @@ from glassgauge.core import InputError
 from glassgauge.core.checks import whole_number
 from glassgauge.core.notices import Assumption, Remark
 from glassgauge.data.sequences import Sequences
-from glassgauge.data.series import Series
-from glassgauge.data.tokens import Tokens
 from glassgauge.data.variables import Variable
 from glassgauge.dynamics.exploring import visits
 from glassgauge.io.checkpoint import source_name
 from glassgauge.io.files import blaming
 from glassgauge.memory.analysis import looks_one_hot
-from glassgauge.memory.input_scale import scale_alarms
 from glassgauge.sources.stepping import SteppedSource
 from glassgauge.workflows.explain.given_variables import variables_beside
 from glassgauge.workflows.explain.sequences import GivenData
@@ -62,16 +59,13 @@ def explore(
 def _on_data(source: SteppedSource, data: GivenData, given_variables: object) -> Explored:
     count = data.limit or visits.usual_positions(visits.whole_dynamics(source))
     excerpt = data.first(source.intake, count)
-    sequences, warnings = excerpt.sequences, list(excerpt.warnings)
+    sequences = excerpt.sequences
     washout = whole_number("washout", data.options.washout or 0, 0)
     with blaming(data.name):
         source.intake.require(sequences)
         if washout >= sequences.lengths.max():
             raise InputError(f"--washout leaves none of its {sequences.lengths.max():,} steps.")
-    if isinstance(sequences, Tokens) and source.intake.vocabulary_size:
-        warnings += sequences.vocabulary_warnings(source.intake.vocabulary_size)
-    if isinstance(sequences, Series):
-        warnings += scale_alarms(source, sequences)
+    warnings = excerpt.warnings_for(source)
     if excerpt.is_cut and data.limit is None:
         note = f"The network was run on the first {count:,} steps. Set --limit for more."
         warnings.append(Remark(note))

@@ -67,7 +67,7 @@ def linear_theory(
     *,
     noise: float,
     seed: int,
-    progress: Progress | None = None,
+    progress: Progress,
 ) -> Result:
     """For the stable points in `found`. `inputs` are some that it ran on, if it has an input."""
     if not found.value("fixed_point_count"):
@@ -84,15 +84,13 @@ def linear_theory(
     directions, spread = _input_directions(inputs, dynamics.input_size)
     parts = []
     for done, number in enumerate(chosen):
-        if progress:
-            progress("linear theory", done, len(chosen))
+        progress("linear theory", done, len(chosen))
         held = np.zeros(0)
         if dynamics.input_size:
             held = found.arrays["held_inputs"].values[found.value("fixed_point_hold")[number]]
         near = _Near(dynamics, found.arrays["fixed_points"].values[number], held, directions)
         parts.append(_at_point(near, spread, extent, noise, generator(seed, "linear theory")))
-    if progress:
-        progress("linear theory", len(chosen), len(chosen))
+    progress("linear theory", len(chosen), len(chosen))
 
     measures = {"linearised_point": Measure(chosen, "exact", dims=_EACH)} | {
         name: stacked([part.measures[name] for part in parts], (len(parts),), _EACH)
