@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 from glassgauge.core.threads import thread_count
 from glassgauge.data.tokens import Tokens
 from glassgauge.factors import factor_map
-from glassgauge.factors.scores import record_states
 from glassgauge.sources.cells import CellSource
+from glassgauge.sources.recording import Recorder
 from glassgauge.training.byte_recipe import ByteRecipe
 from glassgauge.workflows.demo.factors import pydoc_text
 from harness import cpu_time, machine, print_table, product_rate, use_cores, verdict
@@ -47,7 +47,9 @@ def main():
     text = Path(sys.argv[1]).read_bytes() if sys.argv[1:] else pydoc_text()
     ids = np.resize(np.frombuffer(text, np.uint8), POSITIONS).astype(np.int32)
     source = CellSource(ByteRecipe(input_std=1.0).initial_model(0))
-    states = record_states(source, Tokens(ids)).states
+    recorder = Recorder(Tokens(ids), source.site, np.float32)
+    source.run(Tokens(ids), [recorder])
+    states = recorder.finish().states
     print(f"{machine()}; {len(np.unique(ids))} distinct bytes\n")
 
     def mapping(size, threads):

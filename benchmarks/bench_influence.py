@@ -79,12 +79,12 @@ def start_up():
 
 def main(text=None):
     print(machine())
+    torch.set_num_threads(1)  # Its idle threads spin, which would count as CPU time.
     start, found = start_up(), {}
     for name, call in cases().items():
         call(influence=False, threads=1)
         found[name] = timed(call)
     if text:
-        torch.set_num_threads(1)
         pythia = partial(explain_memory, "hf:EleutherAI/pythia-70m", data=text, limit=32_768)
         found["`memory`, pythia-70m, 6 layers, 32,768 tokens"] = timed(pythia)
     print(f"A command takes {start:.2f} s to start.\n")

@@ -41,6 +41,9 @@ class Sequences(ABC):
         """For each place, how many steps of its sequence come before it."""
         return np.asarray(np.arange(len(self)) - np.repeat(self.starts, self.lengths))
 
+    def sequence_of(self, places: ArrayLike) -> Array:
+        return np.asarray(np.searchsorted(self.starts, places, side="right") - 1)
+
     def in_windows(self, context: int) -> Self:
         """With each sequence cut into windows, which have a quarter of their steps for a washout.
 

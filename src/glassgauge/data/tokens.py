@@ -17,6 +17,12 @@ BROKEN = "\ufffd"
 _MOST_TOKENS_JOINED = 16
 
 
+def commonest(ids: Array, most: int) -> Array:
+    """So many ids, the commonest first, and the lower of two that tie."""
+    seen, counts = np.unique(ids, return_counts=True)
+    return np.asarray(seen[np.argsort(-counts, kind="stable")[:most]])
+
+
 @dataclass(frozen=True, eq=False)
 class Tokens(Sequences):
     """`names` spell the tokens, where there is a vocabulary.

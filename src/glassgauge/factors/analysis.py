@@ -98,7 +98,7 @@ def map_sites(
     washout = protocol.fitted(tokens)[1]
     running = len(tokens) * max(source.studying(site).multiply_adds for site in sites) / USUAL_RATE
     mapping = len(tokens) * sum(source.sites[site] for site in sites) * _SECONDS_A_VALUE
-    # The controls run a twin, and map both that and the shuffled text.
+    # The controls run a twin, and map both that and the future tokens.
     forecast(seconds=(1 + controls) * running + (1 + 2 * controls) * mapping / work.threads)
     run = ScoredRun(source, sites, tokens, beside, work.reporter("running the network"))
     works = {site: replace(work, label=f"{site}: " * (len(sites) > 1)) for site in sites}

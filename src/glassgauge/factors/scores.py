@@ -44,13 +44,6 @@ class _TextMean:
         return Shares.ratio(self._sums[:, None], self._counts[:, None]).measure()
 
 
-def record_states(source: Source, tokens: Tokens) -> Recording:
-    """The studied site in float32."""
-    states = Recorder(tokens, source.site, np.float32)
-    source.run(tokens, [states])
-    return bounded(states)
-
-
 def bounded(states: Recorder) -> Recording:
     recording = states.finish()
     for span in _spans(recording.states):
@@ -152,7 +145,7 @@ def _saturation(
     inspected = positions_to_inspect(tokens, layer.hidden_size)
     for span in _spans(states):
         places = np.arange(span.start, span.stop)
-        age = places - tokens.starts[np.searchsorted(tokens.starts, places, side="right") - 1]
+        age = places - tokens.starts[tokens.sequence_of(places)]
         before, given = states[places - 1].astype(np.float64), input_drive(span)
         before[age == 0] = 0 if start is None else start
         drive, kept = given + layer.b_h + before @ layer.W_h.T, age >= washout

@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from glassgauge.influence.readings import Reading
-from glassgauge.influence.reruns import whole_of
 from glassgauge.influence.stretches import GROUPS
 from glassgauge.sources.base import Source
 from glassgauge.sources.stepping import SteppedSource
+from glassgauge.sources.units import whole_of
 
 MULTIPLY_ADD = 0.06
 #: For one number: to make it in a step, and to take it into the sums.

@@ -13,11 +13,11 @@ from glassgauge.influence import cost
 from glassgauge.influence.interaction import PairSums
 from glassgauge.influence.margins import margins_for
 from glassgauge.influence.readings import Reading
-from glassgauge.influence.reruns import Reruns, Restarts, Windows, whole_of
+from glassgauge.influence.reruns import Reruns, Restarts, Windows
 from glassgauge.influence.stretches import GROUPS, Ground, Stretches
 from glassgauge.sources.base import Source
 from glassgauge.sources.stepping import SteppedSource
-from glassgauge.sources.units import UnitSelection
+from glassgauge.sources.units import UnitSelection, whole_of
 
 SEES_FUTURE = Remark("Later inputs move this network too, and influence shows only earlier ones.")
 _NUMBERS_IN_A_BATCH = 2**19

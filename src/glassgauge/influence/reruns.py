@@ -13,18 +13,12 @@ from glassgauge.influence.stretches import Ground, like, spans
 from glassgauge.sources.base import Source
 from glassgauge.sources.dynamics import Dynamics
 from glassgauge.sources.stepping import SteppedSource
-from glassgauge.sources.units import UnitSelection
 
 #: For some numbers of steps into each stretch, the places whose inputs go there.
 Changes = Mapping[int, Array]
 
 _LENGTHS_APART = 16  # A source may run only windows of one length together.
 _NUMBERS_AT_A_TIME = 2**20
-
-
-def whole_of(source: Source) -> Source:
-    """The network that runs, where the source shows only some of its units."""
-    return source.whole if isinstance(source, UnitSelection) else source
 
 
 class Reruns(ABC):

@@ -50,7 +50,7 @@ class Ground:
 
     def around(self, places: Array) -> tuple[Array, Array]:
         """How many steps of its sequence come before each place, and how many after."""
-        sequence = np.searchsorted(self.data.starts, places, side="right") - 1
+        sequence = self.data.sequence_of(places)
         before = places - self.data.starts[sequence]
         return before, self.lengths[sequence] - 1 - before
 
@@ -79,7 +79,7 @@ class Ground:
         if not self.shared_steps:
             return np.asarray(anywhere)
         longest_first, rank = self._by_length
-        sequence = np.searchsorted(self.data.starts, places, side="right") - 1
+        sequence = self.data.sequence_of(places)
         step = places - self.data.starts[sequence]
         reaching = np.searchsorted(-self.lengths[longest_first], -step)
         other = (rank[sequence] + rng.integers(1, np.maximum(reaching, 2))) % reaching

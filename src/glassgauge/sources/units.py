@@ -63,3 +63,8 @@ class UnitSelection(Source):
 
     def to_inputs(self) -> dict[str, Any]:
         return self.whole.to_inputs() | {"unit_numbers": list(self.numbers)}
+
+
+def whole_of(source: Source) -> Source:
+    """The network that runs, where the source shows only some of its units."""
+    return source.whole if isinstance(source, UnitSelection) else source

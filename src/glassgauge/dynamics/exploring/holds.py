@@ -9,7 +9,7 @@ import numpy as np
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Floats
 from glassgauge.data.sequences import Sequences
-from glassgauge.data.tokens import Tokens
+from glassgauge.data.tokens import Tokens, commonest
 from glassgauge.dynamics.exploring.resting import resting_inputs
 from glassgauge.sources.dynamics import Dynamics
 
@@ -38,9 +38,8 @@ def usual_holds(dynamics: Dynamics, data: Sequences | None, *, reads_tokens: boo
     if data is None:
         return [Hold("no token", zero) if reads_tokens else hold_of(zero)]
     if isinstance(data, Tokens):
-        ids, counts = np.unique(data.ids, return_counts=True)
-        commonest = ids[np.argsort(-counts, kind="stable")[:_USUAL_TOKENS]]
-        return [Hold("no token", zero), *(_token(dynamics, data, int(each)) for each in commonest)]
+        usual = commonest(data.ids, _USUAL_TOKENS)
+        return [Hold("no token", zero), *(_token(dynamics, data, int(each)) for each in usual)]
     levels = [level for level in resting_inputs(data) if level.any()]
     return [hold_of(values) for values in (zero, *levels)]
 

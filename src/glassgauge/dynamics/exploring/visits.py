@@ -53,7 +53,7 @@ def visits_on(
     first = dynamics.step(np.tile(dynamics.initial_state, (len(inputs), 1)), inputs)
     blocks = np.array_split(np.arange(len(places)), len(places) // 1024 + 1)
     after = [dynamics.step(before[rows], dynamics.inputs_at(data, places[rows])) for rows in blocks]
-    sequences = np.searchsorted(data.starts, places, side="right") - 1
+    sequences = data.sequence_of(places)
     return _bounded(np.vstack(after), sequences, places, first, every)
 
 

@@ -33,7 +33,7 @@ def growth_rate(
     data, sizes = recording.data, _sizes(recording.states)
     if not sizes.max() < _OVERFLOW:
         return np.inf
-    worst = int(np.searchsorted(data.starts, sizes.argmax(), side="right")) - 1
+    worst = int(data.sequence_of(sizes.argmax()))
     own = slice(data.starts[worst], data.starts[worst] + data.lengths[worst])
     early = sizes[data.depth < (skipped + data.lengths[worst] + 1) // 2].max()
     if not (drifts or sizes.max() > _SUSPECT * early):

@@ -7,6 +7,7 @@ import numpy as np
 from glassgauge.core.errors import InputError
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
+from glassgauge.data.tokens import commonest
 from glassgauge.sources.recording import Recording
 
 #: Any more inputs than this are measured through their components.
@@ -53,10 +54,10 @@ def signals_of(recording: Recording, *, whole: bool = False) -> Signals:
 
 def _one_hot(chances: Floats) -> tuple[Floats, float]:
     """Vectors that mark only the commonest tokens, and the share of the variance that they keep."""
-    commonest = np.argsort(-chances, kind="stable")[:_MOST_ONE_HOT]
+    marked = np.argsort(-chances, kind="stable")[:_MOST_ONE_HOT]
     variances = chances * (1 - chances)
-    covered = variances[commonest].sum() / variances.sum() if len(chances) > _MOST_ONE_HOT else 1
-    return np.asarray(np.arange(len(chances))[:, None] == commonest, np.float64), float(covered)
+    covered = variances[marked].sum() / variances.sum() if len(chances) > _MOST_ONE_HOT else 1
+    return np.asarray(np.arange(len(chances))[:, None] == marked, np.float64), float(covered)
 
 
 def _leading_axes(points: Floats, weights: Floats) -> tuple[Floats, float]:
@@ -80,8 +81,7 @@ class Present:
     def __init__(self, data: Sequences, signals: Signals) -> None:
         self._data, self._signals = data, signals.values
         if data.is_tokens:
-            seen, counts = np.unique(data.values, return_counts=True)
-            self._tokens = seen[np.argsort(-counts, kind="stable")[:_MOST_BASELINE_TOKENS]]
+            self._tokens = commonest(data.values, _MOST_BASELINE_TOKENS)
         else:
             self._knots = np.quantile(self._signals, [0.2, 0.4, 0.6, 0.8], axis=0)
             self._scales = np.tile(self._signals.std(axis=0), 5).clip(np.finfo(float).tiny)

@@ -9,7 +9,7 @@ from glassgauge.core.docstrings import sharing
 from glassgauge.core.parameters import RUNNING
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats
-from glassgauge.memory.delay.relu_readout import RELATIVE_TOLERANCE, relu_loss_per_step
+from glassgauge.memory.delay.relu_readout import relu_loss_per_step
 from glassgauge.memory.overlap import dimensionality
 from glassgauge.models import DelayTask, SparseInput
 from glassgauge.models.toy import ToyModel, ToyTask
@@ -73,16 +73,14 @@ def describe_toy(model: ToyModel, *, seed: int = 0) -> Result:
     return Result("toy", measures, asdict(task) | {"hidden": len(model.W)}, arrays)
 
 
-def autoencoder_losses(
-    W: Floats, b: Floats, task: ToyTask, relative: float = RELATIVE_TOLERANCE
-) -> tuple[Floats, Floats]:
+def autoencoder_losses(W: Floats, b: Floats, task: ToyTask) -> tuple[Floats, Floats]:
     """The exact loss and its error, for W (..., hidden, feature) on independent features.
 
     The autoencoder is the delay task with no delay, one step long.
     """
     as_delay = DelayTask(0, 1, SparseInput(task.sparsity), task.importance)
     response = (W.swapaxes(-1, -2) @ W)[..., None, :, :]
-    losses, errors = relu_loss_per_step(response, b[..., None, :], as_delay, relative)
+    losses, errors = relu_loss_per_step(response, b[..., None, :], as_delay)
     return losses[..., 0], errors[..., 0]
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
+from glassgauge.data.tokens import commonest
 from glassgauge.memory.variables.trials import States, Trials, is_known
 
 _MOST_TOKENS, _HINGES = 256, 64
@@ -28,9 +29,7 @@ def present_input(data: Sequences, rng: np.random.Generator) -> list[States]:
 
         def tokens(places: Array) -> Floats:
             ids = data.values[places]
-            seen, counts = np.unique(ids, return_counts=True)
-            commonest = seen[np.argsort(-counts, kind="stable")[:_MOST_TOKENS]]
-            return np.asarray(ids[:, None] == commonest, np.float64)
+            return np.asarray(ids[:, None] == commonest(ids, _MOST_TOKENS), np.float64)
 
         return [tokens]
     width = data.values.shape[1]

@@ -21,7 +21,7 @@ from glassgauge.memory.variables.trials import (
 )
 from glassgauge.sources.base import Source
 from glassgauge.sources.stepping import SteppedSource
-from glassgauge.sources.units import UnitSelection
+from glassgauge.sources.units import whole_of
 
 _ROUNDING = 1e-10  # Of the outputs' own size.
 _MOST_STEPS, _FEWEST_RUNS, _MOST_RUNS, _MULTIPLY_ADDS = 8, 64, 512, 1e11
@@ -49,7 +49,7 @@ def describe_use(
     rng: np.random.Generator,
 ) -> Result:
     """Each trial is moved to another trial's value, at some of the steps where that can be read."""
-    source = source.whole if isinstance(source, UnitSelection) else source
+    source = whole_of(source)
     if not isinstance(source, SteppedSource) or source.output_site is None:
         return Result("memory", {}, warnings=[Remark(_why_not(source))])
     data, sites = trials.data, [source.output_site]
@@ -135,7 +135,7 @@ def nudged(
     dynamics, signs = source.reaching([site]), rng.choice([-1.0, 1.0], (len(places), GROUPS))
     blind = np.tensordot(signs[:, :, None] * changes[:, None], direction.noise, 2)
     runs = np.stack([states, states + changes @ direction.vectors, states + blind])
-    left = data.lengths[np.searchsorted(data.starts, places, "right") - 1] - data.depth[places]
+    left = data.lengths[data.sequence_of(places)] - data.depth[places]
     sizes, running = changes @ axis, np.arange(len(places))
     # Squares by trial, at the step where the runs part most and where the trials do.
     parted, apart = np.zeros((2, 1)), np.zeros(1)
