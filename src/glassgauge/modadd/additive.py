@@ -86,7 +86,7 @@ class LeftOut:
     ) -> None:
         self._inputs, self._A, self._B = inputs, A, B
         member = neurons.live[:, None] & (neurons.frequency[:, None] == frequencies)
-        widths = neurons.amplitude * neurons.output_amplitude @ member
+        widths = neurons.width @ member
         # The widths are scaled to sum to 2π, and A + B has twice the amplitude of either.
         scales = ratio(np.full(len(widths), np.pi / INTEGRAL), widths, np.nan)
         out = neurons.output_amplitude * np.exp(1j * neurons.output_phase)

@@ -49,7 +49,7 @@ def describe_integral(neurons: Neurons, frequencies: Array, modulus: int) -> Res
     rows, warnings = [], list[str]()
     for k in frequencies:
         group = neurons.at(k)
-        widths = neurons.amplitude[group] * neurons.output_amplitude[group]
+        widths = neurons.width[group]
         if not widths.any():
             note = (
                 f"No neuron has input frequency {k}, so these are null there: "

@@ -55,8 +55,7 @@ class Integrals:
         groups = [neurons.at(k) for k in frequencies]
         self._groups = [(g, tables.O[g]) for g in groups]
         # A[x] + B[y] has twice the amplitude of either, which cancels the ReLU's half.
-        widths = neurons.amplitude * neurons.output_amplitude
-        self._scales = np.array([widths[g].sum() for g in groups]) / (2 * np.pi) * INTEGRAL
+        self._scales = np.array([neurons.width[g].sum() for g in groups]) / (2 * np.pi) * INTEGRAL
 
     def observe(self, x: Array, y: Array, logits: Floats) -> dict[str, Array]:
         p, ks = logits.shape[1], self._frequencies

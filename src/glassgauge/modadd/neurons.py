@@ -43,8 +43,13 @@ class Neurons:
     output_purity: Floats
 
     @property
+    def width(self) -> Floats:
+        """Its weight in the quadrature, before a frequency's widths are scaled to sum to 2π."""
+        return self.amplitude * self.output_amplitude
+
+    @property
     def strength(self) -> Floats:
-        """Its weight in averages. Unlike the width a·d, it does not vanish where A and B cancel."""
+        """Its weight in averages. Unlike `width`, it does not vanish where A and B cancel."""
         return self.live * (self.amplitude_x + self.amplitude_y) / 2 * self.output_amplitude
 
     def at(self, frequency: int) -> Array:
