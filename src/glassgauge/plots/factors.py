@@ -158,8 +158,7 @@ def _draw_bars(ax: Axes, result: Result, bars: dict[str, tuple[str, str]]) -> No
         mean, reach = result.value(f"mean_{name}"), bars_of(result, f"mean_{name}")
         ax.bar(x, mean, 0.62, color=colour, yerr=reach, capsize=4)
         each = _thinned(values_of(result, name))
-        # The golden ratio spreads the dots evenly, and the same way every time.
-        across = (np.arange(len(each)) * 0.618034 + 0.5) % 1 - 0.5
+        across = style.sideways(len(each))
         ax.scatter(x + 0.5 * across, each, s=6, c=style.INK, alpha=0.3, lw=0, rasterized=True)
         labels.append(f"{label}\n{mean:.3f}".replace("-", "−"))
     ax.set_xticks(range(len(labels)), labels)

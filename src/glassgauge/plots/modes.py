@@ -30,7 +30,7 @@ def plot_time_constants(result: Result, ax: Axes | None = None) -> Axes:
     for block, own in enumerate(constants):
         # Thinned by rank, so that the dots keep the shape of the whole.
         each = np.sort(own, axis=None)[:: -(-own.size // _MOST_DOTS)]
-        across = (np.arange(len(each)) * 0.618034 + 0.5) % 1 - 0.5
+        across = style.sideways(len(each))
         size = float(np.clip(600 / len(each), 4, 24))
         ax.scatter(block + 0.6 * across, each, s=size, c=style.SKY, lw=0, rasterized=True)
     for name, colour in (("median", style.INK), ("longest", style.RED)):

@@ -9,6 +9,7 @@ from glassgauge.core.checks import whole_number
 from glassgauge.core.typing import Array, Floats
 from glassgauge.plots import style
 from glassgauge.plots.style import values_of
+from glassgauge.words.drawn import of_hold
 
 #: For fixed points with 0, 1, 2 and more unstable modes.
 POINT_COLOURS = (style.INK, style.RED, style.PURPLE, style.GREEN)
@@ -36,7 +37,7 @@ def scene_of(result: Result, hold: int, axes: Floats, centre: Floats, paths: Flo
     hold = whole_number("hold", hold, 0, len(result.value("held_input")) - 1)
 
     def own(name: str) -> Array:
-        return np.flatnonzero(np.array(result.value(f"{name}_hold") or []) == hold)
+        return np.array(of_hold(result, name, hold), np.intp)
 
     def placed(name: str, *along: int) -> Floats:
         if not len(own(name)):

@@ -132,6 +132,12 @@ def visible_lags(values: Floats, lags: Array | None = None) -> int:
     return int(1.1 * (seen if lags is None else lags[seen]).max(initial=0)) + 4
 
 
+def sideways(count: int) -> Floats:
+    """Shifts within ±1/2 for a column of dots. The golden ratio makes them even, and repeatable."""
+    shifts: Floats = (np.arange(count) * 0.618034 + 0.5) % 1 - 0.5
+    return shifts
+
+
 def panel_grid(ax: Axes | None, rows: int, columns: int, cell: float = 2.4) -> tuple[Axes, Array]:
     """Blank axes, and a (row, column) array of small square axes that fill them."""
     frame = axes_for(ax, (cell * columns + 0.3, cell * rows + 0.3))

@@ -118,6 +118,12 @@ def labelled(name: str, label: str = "") -> Cell:
     return Cell(text, name=name * (text != name))
 
 
+def item_of(measure: Measure, index: int) -> Measure:
+    """One value of a list, with its own error."""
+    error = measure.error[index] if measure.error else None
+    return Measure(measure.value[index], measure.kind, error)
+
+
 def rows(result: Result, group: Mapping[str, Words]) -> list[Row]:
     """A row for each measure of the group that the result has, and for its twin in `--dt`."""
     return picked(result, *(name + end for name in group for end in ("", "_dt")), own=group)

@@ -13,6 +13,11 @@ def shown_offsets(result: Result) -> list[list[int]]:
     return list(result.value("needed_offsets") or result.value("offsets"))
 
 
+def of_hold(result: Result, name: str, hold: int) -> list[int]:
+    """The numbers of the fixed points, cycles or the like that were found under a held input."""
+    return [n for n, own in enumerate(result.value(f"{name}_hold") or []) if own == hold]
+
+
 def varying_keys(result: Result) -> list[str]:
     """A sweep's keys worth an axis, longest first. Seeds are averaged over if any other varies."""
     grid = result.inputs["grid"]

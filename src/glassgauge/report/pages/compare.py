@@ -14,13 +14,15 @@ from glassgauge.report.pages import compare_text as words
 from glassgauge.report.text import capitalised, count, measure_text
 from glassgauge.words.lookup import words_for
 
-#: Each figure of several single values: its lines by their measures, and how to read it.
-_STORY: dict[str, tuple[dict[str, str], str]] = {
+#: Each figure of several single values: its axis, its lines by their measures, and how to read it.
+_STORY: dict[str, tuple[str, dict[str, str], str]] = {
     "Accuracy": (
+        "accuracy",
         {"train_accuracy": "training pairs", "test_accuracy": "held out", "accuracy": "all pairs"},
         "A network that groks is right on its training pairs long before the others.",
     ),
     "Cross-entropy": (
+        "cross-entropy (nats)",
         {
             "train_cross_entropy": "training pairs",
             "test_cross_entropy": "held out",
@@ -31,10 +33,12 @@ _STORY: dict[str, tuple[dict[str, str], str]] = {
         "excluded loss removes them, and is low only as far as the training pairs are memorised.",
     ),
     "Share proved right": (
+        "share of the pairs",
         {"certified_accuracy": "proved right", "accuracy": "right"},
         "The proof can reach the accuracy, and never pass it.",
     ),
     "Variance explained, and its controls": (
+        "variance explained (mean R²)",
         {
             "mean_r2": "past tokens",
             "mean_r2_future": "future tokens",
@@ -44,6 +48,7 @@ _STORY: dict[str, tuple[dict[str, str], str]] = {
         "Only what lies above the controls was learnt.",
     ),
     "Memory capacity": (
+        words_for("capacity_total").axis,
         {"capacity_total": "in all", "capacity_beyond_baseline": "beyond the present input"},
         "How much of the past a linear read-out recovers, summed over lags.",
     ),
@@ -60,13 +65,6 @@ _ALONE = {
     "lyapunov_exponent": "Above 0, the network is chaotic.",
     "fixed_point_count": "As many as the search found.",
     "features_represented": "Those that are not dropped.",
-}
-_QUANTITIES = {
-    "Accuracy": "accuracy",
-    "Cross-entropy": "cross-entropy (nats)",
-    "Share proved right": "share of the pairs",
-    "Variance explained, and its controls": "variance explained (mean R²)",
-    "Memory capacity": words_for("capacity_total").axis,
 }
 _CURVES = {
     "capacity_per_lag": "How well a linear read-out recovers the input at each lag.",
@@ -122,7 +120,7 @@ def _kinds(result: Result, names: Mapping[str, str]) -> str:
 
 def _story(result: Result) -> list[Panel]:
     panels = []
-    for title, (names, reading) in _STORY.items():
+    for title, (quantity, names, reading) in _STORY.items():
         own = {name: label for name, label in names.items() if _has(result, name)}
         if title == "Cross-entropy" and "train_cross_entropy" not in own:
             own = ({"cross_entropy": "all pairs"} if _has(result, "cross_entropy") else {}) | own
@@ -130,7 +128,6 @@ def _story(result: Result) -> list[Panel]:
             own.pop("accuracy", None)
         if own and (title != "Share proved right" or "certified_accuracy" in own):
             log = title == "Cross-entropy" and any(np.any(result.arrays[n].values > 0) for n in own)
-            quantity = _QUANTITIES[title]
             draw = partial(plots.plot_comparison, result, of=own, log=log, quantity=quantity)
             panels.append(Panel(f"{title} ({_kinds(result, own)})", reading, draw))
     return panels + [

@@ -3,14 +3,10 @@
 from collections import Counter
 
 from glassgauge.core import Result
-from glassgauge.report.text import count, value_text, with_and
+from glassgauge.report.text import capitalised, count, value_text, with_and
+from glassgauge.words.drawn import of_hold
 
 _MOST_TOLD = 3
-
-
-def of_hold(result: Result, name: str, hold: int) -> list[int]:
-    """The numbers of the fixed points, cycles or the like that were found under a held input."""
-    return [n for n, own in enumerate(result.value(f"{name}_hold") or []) if own == hold]
 
 
 def point_kind(result: Result, point: int) -> str:
@@ -29,9 +25,8 @@ def point_kind(result: Result, point: int) -> str:
 def found_under(result: Result, hold: int) -> str:
     lone, sets = Counter[str](), Counter[str]()
     for point in of_hold(result, "fixed_point", hold):
-        (sets if result.value("fixed_point_dimension")[point] else lone)[
-            point_kind(result, point)
-        ] += 1
+        tally = sets if result.value("fixed_point_dimension")[point] else lone
+        tally[point_kind(result, point)] += 1
     kinds = [f"{number} " * (lone.total() > 1) + kind for kind, number in lone.items()]
     if len(kinds) > 5:
         kinds[4:] = [f"{sum(list(lone.values())[4:])} others"]
@@ -74,7 +69,7 @@ def finding(result: Result) -> str:
     holds, sentences = result.value("held_input"), []
     for hold in range(len(holds))[:_MOST_TOLD]:
         sentences.append(
-            f"W{condition(result, hold)[1:]}, the search found {found_under(result, hold)}."
+            f"{capitalised(condition(result, hold))}, the search found {found_under(result, hold)}."
         )
         fate = result.value("long_run")[hold]
         if fate not in ("rests", "cycles", "rests or cycles"):

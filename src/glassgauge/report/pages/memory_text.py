@@ -1,7 +1,7 @@
 """The finding of the `memory` report."""
 
 from glassgauge.core import Result
-from glassgauge.report.text import count, with_and
+from glassgauge.report.text import capitalised, count, with_and
 
 
 def is_inflated(result: Result) -> bool:
@@ -56,8 +56,7 @@ def subject(result: Result) -> str:
     if inputs.get("studied_state") == "c":
         subject = f"the cell state of {subject}"
     settings = {"data": f"On {inputs.get('data')}, ", "random tokens": "On random tokens, "}
-    subject = settings.get(inputs.get("driven_by", ""), "") + subject
-    return subject[0].upper() + subject[1:]
+    return capitalised(settings.get(inputs.get("driven_by", ""), "") + subject)
 
 
 def _cost(result: Result) -> str:

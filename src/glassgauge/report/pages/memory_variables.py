@@ -9,7 +9,7 @@ import numpy as np
 
 from glassgauge.core import Measure, Result
 from glassgauge.report.figures import plots
-from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, picked, rows
+from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, item_of, picked, rows
 from glassgauge.report.pages import memory_variables_text as text
 from glassgauge.words.drawn import MOST_LINES
 from glassgauge.words.variables import DECODING, GEOMETRY, USE
@@ -84,8 +84,7 @@ def _kind(result: Result) -> str:
 def _cells(result: Result, index: int) -> list[Cell]:
     def own(name: str) -> Measure:
         found = result.measures.get(name)
-        error = found.error[index] if found and found.error else None
-        return Measure(found.value[index] if found else None, "estimate", error)
+        return item_of(found, index) if found else Measure(None, "estimate")
 
     verdict, ends = own("variable_verdict").value, (own("decodable_from"), own("decodable_until"))
     span = " to ".join(text.time_text(result, end.value) for end in ends if end.value is not None)

@@ -30,7 +30,7 @@ def page(result: Result) -> Page:
     sections = [part(result) for part in (*parts * is_analysed, _attention, _scores)]
     headline = (*_HEADLINE, *listed, *extra) if is_analysed else _OF_SCORES
     shown = picked(result, *headline)
-    task = text.NOUNS[result.value("operation") or "add"]
+    task = text.NOUNS[text.operation_of(result)]
     return Page(
         title=f"Modular {task} in {result.inputs['model']}",
         finding=text.finding(result),

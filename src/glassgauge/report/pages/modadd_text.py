@@ -19,14 +19,18 @@ NOUNS = {
 _CLOSE = 0.5
 
 
+def operation_of(result: Result) -> str:
+    """A result that names none is of addition."""
+    return str(result.value("operation") or "add")
+
+
 def is_addition(result: Result) -> bool:
     """Whether the network was studied as addition, if need be with its tokens relabelled."""
-    operation = result.value("operation") or "add"
-    return operation in ("add", "subtract") or "logarithm_base" in result.measures
+    return operation_of(result) in ("add", "subtract") or "logarithm_base" in result.measures
 
 
 def finding(result: Result) -> str:
-    operation = result.value("operation") or "add"
+    operation = operation_of(result)
     if operation == "unknown":
         return _unknown_finding(result)
     accuracy, algorithm = result.value("accuracy"), result.value("algorithm")

@@ -7,7 +7,18 @@ import numpy as np
 from glassgauge.core import Measure, Result
 from glassgauge.io.results import part_folders
 from glassgauge.report.figures import plots
-from glassgauge.report.page import Cell, Page, Panel, Row, Section, Table, labelled, picked, rows
+from glassgauge.report.page import (
+    Cell,
+    Page,
+    Panel,
+    Row,
+    Section,
+    Table,
+    item_of,
+    labelled,
+    picked,
+    rows,
+)
 from glassgauge.report.pages import influence, memory_variables, page_as
 from glassgauge.report.text import measure_text
 from glassgauge.words.gathered import SITES
@@ -117,11 +128,8 @@ def _cards(result: Result) -> list[Row]:
     """The first site's total and the last's."""
     cards, sites = [], result.value("sites")
     for name in (name for name in _TOTALS if name in result.measures):
-        measure = result.measures[name]
         for place in (0, -1):
-            own = Measure(
-                measure.value[place], measure.kind, measure.error and measure.error[place]
-            )
+            own = item_of(result.measures[name], place)
             cards.append(Row(name, SITES[name].meaning, own, SITES[name].at(sites[place])))
     return cards
 
