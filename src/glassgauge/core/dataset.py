@@ -1,6 +1,5 @@
 """A result as an xarray dataset."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import xarray
 
 from glassgauge.core.measure import Measure
-from glassgauge.core.result import SCHEMA, Result
+from glassgauge.core.result import Result, dataset_attributes
 from glassgauge.core.typing import Array
 
 #: Axes that count from 0, or from 1.
@@ -44,7 +43,7 @@ def array_dataset(result: Result) -> xarray.Dataset:
             name: (array.dims, array.values, {"kind": array.kind})
             for name, array in result.arrays.items()
         },
-        attrs={"schema": SCHEMA, "command": result.command, "inputs": json.dumps(result.inputs)},
+        attrs=dataset_attributes(result),
     )
 
 

@@ -177,6 +177,11 @@ class Result:
         return f"<Result of {self.command}: {', '.join(self.measures)}>"
 
 
+def dataset_attributes(result: Result) -> dict[str, Any]:
+    """What `arrays.nc`, and a result's xarray dataset, say of where they came from."""
+    return {"schema": SCHEMA, "command": result.command, "inputs": json.dumps(result.inputs)}
+
+
 def combined(
     command: str,
     *parts: Result,

@@ -11,7 +11,7 @@ from typing import Any
 from glassgauge.core.errors import InputError
 from glassgauge.core.measure import Measure
 from glassgauge.core.notices import with_levels
-from glassgauge.core.result import SCHEMA, LabelledArray, Result
+from glassgauge.core.result import SCHEMA, LabelledArray, Result, dataset_attributes
 from glassgauge.io.files import blaming, readable_file
 
 RESULT_FILE = "result.json"
@@ -33,8 +33,7 @@ def part_folders(names: Iterable[str]) -> list[str]:
 def result_files(result: Result) -> dict[str, bytes]:
     """The content of each file, with `result.json` last, since it marks a result as complete."""
     arrays = io.BytesIO()
-    about = {"schema": SCHEMA, "command": result.command, "inputs": json.dumps(result.inputs)}
-    write_arrays(arrays, result.arrays.items(), about)
+    write_arrays(arrays, result.arrays.items(), dataset_attributes(result))
     return {ARRAYS_FILE: arrays.getvalue(), RESULT_FILE: f"{result.to_json()}\n".encode()}
 
 
