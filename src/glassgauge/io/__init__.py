@@ -1,4 +1,4 @@
-"""Files to named tensors (`formats`), tensors to models (`layouts`), and saving."""
+"""Files to named tensors (`formats`), tensors to models (`layouts`), data files, and saving."""
 
 from glassgauge.io.models import load_model, save_model
 

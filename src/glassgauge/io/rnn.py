@@ -83,7 +83,7 @@ def _read(checkpoint: Checkpoint, asked: Asked, key_map: KeyMap) -> Reading[Rnn 
         return diagonal.build(checkpoint, asked, key_map)
     if torch_rnn.matches(checkpoint):
         reading = torch_rnn.build(checkpoint, asked.activation, asked.readout, key_map)
-        for prefix in torch_rnn.prefixes_in(checkpoint) if asked.leak is None else ():
+        for prefix in torch_rnn.modules_in(checkpoint) if asked.leak is None else ():
             reading.warnings.extend(unused_leak(checkpoint, prefix, reading.model))
         return _adjusted(reading, asked, checkpoint.settings.get("head_reads"), whole=False)
     if rate.matches(checkpoint):

@@ -30,12 +30,15 @@ _MOST_TO_ORDER = 6
 
 
 def matches(checkpoint: Checkpoint) -> bool:
-    return any(_RECURRENT_WEIGHT.fullmatch(name) for name in checkpoint.tensors)
+    return bool(modules_in(checkpoint))
 
 
-def prefixes_in(checkpoint: Checkpoint) -> list[str]:
-    found = map(_RECURRENT_WEIGHT.fullmatch, checkpoint.tensors)
-    return list(dict.fromkeys(match["prefix"] for match in found if match))
+def modules_in(checkpoint: Checkpoint) -> dict[str, list[str]]:
+    """Each recurrent module's prefix, with the suffixes of its layers."""
+    suffixes: dict[str, list[str]] = {}
+    for found in filter(None, map(_RECURRENT_WEIGHT.fullmatch, checkpoint.tensors)):
+        suffixes.setdefault(found["prefix"], []).append(found["suffix"])
+    return suffixes
 
 
 def build(
@@ -47,10 +50,7 @@ def build(
     tensors = {n: t for n, t in checkpoint.tensors.items() if not _OPTIMISER_STATE.search(n)}
     checkpoint = replace(checkpoint, tensors=tensors)
     require_plain(checkpoint)
-    suffixes: dict[str, list[str]] = {}
-    for name in tensors:
-        if found := _RECURRENT_WEIGHT.fullmatch(name):
-            suffixes.setdefault(found["prefix"], []).append(found["suffix"])
+    suffixes = modules_in(checkpoint)
     chosen = _named(key_map["layers"], list(suffixes)) if "layers" in key_map else list(suffixes)
     read = {prefix: _module(checkpoint, prefix, suffixes[prefix], activation) for prefix in chosen}
     modules = {prefix: reading.model for prefix, reading in read.items()}
