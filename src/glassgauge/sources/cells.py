@@ -105,12 +105,9 @@ class _CompiledDynamics(StackDynamics):
         below, start, embedding = data.values[places], 0, self.stack.embedding
         parts: list[Array] = []
         for layer in self._layers:
-            own, W_x = state[:, start : (start := start + layer.cell.state_size)], layer.W_x
+            own = state[:, start : (start := start + layer.cell.state_size)]
             if below.shape == places.shape:
-                ids, rows = np.unique(below.ravel(), return_inverse=True)
-                table = (
-                    W_x.T[ids] if embedding is None else embedding[ids].astype(W_x.dtype) @ W_x.T
-                )
+                table, rows = _drive_table(layer.W_x, embedding, below.ravel())
                 parts.append(layer.scan_table(own, table, rows.reshape(places.shape)))
             else:
                 parts.append(layer.scan(own, below))
@@ -120,10 +117,17 @@ class _CompiledDynamics(StackDynamics):
 
 def token_drive(stack: RecurrentStack, ids: Array) -> Floats:
     """W_x·x in the first layer, without forming one-hot vectors."""
-    W_x, embedding = stack.layers[0].W_x, stack.embedding
-    seen, places = np.unique(ids, return_inverse=True)
-    table: Floats = W_x.T[seen] if embedding is None else embedding[seen] @ W_x.T
-    return table[places]
+    table, rows = _drive_table(stack.layers[0].W_x, stack.embedding, ids)
+    drive: Floats = table[rows]
+    return drive
+
+
+def _drive_table(W_x: Array, embedding: Floats | None, ids: Array) -> tuple[Array, Array]:
+    """W_x·x for each token that occurs, in the precision of W_x, and each id's row of that."""
+    seen, rows = np.unique(ids, return_inverse=True)
+    if embedding is None:
+        return W_x.T[seen], rows
+    return embedding[seen].astype(W_x.dtype, copy=False) @ W_x.T, rows
 
 
 class CellSource(SteppedSource):

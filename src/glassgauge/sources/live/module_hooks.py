@@ -57,8 +57,7 @@ class HookedRun:
             if sites is not None:
                 raise
             return trace  # It takes one length only, so these sites are not on offer.
-        trace = {site: calls[-inputs.shape[1] :] for site, calls in longer.items()} | trace
-        return trace
+        return {site: calls[-inputs.shape[1] :] for site, calls in longer.items()} | trace
 
     def _traced(
         self, inputs: Array, sites: Collection[str] | None, seed: int

@@ -11,6 +11,7 @@ from glassgauge.core.errors import InputError, OwnCodeError, listing
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
 from glassgauge.sources.base import OUTPUT, Batch, Intake, Noise, Source, matching_sites
+from glassgauge.sources.live.module_sites import CARRIED, INPUT
 from glassgauge.sources.live.probe import Probe
 from glassgauge.sources.live.user_code import require_no_nan
 
@@ -38,7 +39,7 @@ class LiveSource(Source):
             site: values.shape[2]
             for site, values in found.values.items()
             # What a layer is handed next is no state of the present if it holds the next input.
-            if not (site.endswith(":state") and site in found.foreseeing and site != usual)
+            if not (site.endswith(CARRIED) and site in found.foreseeing and site != usual)
         }
         self.foreseeing = found.foreseeing
         warnings: list[str] = []
@@ -89,7 +90,7 @@ class LiveSource(Source):
 
     def other_sites(self) -> str:
         others = [site for site in self.sites if site != self.site]
-        return listing(sorted(others, key=lambda site: site.endswith(":input")), most=16)
+        return listing(sorted(others, key=lambda site: site.endswith(INPUT)), most=16)
 
     def received(self, data: Sequences) -> Floats | None:
         return self._table if data.is_tokens else None
