@@ -247,6 +247,13 @@ def test_a_run_that_cannot_start_names_its_cost_and_a_command_that_works(
     assert judged(BY_ID["table-1-band"], bench).command.endswith("table-1-band --data enwik9")
 
 
+@pytest.mark.parametrize(
+    ("millions", "time"), [(10, "a minute"), (110, "6 minutes"), (3600, "3 hours")]
+)
+def test_the_cost_of_a_run_is_in_plain_words(millions, time):
+    assert runs.cost_of(millions * runs.MILLION) == f"Training takes roughly {time}."
+
+
 def test_the_streaming_runs_train_resume_and_are_judged(bench_on, prose_is_enwik9, tiny_runs):
     steps = []
 

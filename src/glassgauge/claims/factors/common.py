@@ -29,6 +29,8 @@ NEAR = 0.8
 #: The original protocol's offsets, which count from 0 and so leave out the current byte.
 OFFSETS = (1, 2, 3, 7, 8, 12, 20, 27)
 SCALES = (0.1, 0.2, 0.3, 1.0, 3.3)
+#: The scales that saturate the layer.
+SATURATED = slice(SCALES.index(1.0), None)
 #: A std(W_x) that matches the recurrent sum at std(W_h) = 1. Under a much weaker input such a
 #: network is chaotic and scores what noise does, so that nothing could change its R².
 DRIVEN = 10.0
@@ -86,6 +88,14 @@ def original_map(lab: Lab, states: Floats, text: bytes, offsets: Sequence[int] =
 
 def original_r2(lab: Lab, model: Rnn, text: bytes, offsets: Sequence[int] = OFFSETS) -> float:
     return float(original_map(lab, states_of(model, text), text, offsets).value("mean_r2"))
+
+
+def r2_and_margin(lab: Lab, model: Rnn, text: bytes) -> dict[str, float]:
+    states = states_of(model, text)
+    return {
+        "r2": original_map(lab, states, text).value("mean_r2"),
+        "margin": np.abs(drives_of(model, text, states)).mean(),
+    }
 
 
 def super_weight_share(lab: Lab, model: Rnn, text: bytes) -> Measure:

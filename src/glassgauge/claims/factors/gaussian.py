@@ -28,13 +28,13 @@ from glassgauge.claims.factors.common import (
     JOINT,
     OFFSETS,
     PROTOCOL,
-    SCALES,
+    SATURATED,
     SPREAD,
     by_condition,
     difference,
-    drives_of,
     listed,
     original_map,
+    r2_and_margin,
     seeds,
     spread_of,
     states_of,
@@ -81,17 +81,11 @@ def xavier_start(lab: Lab) -> Result:
     text = any_text(lab, PASSAGE)
 
     def score(input_std: float, seed: int) -> dict[str, float]:
-        model = untrained(seed, HIDDEN**-0.5, input_std)
-        states = states_of(model, text)
-        return {
-            "r2": original_map(lab, states, text).value("mean_r2"),
-            "margin": np.abs(drives_of(model, text, states)).mean(),
-        }
+        return r2_and_margin(lab, untrained(seed, HIDDEN**-0.5, input_std), text)
 
     found = tabulated((BYTE_VALUES**-0.5, 0.25, 1.0, 4.0), seeds(lab), score).measures
-    with suppress(
-        NotRunError
-    ):  # It is only context, so the claim runs on a text too short to train on.
+    # It is only context, so the claim runs on a text too short to train on.
+    with suppress(NotRunError):
         found["trained"] = runs.tracked(lab.result(runs.short_xavier), "mean_r2_original", [0, -1])
     return Result("", found)
 
@@ -186,17 +180,16 @@ def _proposition_2(redrawn: Result, fixed: Result) -> list[Check]:
 
 
 def _corollary_4(run: Result, joint: Result) -> list[Check]:
-    saturated = slice(SCALES.index(1.0), None)
-    ratios = array_of(run, "r2")[saturated] / array_of(run, "sign")[saturated]
+    ratios = array_of(run, "r2")[SATURATED] / array_of(run, "sign")[SATURATED]
     on_bytes = np.array([array_of(joint, name) for name in ("r2_driven", "r2")])
     what = "R² over that of the sign, at std 1 to 33"
     return [
         near("ratio", what, measured(ratios, "estimate"), 1, NEGLIGIBLE),
-        noted("r2", "R² itself", pick(run, "r2", saturated)),
+        noted("r2", "R² itself", pick(run, "r2", SATURATED)),
         at_most(
             "on_bytes",
             "On bytes: range of R² from std 1 to 3.3, at each multiple",
-            spread_of(on_bytes[:, saturated]),
+            spread_of(on_bytes[:, SATURATED]),
             2 * SPREAD,
         ),
         noted("unsaturated", "The same from std 0.1", spread_of(on_bytes)),

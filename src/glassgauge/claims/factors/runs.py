@@ -152,7 +152,7 @@ def xavier_2m(lab: Lab) -> Result:
 def cost_of(length: int) -> str:
     minutes = math.ceil(length / _BYTES_A_MINUTE)
     time = f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"
-    return f"Training takes roughly {time}."
+    return f"Training takes roughly {'a minute' if minutes == 1 else time}."
 
 
 def _streaming_run(preset: str, millions: int) -> Experiment:

@@ -17,6 +17,7 @@ from glassgauge.claims.checks import (
 from glassgauge.claims.claim import Claim
 from glassgauge.claims.factors.common import (
     HIDDEN,
+    SATURATED,
     SCALES,
     before,
     by_condition,
@@ -33,7 +34,6 @@ from glassgauge.claims.factors.text import PASSAGE, any_text
 from glassgauge.claims.lab import Lab, experiment
 from glassgauge.models import Rnn
 
-_SATURATED = slice(SCALES.index(1.0), None)
 _NETWORKS = "untrained 128-unit networks with std(W_x) = 1, over 1,024 bytes"
 
 
@@ -188,9 +188,9 @@ CLAIMS = (
         tolerance_source="ours after the result",
         needs=[dominant_terms],
         judge=lambda run: [
-            at_least("right", "Share of right signs", pick(run, "right", _SATURATED), 0.9),
-            noted("outweighs", "Share where they outweigh", pick(run, "outweighs", _SATURATED)),
-            noted("margin", "Margin", pick(run, "margin", _SATURATED)),
+            at_least("right", "Share of right signs", pick(run, "right", SATURATED), 0.9),
+            noted("outweighs", "Share where they outweigh", pick(run, "outweighs", SATURATED)),
+            noted("margin", "Margin", pick(run, "margin", SATURATED)),
         ],
         drawings=[
             by_condition(

@@ -117,8 +117,8 @@ def model_scales(lab: Lab) -> Result:
     pair, rest = _one_width(lab)
     scales = (*SCALES, 10.0, 33.0)
     r2 = mean_of([tanh_r2(pair, rest, scale) for scale in scales])
-    limit = tanh_r2(pair, rest, math.inf)
-    return Result("", exact_lists(condition=scales) | {"r2": r2, "sign": mean_of([limit] * 7)})
+    sign = mean_of([tanh_r2(pair, rest, math.inf)] * len(scales))
+    return Result("", exact_lists(condition=scales) | {"r2": r2, "sign": sign})
 
 
 @experiment

@@ -28,9 +28,9 @@ from glassgauge.claims.factors.common import (
     SPREAD,
     by_condition,
     cell_means,
-    drives_of,
     ids_of,
     original_map,
+    r2_and_margin,
     seeds,
     spread_of,
     states_of,
@@ -57,12 +57,8 @@ def singular_values(lab: Lab) -> Result:
 
     def score(input_std: float, seed: int) -> dict[str, float]:
         model = untrained(seed, 1.0, input_std)
-        states, values = states_of(model, text), np.linalg.svd(model.W_x, compute_uv=False)
-        return {
-            "r2": original_map(lab, states, text).value("mean_r2"),
-            "ratio": values[0] / values[1],
-            "margin": np.abs(drives_of(model, text, states)).mean(),
-        }
+        values = np.linalg.svd(model.W_x, compute_uv=False)
+        return r2_and_margin(lab, model, text) | {"ratio": values[0] / values[1]}
 
     return tabulated((1.0, 3.0, 10.0, 30.0, 100.0), seeds(lab), score)
 

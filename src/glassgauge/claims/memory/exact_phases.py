@@ -124,7 +124,7 @@ def _third_phase(found: Result) -> list[Check]:
     ]
 
 
-def _cap(low: Result, high: Result) -> list[Check]:
+def _cap(high: Result, low: Result) -> list[Check]:
     edges = [array_of(diagram, "transition_sparsities") for diagram in (low, high)]
     return [
         at_least(
@@ -231,11 +231,10 @@ OURS = (
         where="The sparsest phase",
         ours=True,
         says="At very high sparsity the loss keeps falling as early features grow more negative, "
-        "so "
-        "where that phase starts depends on the cap put on |a_s|.",
+        "so where that phase starts depends on the cap put on |a_s|.",
         test="The exact phase diagram at k = 7, with caps of 5 and 50.",
         needs=[phases_with_higher_cap, DIAGRAMS[DELAY]],
-        judge=lambda high, low: _cap(low, high),
+        judge=_cap,
         drawings=[
             drawing(
                 f"With a cap of {cap}",

@@ -195,8 +195,7 @@ CLAIMS = (
         id="memory-metastable",
         where="§4.1.4",
         says="The unstable regime is more than a few odd runs: a genuine third strategy with a "
-        "high "
-        "kθ competes there, such as one at 796.6° for k = 5 and sparsity 0.7.",
+        "high kθ competes there, such as one at 796.6° for k = 5 and sparsity 0.7.",
         test=f"{_SWEEP}; and each local minimum of the exact loss, followed over sparsity, for k = "
         "7 and 5.",
         remark="The thesis leaves it to future work to confirm this.",

@@ -255,8 +255,7 @@ CLAIMS = (
         id="memory-safe-density",
         where="§4.1.2, the range of validity",
         says="An overlap has a chance under δ if p is below √(2δ/(T(T − 1))), which in turn is "
-        "below "
-        "√(2δ)·log ρ/log ε.",
+        "below √(2δ)·log ρ/log ε.",
         test="Both limits and the binomial tail, at δ = ε = 0.01 and 70 values of ρ from 0.3 to "
         "0.99.",
         correction="The two limits are about equal for long windows, and either can be the larger.",

@@ -238,9 +238,8 @@ NONLINEAR = (
         "features in the free half-space, and only w_k outside it.",
         test=f"{_GRID} A feature is outside if its a_s is over 0.05.",
         correction="The intermediate features are all in it, but a historical one can lie outside.",
-        remark="The thesis says this of each k in its figure. Its text names none above 5, so k = "
-        "7 "
-        "is shown and not judged.",
+        remark="The thesis says this of each k in its figure. Its text names none above 5, so "
+        "k = 7 is shown and not judged.",
         needs=[_RELU],
         judge=_figure_4_5,
         drawings=[_solutions(_RELU)],

@@ -126,13 +126,13 @@ def _figure_4_1(found: Result) -> list[Check]:
     ]
 
 
-def _exact_loss(family: str, xlabel: str, **wording: str) -> Claim:
+def _exact_loss(family: str, xlabel: str, *, id: str, where: str, says: str) -> Claim:
     sampled = f"{family}_sampled"
     return Claim(
-        id=wording["id"],
-        where=wording["where"],
+        id=id,
+        where=where,
         ours=True,
-        says=wording["says"],
+        says=says,
         test=f"The exact loss against 50,000 sampled sequences, at seven values of the {xlabel}.",
         needs=[exact_against_sampled],
         judge=lambda found: [

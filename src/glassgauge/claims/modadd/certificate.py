@@ -16,7 +16,7 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import modadd_network
+from glassgauge.claims.modadd.common import least_room, modadd_network
 from glassgauge.claims.modadd.networks import poster_network
 from glassgauge.models import ModaddNetwork, ModaddTables
 
@@ -60,14 +60,14 @@ def growing_moduli(lab: Lab) -> Result:
 
 
 def _proved(network: Result) -> list[Check]:
-    room = array_of(network, "pair_margin") - array_of(network, "pair_certified_margin")
+    room = measured(least_room(network), "exact")
     # Not `certificate_size`, which may count each neuron's own frequencies.
     size = measured(np.sum(array_of(network, "certified_accuracy_curve") < 1) + 1, "exact")
     keys = len(network.value("frequencies"))
     return [
         at_least("proved", "Share of pairs proved right", pick(network, "certified_accuracy"), 1),
         at_most("size", "Frequencies that the proof needs", size, keys),
-        at_least("sound", "True less certified margin, at least", measured(room.min(), "exact"), 0),
+        at_least("sound", "True less certified margin, at least", room, 0),
         noted("certified_margin", "Least certified margin", pick(network, "certified_margin")),
         noted("true_margin", "Least true margin", pick(network, "min_margin")),
         noted("cost", "Operations over those of enumeration", pick(network, "certificate_cost")),

@@ -52,6 +52,12 @@ def of_integral(network: Result, name: str) -> Measure:
     return network.measures.get(name, nulls)
 
 
+def least_room(network: Result) -> float:
+    """The least by which a pair's true margin exceeds its certified one."""
+    rooms = array_of(network, "pair_margin") - array_of(network, "pair_certified_margin")
+    return float(rooms.min())
+
+
 def rules_of(network: Result) -> list[modadd.Quadrature]:
     """The live neurons of each key frequency that has any, as a quadrature rule."""
     live, frequency, inward, outward, phase, output_phase = (

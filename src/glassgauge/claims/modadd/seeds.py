@@ -18,7 +18,7 @@ from glassgauge.claims.checks import (
 )
 from glassgauge.claims.claim import Claim, drawing
 from glassgauge.claims.lab import Lab, experiment
-from glassgauge.claims.modadd.common import PRINTED, analysed, largest_printed
+from glassgauge.claims.modadd.common import PRINTED, analysed, largest_printed, least_room
 from glassgauge.claims.modadd.networks import networks_at
 
 #: These claims compare seeds themselves, so they are judged once whatever --seeds is.
@@ -40,14 +40,13 @@ def compared(networks: Mapping[int, Result]) -> Result:
     """Lists with an entry for each seed, from the analysis of its network."""
     found = [*networks.values()]
     errors = [np.array(_abs_errors(network)) for network in found]
-    rooms = [array_of(n, "pair_margin") - array_of(n, "pair_certified_margin") for n in found]
     lists = exact_lists(
         seed=[str(seed) for seed in networks],
         frequency_count=[len(network.value("frequencies")) for network in found],
         best_error=[each.min() for each in errors],
         worst_error=[each.max() for each in errors],
         share_within=[np.mean(each <= largest_printed("abs_error")) for each in errors],
-        room=[room.min() for room in rooms],
+        room=[least_room(network) for network in found],
     )
     for name in _FOR_EACH_SEED:
         lists[name] = measured([array_of(n, name) for n in found], found[0].measures[name].kind)
