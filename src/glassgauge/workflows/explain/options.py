@@ -1,4 +1,4 @@
-"""The options of `explain`, `memory` and `factors`. A field here is a keyword and a flag of each.
+"""The options on the data and the network. A field is a keyword and a flag of each command.
 
 The command line imports this to print its help, so it must load nothing heavy.
 """

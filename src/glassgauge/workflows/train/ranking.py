@@ -96,10 +96,8 @@ def rank_runs(
             if progress:
                 progress("scoring", min(start + size, len(weights)), len(weights))
     if not exact:
-        samples, family = (
-            held_out_samples(task.length * task.sparse_inputs.density),
-            networks.family,
-        )
+        family = networks.family
+        samples = held_out_samples(task.length * task.sparse_inputs.density)
         losses = held_out_losses(
             family, weights, samples, seed=seed, threads=threads, progress=progress
         )
