@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+import torch
 from scipy.signal import lfilter
 
-from glassgauge import load_model
+from glassgauge import explain_memory, load_model
 from glassgauge.data.series import Series
 from glassgauge.io.data.variables import read_variables
 from glassgauge.memory.variables.curves import Decoder
@@ -201,3 +202,34 @@ def test_a_trend_under_the_scatter_of_trials_is_not_held_by_drift(trend):
     assert result.value("held_for") == [0]
     states[..., 0] += there[:, None]
     assert recorded(states, {"there": there}).value("variable_verdict") == ["held"]
+
+
+class Answering(torch.nn.Module):
+    """Keeps the first input for good. The second reaches the head for one step, and is gone."""
+
+    def __init__(self, steps):
+        super().__init__()
+        self.steps, self.head = steps, torch.nn.Linear(2, 1)
+        self.rnn = torch.nn.RNN(2, 2, batch_first=True, bias=False)
+        self.rnn.weight_ih_l0.data = 0.1 * torch.eye(2)
+        self.rnn.weight_hh_l0.data = torch.diag(torch.tensor([1.0, 0.0]))
+        self.head.weight.data = torch.ones(1, 2)
+
+    def forward(self, inputs):
+        return self.head(self.rnn(inputs)[0][:, self.steps])
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_a_module_that_answers_at_its_last_step_is_judged_there(ragged):
+    inputs, variables = cued(100, names=("kept", "passing"))
+    if ragged:
+        inputs = [trial[: 4 + number % 3] for number, trial in enumerate(inputs)]
+    last, always = (
+        explain_memory(Answering(steps), data=inputs, variables=variables, influence=False)
+        for steps in (-1, slice(None))
+    )
+    assert last.value("variable_used") == [True, False]
+    assert always.value("variable_used") == [True, True]
+    remarks = [[w for w in r.warnings if "before the last step" in w] for r in (last, always)]
+    assert not remarks[0]
+    assert remarks[1][0].startswith("Nudging passing moves")

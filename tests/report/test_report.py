@@ -6,6 +6,7 @@ import pytest
 import glassgauge
 from glassgauge import save_model
 from glassgauge.models import Rnn
+from glassgauge.report.pages import memory_text
 from support import random_rnn, run_cli
 
 LOADED = "images => images.map(image => image.complete && image.naturalWidth > 0)"
@@ -103,6 +104,15 @@ def test_awkward_networks_get_a_report_with_no_nan_in_its_words(name):
     assert "<html" not in html
     assert not {"nan", "inf", "None"} & set(result.page().finding.replace(",", " ").split())
     assert (result.value("loss") or 0) >= 0
+
+
+def test_a_network_without_memory_is_said_to_hold_only_the_present():
+    def finding(gain):
+        model = Rnn(gain * np.eye(2), np.eye(2))
+        return memory_text.finding(glassgauge.explain_memory(model, influence=False))
+
+    assert "next to nothing earlier" in finding(0.01)
+    assert "next to nothing earlier" not in finding(0.5)
 
 
 def test_the_summary_gives_the_finding_and_the_kinds(tmp_path):

@@ -151,7 +151,8 @@ def _about(source: Source, tally: Tally, asked: int) -> Result:
         note = (
             f"Only {coverage[-1]:.0%} of the scored steps have an input {ground.lags - 1:,} steps "
             "back in their own sequence, and the rest count as unmoved. So influence also falls "
-            "with the lag because sequences are short. Divide by influence_coverage to undo that."
+            "with the lag because sequences are short. Divide by the array influence_coverage to "
+            "undo that."
         )
         warnings.append(Remark(note))
     inputs = {

@@ -36,6 +36,8 @@ def matches(checkpoint: Checkpoint) -> bool:
 
 def build(checkpoint: Checkpoint, *, activation: str | None = None) -> Reading[RecurrentStack]:
     """The network, with `activation` in place of any that its layers record."""
+    if not matches(checkpoint):
+        raise InputError(checkpoint.unknown_layout(EXPECTED))
     builder = _BUILDERS[type(checkpoint.structure)]
     try:
         with np.errstate(all="ignore"):  # The model itself reports weights that are not finite.

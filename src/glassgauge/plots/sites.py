@@ -108,7 +108,7 @@ def with_sites(result: Result, ax: Axes) -> Axes:
     shared = next(n for n, _ in enumerate([*names[0], ""]) if _differ_at(names, n))
     rows = range(0, len(names), -(-len(names) // _MOST_LABELS))
     ax.set_yticks(rows, [literal(".".join(names[row][shared:])) for row in rows])
-    ax.set_ylabel(literal(".".join(names[0][:shared])) or "site")
+    ax.set_ylabel("site" + f" in {literal('.'.join(names[0][:shared]))}" * bool(shared))
     return ax
 
 

@@ -88,6 +88,8 @@ class Source(ABC):
     intake: Intake
     #: The site of the head's outputs.
     output_site: str | None = None
+    #: Whether the user's own code gives those outputs for a sequence's last step alone.
+    answers_last: bool = False
     #: The sites whose values depend on later inputs.
     foreseeing: frozenset[str] = frozenset()
     warnings: Sequence[str] = ()

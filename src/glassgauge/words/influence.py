@@ -5,7 +5,7 @@ from glassgauge.words.entry import Words
 INFLUENCE = {
     "influence_per_lag": Words(
         "influence on the state",
-        "How far replacing the input s steps back moves a unit: 1 is as far as a fresh draw.",
+        "A unit's squared change when the input s steps back is replaced: 1 is a fresh draw's.",
         by="lag",
     ),
     "influence_per_lag_exact": Words(
@@ -15,7 +15,7 @@ INFLUENCE = {
     ),
     "output_influence_per_lag": Words(
         "influence on the outputs",
-        "How far replacing the input s steps back moves the outputs: what is used.",
+        "The outputs' squared change when the input s steps back is replaced: what is used.",
         by="lag",
     ),
     "bits_lost_per_lag": Words(

@@ -41,7 +41,7 @@ def check_destination(folder: Path, *, force: bool, writes_model: bool) -> None:
         if present and not force:
             raise InputError(
                 f"{folder} already holds a result ({present[0].name}). "
-                "Give --out another folder, or add --force to replace it."
+                "Give --out another folder, or add --force to replace it (force=True in Python)."
             )
     except OSError as error:
         raise InputError(f"{folder} can't be used for --out: {error.strerror}.") from error

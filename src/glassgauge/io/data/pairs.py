@@ -46,12 +46,7 @@ def _from_text(source: str | os.PathLike[str], modulus: int) -> tuple[Array, lis
     names = {table.names[column].lower(): column for column in table.numeric}
     named = next((pair for pair in _HEADERS if set(pair) <= set(names)), None)
     columns = [names[name] for name in named] if named else table.numeric
-    try:
-        rows = np.column_stack([table.numbers(column)[0] for column in columns])
-    except InputError as error:  # The table's advice names an option that only --data has.
-        raise InputError(
-            str(error).replace(", remove the row, or choose other --columns", "")
-        ) from None
+    rows = np.column_stack([table.numbers(column, is_choice=False)[0] for column in columns])
     if len(columns) != 2 and not (len(columns) == 3 and (rows[:, 2] >= modulus).all()):
         raise InputError(
             f"It needs two columns of numbers, or two headed x and y, and has {len(columns)}."

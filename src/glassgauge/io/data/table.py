@@ -51,7 +51,7 @@ class Table:
         """A likely reading, with NaN for each cell that is not a number."""
         return values_of(self.cells[:rows, column], self._marks[column] or ".")
 
-    def numbers(self, column: int) -> tuple[Floats, list[str]]:
+    def numbers(self, column: int, *, is_choice: bool = True) -> tuple[Floats, list[str]]:
         """The values, which must all be clear and finite, and what had to be assumed."""
         mark, warnings = self._decimal_mark(column)
         values = values_of(self.cells[:, column], mark)
@@ -60,9 +60,9 @@ class Table:
             cell, fault = self.cells[at, column], ", not a finite number"
             if NUMBER.fullmatch(cell) and np.isnan(values[at]):
                 fault = f", and other rows have {mark!r} before their decimals"
+            otherwise = ", remove the row, or choose other --columns" * is_choice
             raise InputError(
-                f"{self.holding(at, column)}{fault * bool(cell)}. Put a number there, remove the "
-                "row, or choose other --columns."
+                f"{self.holding(at, column)}{fault * bool(cell)}. Put a number there{otherwise}."
             )
         return values, warnings
 

@@ -41,5 +41,5 @@ def _column(table: Table, column: int) -> tuple[Array, list[str]]:
             "empty, or give every class as a word."
         )
     numbers = np.full(len(cells), np.nan)
-    numbers[given], warnings = table.at(given).numbers(column)
+    numbers[given], warnings = table.at(given).numbers(column, is_choice=False)
     return numbers, warnings

@@ -1,10 +1,12 @@
 """Moving the state along a variable's direction, to tell what is used from what is only held."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from glassgauge.core import LabelledArray, Measure, Result
+from glassgauge.core.errors import listing
 from glassgauge.core.notices import Remark
 from glassgauge.core.typing import Array, Floats
 from glassgauge.data.sequences import Sequences
@@ -56,7 +58,7 @@ def describe_use(
     chosen = np.zeros(decodable.shape, bool)
     for row, where in zip(chosen, map(np.flatnonzero, decodable), strict=True):
         row[where[np.linspace(0, len(where) - 1, min(len(where), _MOST_STEPS)).astype(int)]] = True
-    effects, errors = np.full((2, *chosen.shape), np.nan)
+    effects, errors, last_effects, last_errors = np.full((4, *chosen.shape), np.nan)
     responses = np.full(
         (*chosen.shape, source.output_size * (source.output_size <= _MOST_OUTPUTS)), np.nan
     )
@@ -84,19 +86,27 @@ def describe_use(
             known = rng.permutation(np.flatnonzero(is_known(columns[v])))
             rows, partners = known[:runs], np.roll(known, 1)[:runs]
             changes = (columns[v][partners] - columns[v][rows]) / scales[v]
-            found = nudged(
+            found, last = nudged(
                 source, data, places[rows], states[rows], changes, direction, axes[v], rng
             )
+            found = last if source.answers_last else found
+            last_effects[v, step], last_errors[v, step] = last.effect, last.error
             effects[v, step], errors[v, step] = found.effect, found.error
             responses[v, step] = found.response[: responses.shape[-1]]
+    used = list(map(_is_used, effects, errors))
     measures = {
         "nudge_effect": estimate(effects, errors),
-        "variable_used": Measure(
-            list(map(_is_used, effects, errors)), "estimate", dims=("variable",)
-        ),
+        "variable_used": Measure(used, "estimate", dims=("variable",)),
     }
+    at_last = map(_is_used, last_effects, last_errors)
+    passing = [v.name for v, a, b in zip(variables, used, at_last, strict=True) if a and b is False]
+    note = (
+        f"Nudging {listing(passing)} moves the outputs only before the last step. If only that "
+        "step's outputs are the answer, count it as not used."
+    )
     response = LabelledArray(responses, ("variable", "step", "output"), "estimate")
-    return Result("memory", measures, arrays={"nudge_response": response} if responses.size else {})
+    arrays = {"nudge_response": response} if responses.size else {}
+    return Result("memory", measures, arrays=arrays, warnings=[Remark(note)] * bool(passing))
 
 
 def _why_not(source: Source) -> str:
@@ -125,9 +135,10 @@ def nudged(
     direction: Direction,
     axis: Floats,
     rng: np.random.Generator,
-) -> Nudge:
+) -> tuple[Nudge, Nudge]:
     """Shift the whole `states` at those places by `changes` (trials, columns), and run on.
 
+    The first result is of the outputs from then on, and the second of each trial's last alone.
     A direction's own noise has some share in those that are used. So a third run is shifted by such
     noise alone, and what that does is taken off.
     """
@@ -136,21 +147,36 @@ def nudged(
     blind = np.tensordot(signs[:, :, None] * changes[:, None], direction.noise, 2)
     runs = np.stack([states, states + changes @ direction.vectors, states + blind])
     left = data.lengths[data.sequence_of(places)] - data.depth[places]
-    sizes, running = changes @ axis, np.arange(len(places))
+    sizes, everyone = changes @ axis, np.arange(len(places))
+    finals = np.full((3, len(places), source.output_size), np.nan)
+
+    def later_outputs(runs: Floats) -> Iterator[tuple[Array, Floats]]:
+        running = everyone
+        for ahead in range(left.max()):
+            going = left[running] > ahead
+            runs, running = runs[:, going], running[going]
+            flat = runs.reshape(-1, runs.shape[2])
+            if ahead:
+                inputs = dynamics.inputs_at(data, places[running] + ahead)
+                flat = dynamics.step(flat, np.tile(inputs, (3, 1)))
+                runs = flat.reshape(runs.shape)
+            outputs = source.observe(site, flat).reshape(3, len(running), -1)
+            ending = left[running] == ahead + 1
+            finals[:, running[ending]] = outputs[:, ending]
+            yield running, outputs
+
+    throughout = _scored(later_outputs(runs), sizes, source.output_size)
+    return throughout, _scored([(everyone, finals)], sizes, source.output_size)
+
+
+def _scored(steps: Iterable[tuple[Array, Floats]], sizes: Floats, width: int) -> Nudge:
+    """Each step has the trials that reach it, and the three runs' outputs (3, trials, width)."""
     # Squares by trial, at the step where the runs part most and where the trials do.
     parted, apart = np.zeros((2, 1)), np.zeros(1)
-    response, level = np.zeros(source.output_size), 0.0
-    for ahead in range(left.max()):
-        going = left[running] > ahead
-        runs, running = runs[:, going], running[going]
+    response, level = np.zeros(width), 0.0
+    for running, outputs in steps:
         if len(running) < FEWEST_TRIALS:
-            break
-        flat = runs.reshape(-1, runs.shape[2])
-        if ahead:
-            inputs = dynamics.inputs_at(data, places[running] + ahead)
-            flat = dynamics.step(flat, np.tile(inputs, (3, 1)))
-            runs = flat.reshape(runs.shape)
-        outputs = source.observe(site, flat).reshape(3, len(running), -1)
+            continue
         if not np.isfinite(outputs).all():
             return Nudge(np.nan, np.nan, response * np.nan)
         plain, shifts = outputs[0], outputs[1:] - outputs[0]

@@ -171,7 +171,8 @@ def _change_panels(result: Result, lines: list[words.Line]) -> list[Panel]:
 
 
 def _each_model(result: Result) -> Table:
-    names = [n for n in words.HEADLINE if any(result.value(f"{n}_per_model") or ())][:_MOST_COLUMNS]
+    values = {name: result.value(f"{name}_per_model") or () for name in words.HEADLINE}
+    names = [n for n, own in values.items() if any(v is not None for v in own)][:_MOST_COLUMNS]
     rows = []
     for place, label in enumerate(result.value("models")):
         status = result.value("model_status")[place]

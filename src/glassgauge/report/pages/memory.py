@@ -155,7 +155,7 @@ def capacity_panels(result: Result) -> list[Panel]:
         title = f"Memory curve ({result.measures['capacity_per_lag'].kind})"
         reading = (
             "How well the best linear read-out could recover the input s steps back: 1 is "
-            "perfectly. The area is the capacity"
+            "perfectly. The area, times the number of inputs, is the capacity"
         )
         if "baseline_per_lag" in result.measures:
             reading += ". Correlated inputs give the dashed part for free: only the rest is memory."

@@ -55,7 +55,8 @@ def subject(result: Result) -> str:
         subject = f"layer {inputs['studied_layer']} of {subject}"
     if inputs.get("studied_state") == "c":
         subject = f"the cell state of {subject}"
-    settings = {"data": f"On {inputs.get('data')}, ", "random tokens": "On random tokens, "}
+    data = "your data" if str(inputs.get("data")).startswith("<") else inputs.get("data")
+    settings = {"data": f"On {data}, ", "random tokens": "On random tokens, "}
     return capitalised(settings.get(inputs.get("driven_by", ""), "") + subject)
 
 
@@ -81,7 +82,10 @@ def _caveats(result: Result) -> str:
             f"Correlated inputs push the raw total to {result.value('capacity_total'):.3g}, past "
             "the number of units."
         )
-    if share is not None and share > 0.5:
+    total, curve = result.value("capacity_total"), result.value("capacity_per_lag")
+    if total and curve and (curve[0] or 0) > 0.95 * total > 0:
+        sentences.append("That is the present input, at lag 0: it keeps next to nothing earlier.")
+    elif share is not None and share > 0.5:
         sentences.append(
             f"Most of that is not memory: the present input alone predicts {share:.0%} of what the "
             f"state says about earlier ones, which leaves {beyond:.3g}."

@@ -15,9 +15,17 @@ from glassgauge.words.drawn import MOST_LINES
 from glassgauge.words.variables import DECODING, GEOMETRY, USE
 
 _MOST_CARDS = 4
-_SCORE = "Its score at the middle step, by rank, of those where it is found."
+_SCORE = "The median over the steps where it is held, or else where it is found."
 _STYLES = {"held": "good", "may be drift": "bad", "not found": "absent"}
-_COLUMNS = ("variable", "verdict", "score", "read at", "held for", "direction", "used")
+_COLUMNS = (
+    "variable",
+    Cell("verdict", name="variable_verdict"),
+    Cell("score", name="decoding"),
+    Cell("read at", name="decodable_from"),
+    Cell("held for", name="held_for"),
+    Cell("direction", name="direction_turns"),
+    Cell("used", name="variable_used"),
+)
 
 
 def leading(page: Page, result: Result, subject: str) -> Page:
@@ -115,7 +123,7 @@ def _short(score: Measure) -> str:
 
 def _all(result: Result, table: Table, drawn: int) -> Section:
     count = len(result.value("variables"))
-    lead = f"{_kind(result)} A score is 0 for guessing and 1 for no miss. "
+    lead = f"{_kind(result)} A score is 0 for guessing and 1 for perfect. "
     if drawn < count:
         lead += f"Of the {count} variables, {drawn} have figures of their own below."
     reading = (

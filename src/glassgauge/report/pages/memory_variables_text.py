@@ -102,7 +102,7 @@ def _of_one(result: Result, index: int) -> str:
     first, last = (time_text(result, own(f"decodable_{end}") or 0) for end in ("from", "until"))
     clock, held = "time" if result.inputs.get("dt") else "step", own("held_for") or 0
     when = f"at {clock} {first}" if first == last else f"from {clock} {first} to {last}"
-    score = "a score of {score}, where chance is 0" if is_class else "R² {score}"
+    score = "a median score of {score}, where chance is 0" if is_class else "median R² {score}"
     clauses = [f"can be read {when} ({score})"]
     if "decoding_from_input" in result.measures:
         clauses.append(f"is held beyond the present input for {_lasting(result, held)}")
@@ -114,6 +114,7 @@ def _of_one(result: Result, index: int) -> str:
     if (used := own("variable_used")) is not None:
         clauses.append("is used by the outputs" if used else "is not used by the outputs")
     words = with_and(clauses)
-    if (own("held_for_untrained") or 0) >= 0.9 * held:
-        words += "; an untrained twin holds it about as long"
+    if (untrained := own("held_for_untrained") or 0) >= 0.9 * held:
+        beside = "longer" if untrained > 1.1 * held else "about as long"
+        words += f"; an untrained twin holds it {beside}"
     return words

@@ -49,6 +49,8 @@ def finding(result: Result) -> str:
         sentences = [f"This network is {score}, too few to name its algorithm."]
     elif result.value("distance_irrelevance") is None:
         sentences = [f"This network is {score}, but its right logit is too even to test."]
+    elif result.value("gradient_symmetricity") is None:
+        sentences = [f"This network is {score}, but has no gradients to tell clock from pizza."]
     else:
         sentences = [f"This network is {score}, but the tests for clock and pizza disagree."]
     if operation != "add":

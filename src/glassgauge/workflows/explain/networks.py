@@ -16,7 +16,7 @@ from glassgauge.io.layouts.reading import Reading, assumed
 from glassgauge.models import RecurrentStack, Rnn
 from glassgauge.models.cells import ELMAN_ACTIVATIONS
 from glassgauge.models.rnn import READOUTS
-from glassgauge.sources.base import Source, matching_sites
+from glassgauge.sources.base import OUTPUT, Source, matching_sites
 from glassgauge.sources.cells import CellSource, is_subclassed, site_name
 from glassgauge.sources.language.network import LanguageModel
 from glassgauge.sources.live.agreement import confirmed_reading
@@ -193,7 +193,9 @@ def _of_code(
         _refuse(given, options.given(*OF_WEIGHTS), "is run by its own code")
         return source, list(source.warnings)
     if reading and not source.chosen and (confirmed := _confirmed(given, source, reading, options)):
-        return _of_weights(given, confirmed, options)
+        read, warnings = _of_weights(given, confirmed, options)
+        read.answers_last = OUTPUT not in source.probe.layouts
+        return read, warnings
     if reading and not source.site and not code.is_adapted:
         doubt = Alarm(
             "No part of the model shows a value at each step, so this is a reading of its weights "

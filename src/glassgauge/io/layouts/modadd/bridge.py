@@ -71,7 +71,7 @@ def _renamed(weights: Mapping[str, Floats], heads: int) -> dict[str, Floats]:
             renamed[f"{owner}.{letter.lower()}"] = array
         elif parent.endswith(".mlp") and part in ("in", "out"):
             renamed[f"{parent}.{letter}_{part}"] = array.T
-        elif parent.endswith(".attn") and part in "qkvo" and array.ndim == 1 + is_matrix:
+        elif parent.endswith(".attn") and part in set("qkvo") and array.ndim == 1 + is_matrix:
             renamed[f"{parent}.{letter}_{part.upper()}"] = _by_head(name, array, part, heads)
         else:
             renamed[name] = array
