@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, hardshrink
 
 from glassgauge.core.errors import InputError
 from glassgauge.core.progress import still_working
@@ -23,6 +23,14 @@ _RECORDS = 500
 _LEAST_RECORD_GAP = 10
 # Hidden values in a chunk of the batch. Small chunks stay in cache and reuse their memory.
 _CACHED_VALUES = 2**18
+
+
+def _without_denormals(gradient: torch.Tensor) -> torch.Tensor:
+    """Those of a grokked network's wrong logits would make each epoch four times as long on Intel.
+
+    The cut is 16 digits under Adam's epsilon, and leaves room for the products that follow.
+    """
+    return hardshrink(gradient, 1e-24)
 
 
 class DivergedError(InputError):
@@ -68,9 +76,10 @@ class ModaddRun:
         leaves = {name: table.detach().requires_grad_() for name, table in tables.items()}
         for xs in self._chunks:
             still_working()
+            logits, targets = logits_from(leaves, xs), self._targets[xs].flatten()
+            logits.register_hook(_without_denormals)  # type: ignore[no-untyped-call]
             # In float32 a confident answer's loss rounds to 0, which makes the loss spike.
-            logits, targets = logits_from(leaves, xs).double(), self._targets[xs].flatten()
-            loss = cross_entropy(logits, targets, ignore_index=NO_ANSWER, reduction="sum")
+            loss = cross_entropy(logits.double(), targets, ignore_index=NO_ANSWER, reduction="sum")
             torch.autograd.backward(loss / len(self._train))
         gradients = [cast(torch.Tensor, leaf.grad) for leaf in leaves.values()]
         torch.autograd.backward(list(tables.values()), gradients)
