@@ -5,9 +5,11 @@ scores where attention is constant. A second peer also computes only the last po
 """
 
 import sys
+from importlib.resources import files
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from threadpoolctl import threadpool_limits
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -71,6 +73,19 @@ def compare(attention):
     return limit | {name: seconds / EPOCHS for name, seconds in best_times(jobs).items()}
 
 
+def slowing_once_grokked():
+    """Denormals appear only late in a run, so a fresh network does not show what they cost."""
+    runs = {
+        name: ModaddRun(ModaddSettings(), 0, torch.device("cpu")) for name in ("new", "grokked")
+    }
+    shipped = load_file(files("glassgauge.workflows") / "shipped" / "modadd_59.safetensors")
+    with torch.no_grad():
+        for name, weight in runs["grokked"].weights.items():
+            weight.copy_(shipped[name])
+    times = best_times({name: run.backward for name, run in runs.items()})
+    return times["grokked"] / times["new"]
+
+
 def main():
     print(machine(), end="\n\n")
     use_cores(1)
@@ -93,6 +108,8 @@ def main():
         verdict(f"Speed-up with {attention} attention", t["plain"] / t["tables"], 4)
         for attention, t in times.items()
     ]
+    slowing = slowing_once_grokked()
+    met.append(verdict("A grokked network's time over a new one's", slowing, 1.25, at_least=False))
     return 0 if all(met) else 1
 
 

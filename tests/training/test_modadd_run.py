@@ -34,3 +34,26 @@ def test_the_split_parts_all_pairs_and_follows_the_seed():
     train, test = ModaddSettings().split(0)
     assert (len(train), sorted([*train, *test])) == (2784, list(range(59**2)))
     assert not np.array_equal(train, ModaddSettings().split(1)[0])
+
+
+def test_a_confident_network_sends_no_denormals_back(monkeypatch):
+    run = training.ModaddRun(ModaddSettings(8, 8, 2, 12), 0, torch.device("cpu"))
+    with torch.no_grad():
+        run.weights["unembed.W_U"] *= 300
+    logits_from, sent = training.logits_from, []
+
+    def watched(tables, xs):
+        logits = logits_from(tables, xs)
+        logits.register_hook(sent.append)
+        return logits.clone()
+
+    def denormals():
+        sent.clear()
+        run.backward()
+        sizes = torch.cat(sent).abs()
+        return int(((sizes > 0) & (sizes < torch.finfo(torch.float32).tiny)).sum())
+
+    monkeypatch.setattr(training, "logits_from", watched)
+    assert denormals() == 0
+    monkeypatch.setattr(training, "_without_denormals", lambda gradient: gradient)
+    assert denormals() > 0
