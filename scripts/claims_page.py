@@ -27,6 +27,7 @@ from glassgauge.report.pages.reproduce import (
     source_text,
     tolerance_text,
 )
+from glassgauge.report.text import count
 
 #: The claims whose first figure the page shows, in rows.
 MAIN_FIGURES = {
@@ -144,7 +145,7 @@ def page(result, docs):
         finding(entries),
         "",
         f"`make claims` writes this page from `{' '.join(words)}`, whose",
-        f"experiments took {minutes:.0f} minutes on {result.run['threads']} threads.",
+        f"experiments took {minutes:.0f} minutes on {count(result.run['threads'], 'thread')}.",
         "That command's report has a figure for every claim, and",
         "[Reproducing the papers](reproduce.md) says how verdicts are reached.",
         "",
