@@ -33,11 +33,15 @@ from glassgauge.report.text import count
 MAIN_FIGURES = {
     "memory": [
         ("memory-unstable-ranking", "memory-third-phase"),
-        ("memory-fig-3.5", "memory-hypothesis"),
+        ("memory-fig-3.5", "memory-hypothesis-map"),
     ],
     "modadd": [("modadd-rectangles", "modadd-tight-bound")],
-    "factors": [("factors-memoriser-held-out", "factors-any-scale")],
+    "factors": [
+        ("factors-memoriser-held-out", "factors-any-scale"),
+        ("factors-linux-stable", "factors-linux-growth"),
+    ],
 }
+CLOSE_MEANING = "‡ An estimate lies within two standard errors of its limit, so it is a close call."
 
 
 def escaped(text):
@@ -50,7 +54,8 @@ def table(columns, rows):
 
 def verdict_text(entry):
     verdict = entry.verdict if entry.verdict == "holds" else f"**{entry.verdict}**"
-    return verdict + late_mark(entry)
+    is_close = any(check.is_close for run in entry.runs for check in run.checks)
+    return verdict + late_mark(entry) + " ‡" * is_close
 
 
 def summary_row(entry):
@@ -154,6 +159,7 @@ def page(result, docs):
         "Each claim links to its evidence. One that rests on training has the best verdict that",
         "more than half of its seeds reach, and *seeds* counts those that agree with it. The other",
         f"claims are judged once. {LATE_MEANING}",
+        CLOSE_MEANING,
         "",
     ]
     for paper, own in papers.items():
@@ -166,7 +172,8 @@ def page(result, docs):
         "",
         "✓ marks a measurement inside its tolerance and ✗ one outside. One with no mark only",
         "informs. A number is exact unless its kind is given.",
-        "± is a standard error or a tolerance.",
+        "± is a standard error or a tolerance. A null could not be measured, as when every run",
+        "died, and counts as outside.",
         "",
     ]
     for paper, own in papers.items():
