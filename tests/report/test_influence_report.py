@@ -145,7 +145,7 @@ def test_the_start_of_a_short_trial_is_not_taken_for_fading():
         "Replacing one input moves the state as far as was measured, to lag 19."
     )
     assert result.arrays["influence_coverage"].values == pytest.approx(1 - np.arange(20) / 20)
-    assert any("Divide by influence_coverage" in warning for warning in result.warnings)
+    assert any("the array influence_coverage" in warning for warning in result.warnings)
 
 
 def test_growth_is_told_of_sudden_chaos_and_a_slow_rise_is_not_called_chaos():
