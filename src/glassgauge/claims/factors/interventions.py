@@ -22,7 +22,7 @@ from glassgauge.claims.factors.common import OFFSETS, SPREAD
 from glassgauge.claims.factors.text import PASSAGE, enwik9
 from glassgauge.claims.lab import Lab, experiment
 
-_MOST = 0.5
+_MOST = 0.501  # Exactly half of the units is not most of them.
 #: From this share of its variance, `factors` calls a unit a causal conjunction.
 _INTERACTS = 0.01
 #: So short a text buys few reruns in one call.

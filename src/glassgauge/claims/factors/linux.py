@@ -312,7 +312,8 @@ CLAIMS = (
         says="Under Adam, std(W_h) grows linearly.",
         test=f"{_ADAM} We ask for a correlation of 0.95, and allow the rate to change by a factor "
         f"of 1.5 between the two halves, which the note's own figures need. {runs.SETTINGS}",
-        remark=_REMARK,
+        remark="Another text, rate or batch can change the growth, so a miss here does not show "
+        "the note's own figures to be wrong. The run is one seed.",
         tolerance_source="ours before the result",
         needs=[adam],
         judge=_growth,

@@ -146,7 +146,8 @@ OURS = (
         says="With more than two units, sparse inputs still send the largest features through the "
         "free half-space.",
         test=_WIDE_TEST,
-        remark=_WIDE_REMARK,
+        remark="A null means that every run of that width died or diverged. It counts as a miss, "
+        f"though it says nothing of where a live network would put its features. {_WIDE_REMARK}",
         needs=[_WIDE],
         judge=lambda found: _half_space(found, _WIDER, "for 3, 4 and 8 units"),
         drawings=[_BY_WIDTH],

@@ -66,11 +66,15 @@ def _proved(network: Result) -> list[Check]:
     keys = len(network.value("frequencies"))
     return [
         at_least("proved", "Share of pairs proved right", pick(network, "certified_accuracy"), 1),
-        at_most("size", "Frequencies that the proof needs", size, keys),
+        at_most("size", "Frequencies needed, if all neurons keep the same", size, keys),
         at_least("sound", "True less certified margin, at least", room, 0),
         noted("certified_margin", "Least certified margin", pick(network, "certified_margin")),
         noted("true_margin", "Least true margin", pick(network, "min_margin")),
-        noted("cost", "Operations over those of enumeration", pick(network, "certificate_cost")),
+        noted(
+            "cost",
+            "The cheapest proof's operations over those of enumeration",
+            pick(network, "certificate_cost"),
+        ),
     ]
 
 
