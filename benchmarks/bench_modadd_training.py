@@ -5,7 +5,6 @@ scores where attention is constant. A second peer also computes only the last po
 """
 
 import sys
-from importlib.resources import files
 
 import numpy as np
 import torch
@@ -15,6 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from glassgauge.training.modadd import ModaddRun
 from glassgauge.training.modadd_settings import ModaddSettings
+from glassgauge.workflows.demo.modadd import SHIPPED_MODEL
 from harness import best_times, machine, print_table, product_rate, use_cores, verdict
 
 EPOCHS = 4
@@ -78,7 +78,7 @@ def slowing_once_grokked():
     runs = {
         name: ModaddRun(ModaddSettings(), 0, torch.device("cpu")) for name in ("new", "grokked")
     }
-    shipped = load_file(files("glassgauge.workflows") / "shipped" / "modadd_59.safetensors")
+    shipped = load_file(SHIPPED_MODEL)
     with torch.no_grad():
         for name, weight in runs["grokked"].weights.items():
             weight.copy_(shipped[name])

@@ -5,12 +5,13 @@ import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from importlib.resources import as_file, files
+from importlib.resources import as_file
 from pathlib import Path
 
 from glassgauge import InputError, Result, load_model, load_result
 from glassgauge.claims.lab import Experiment, Lab, NotRunError
 from glassgauge.models import ModaddNetwork
+from glassgauge.workflows.demo.modadd import SHIPPED_MODEL
 
 #: The trainer's defaults are the poster's settings.
 TRAIN = ("train", "modadd", "--threads=1", "--checkpoint-every=0", "--force")
@@ -61,7 +62,7 @@ def _training(seed: int) -> Experiment:
 
 
 def _shipped() -> ModaddNetwork:
-    with as_file(files("glassgauge.workflows") / "shipped" / "modadd_59.safetensors") as path:
+    with as_file(SHIPPED_MODEL) as path:
         model = load_model(path)
     assert isinstance(model, ModaddNetwork)
     return model
