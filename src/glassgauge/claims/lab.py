@@ -4,13 +4,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from importlib.resources import as_file
 from importlib.util import find_spec
 from pathlib import Path
 
 from glassgauge.core import InputError, Result
 from glassgauge.core.typing import Progress
+from glassgauge.io.models import load_model
+from glassgauge.models import ModaddNetwork
 from glassgauge.workflows.command_result import CommandResult, load_result
 from glassgauge.workflows.demo.factors import pydoc_text
+from glassgauge.workflows.demo.modadd import SHIPPED_MODEL
 
 
 class NotRunError(Exception):
@@ -175,6 +179,13 @@ class Lab:
         except InputError as error:
             reason = "There is no --data, and this Python lacks the help topics that stand in."
             raise NotRunError(reason, options="--data enwik9") from error
+
+    def shipped_network(self) -> ModaddNetwork:
+        """The modular-addition network that comes with the package."""
+        with as_file(SHIPPED_MODEL) as path:
+            model = load_model(path)
+        assert isinstance(model, ModaddNetwork)
+        return model
 
     def require_torch(self) -> None:
         if find_spec("torch") is None:

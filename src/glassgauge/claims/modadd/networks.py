@@ -5,13 +5,11 @@ import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from importlib.resources import as_file
 from pathlib import Path
 
-from glassgauge import InputError, Result, load_model, load_result
+from glassgauge import InputError, Result, load_result
 from glassgauge.claims.lab import Experiment, Lab, NotRunError
 from glassgauge.models import ModaddNetwork
-from glassgauge.workflows.demo.modadd import SHIPPED_MODEL
 
 #: The trainer's defaults are the poster's settings.
 TRAIN = ("train", "modadd", "--threads=1", "--checkpoint-every=0", "--force")
@@ -61,13 +59,6 @@ def _training(seed: int) -> Experiment:
     return Experiment(f"modadd_training_{seed}", run)
 
 
-def _shipped() -> ModaddNetwork:
-    with as_file(SHIPPED_MODEL) as path:
-        model = load_model(path)
-    assert isinstance(model, ModaddNetwork)
-    return model
-
-
 def networks_at(lab: Lab, seeds: Iterable[int]) -> dict[int, ModaddNetwork]:
     """Those that this run does not have yet are trained side by side."""
     trainings = {seed: _training(seed) for seed in seeds}
@@ -76,14 +67,17 @@ def networks_at(lab: Lab, seeds: Iterable[int]) -> dict[int, ModaddNetwork]:
         lab.require_torch()
         lab.require_full_run()
         train_missing({seed: lab.scratch_of(each) for seed, each in new.items()}, lab)
-    return {seed: lab.result(new[seed]).model if seed in new else _shipped() for seed in trainings}
+    return {
+        seed: lab.result(new[seed]).model if seed in new else lab.shipped_network()
+        for seed in trainings
+    }
 
 
 def poster_network(lab: Lab) -> ModaddNetwork:
     """The network of the lab's seed."""
     lab.shortcut("Our own training at the poster's settings stands in for the authors' network.")
     if lab.seed == SHIPPED_SEED:
-        return _shipped()
+        return lab.shipped_network()
     try:
         return networks_at(lab, lab.all_seeds)[lab.seed]
     except NotRunError:
@@ -93,4 +87,4 @@ def poster_network(lab: Lab) -> ModaddNetwork:
             f"The shipped network, from seed {SHIPPED_SEED}, stands in for that of seed "
             f"{lab.seed}, whose training needs torch and a run without --quick."
         )
-        return _shipped()
+        return lab.shipped_network()
