@@ -284,6 +284,7 @@ def plot_vectors(result: Result, ax: Axes | None = None) -> Axes:
             ax.plot([x, 0], [y, y], ":", color=colour, linewidth=1, marker="_", markevery=[1])
     reach = 1.25 * (np.abs(points).max() or 1.0)
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    ax.locator_params(nbins=6)  # More would touch, since the square is narrow.
     ax.axhline(0, color=style.FAINT, linewidth=1, zorder=0)
     ax.axvline(0, color=style.INK if shared else style.FAINT, linewidth=1, zorder=0)
     ax.set_xlabel("across the read-out" if shared else "first principal direction")

@@ -66,5 +66,6 @@ def plot_landscape(result: Result, ax: Axes | None = None, *, term: str = "loss"
     )
     ax.set_ylim((-1.1, 1.1) if term in TERM_STYLES else (determinants.min(), determinants.max()))
     shown = term if term in result.measures else "loss"
-    ax.set_title(f"at the cross: {shown} = {result.value(shown):.4g}", fontsize=10)
+    name = label if shown in TERM_STYLES else "loss"
+    ax.set_title(f"at the cross, the {name} is {result.value(shown):.4g}", fontsize=10)
     return ax

@@ -116,8 +116,11 @@ def plot_temporal_spatial_map(
             rows, -1
         )
         depths = np.where(winners.reshape(rows, -1) == "neither", 0, np.log10(ratios))
-    ax = axes_for(ax, (6.4, 1.6 + 0.4 * rows))
-    ax.imshow(depths, cmap="RdBu_r", vmin=-_DEEPEST, vmax=_DEEPEST, aspect="auto")
+    ax = axes_for(ax, (6.4, 2.0 + 0.4 * rows))
+    image = ax.imshow(depths, cmap="RdBu_r", vmin=-_DEEPEST, vmax=_DEEPEST, aspect="auto")
+    bar = ax.figure.colorbar(image, ax=ax, label="ratio of losses", extend="both")
+    powers = range(-_DEEPEST, _DEEPEST + 1)
+    bar.set_ticks([*powers], labels=[f"{10.0**power:g}" for power in powers])
     for (row, column), ratio in np.ndenumerate(ratios):
         colour = "white" if abs(depths[row, column]) > 0.6 * _DEEPEST else style.INK
         text = f"{ratio:.0f}" if 10 <= ratio < 1e5 else f"{ratio:.2g}"
