@@ -3,9 +3,11 @@ import pytest
 
 import glassgauge
 from glassgauge import Measure, Result, memory
-from glassgauge.claims.memory import generality, odd_readouts, phases, stages
+from glassgauge.claims.memory import generality, hypothesis, odd_readouts, phases, stages
 from glassgauge.core import LabelledArray
 from glassgauge.models import DelayTask, SparseInput
+from glassgauge.report.ledger import verdict_of
+from glassgauge.workflows.superposition import spatial_map
 from support import random_rnn
 
 ERRATA = [
@@ -95,6 +97,22 @@ def test_a_dead_network_does_not_count_as_using_the_half_space(monkeypatch):
     monkeypatch.setattr(glassgauge, "train_delay", dead)
     result = glassgauge.reproduce(["memory-wide-half-space", "memory-markov-phase-change"])
     assert result.value("verdicts") == ["does not hold"] * 2
+
+
+@pytest.mark.parametrize(("temporal", "holds"), [(0.995, False), (0.5, True)])
+def test_a_tie_between_the_codes_confirms_no_hypothesis(monkeypatch, temporal, holds):
+    noise = 0.02 * np.resize([1, -1], spatial_map._SETS)
+    codes = [temporal + noise, 1 + noise, 1 + noise]
+    monkeypatch.setattr(spatial_map, "_three_codes", lambda biases, *_: [codes] * len(biases))
+    pentagon = spatial_map.temporal_spatial_map(
+        sizes=[(2, 5)], biases=[False], sparsities=[0.99, 0.999]
+    )
+    gaps = Measure([[0.0]], "estimate", dims=("activation", "sparsity"))
+    biased = Result("", {"cheaper": Measure("neither", "estimate"), "temporal_minus_spatial": gaps})
+    checks = hypothesis._hypothesis(pentagon, pentagon, biased, biased)
+    assert (verdict_of(checks) == "holds") == holds
+    by_name = {check.name: check for check in hypothesis._map(spatial_map.temporal_spatial_map())}
+    assert (by_name["sparse"].passes, by_name["dense"].passes) == (holds, not holds)
 
 
 def test_one_lucky_run_in_ten_moves_figure_4_4s_mean_out_of_its_range():

@@ -80,6 +80,13 @@ def _hypothesis(relu: Result, linear: Result, *biased: Result) -> list[Check]:
             _over(relu, _TIED, *both),
             1,
         ),
+        # A ratio alone would pass a tie half the time.
+        at_least(
+            "clearly",
+            "Those of the two where it is cheaper by three standard errors",
+            measured(np.sum(np.ravel(relu.value("cheaper_than_tied")) == "temporal"), "estimate"),
+            2,
+        ),
         noted("over_untied", "Over that of one with free read-outs", _over(relu, _UNTIED, *both)),
         noted("linear", "With linear recurrence, over the tied", _over(linear, _TIED, *both)),
         noted(
@@ -123,7 +130,10 @@ def _map(found: Result) -> list[Check]:
     ]
 
 
-_HOW_TO_READ = "A number is the temporal loss over the spatial one. Blue is where lags are cheaper."
+_HOW_TO_READ = (
+    "A number is the temporal loss over the spatial one. Blue is where lags are cheaper, and a "
+    "cell is blank where neither code clearly is."
+)
 
 HYPOTHESIS = Claim(
     id="memory-hypothesis",
