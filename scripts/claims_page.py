@@ -54,8 +54,7 @@ def table(columns, rows):
 
 def verdict_text(entry):
     verdict = entry.verdict if entry.verdict == "holds" else f"**{entry.verdict}**"
-    is_close = any(check.is_close for run in entry.runs for check in run.checks)
-    return verdict + late_mark(entry) + " ‡" * is_close
+    return verdict + late_mark(entry) + " ‡" * entry.is_close
 
 
 def summary_row(entry):

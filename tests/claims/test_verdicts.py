@@ -6,6 +6,7 @@ import pytest
 import glassgauge
 from glassgauge import Measure, memory
 from glassgauge.claims.checks import at_least, at_most, corrected, measured, near, noted
+from glassgauge.claims.reproduce import _warnings
 from glassgauge.report.ledger import Entry, Rerun, entries_of
 from glassgauge.report.pages.reproduce import measured_text, tolerance_text
 
@@ -66,6 +67,13 @@ def test_the_verdict_is_the_best_that_most_seeds_reach(seeds, verdict, agreeing,
 )
 def test_an_estimate_near_its_limit_is_flagged(value, error, close):
     assert check(value, error).is_close == close
+
+
+@pytest.mark.parametrize(("later", "close"), [(1.0, False), (1.09, True)])
+def test_a_close_call_at_a_later_seed_is_named_too(later, close):
+    reruns = [Rerun(1, [check(later, 0.01)])]
+    entry = Entry("memory-x", "memory", "", "", "", checks=[check(1, 0.01)], seed=0, reruns=reruns)
+    assert any("memory-x" in warning for warning in _warnings([entry], [])) == close
 
 
 def test_a_wrong_measurement_flips_a_verdict(monkeypatch):

@@ -216,7 +216,7 @@ def _gathered(bench: Bench) -> CommandResult:
 
 def _warnings(entries: Sequence[Entry], broken: Sequence[str]) -> list[str]:
     smaller = sum(bool(entry.shortcuts) for entry in entries)
-    close = [entry.id for entry in entries if any(check.is_close for check in entry.checks)]
+    close = [entry.id for entry in entries if entry.is_close]
     split = [entry.id for entry in entries if entry.is_split]
     warnings = []
     if broken:

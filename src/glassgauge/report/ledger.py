@@ -172,6 +172,11 @@ class Entry:
     def is_split(self) -> bool:
         return self.seeds_agreeing < self.seeds_judged
 
+    @property
+    def is_close(self) -> bool:
+        """Whether any check is a close call, at any seed."""
+        return any(check.is_close for run in self.runs for check in run.checks)
+
 
 def _measure_name(claim: str, check: str, further_seed: int | None) -> str:
     return f"{claim}/{check}" + ("" if further_seed is None else f"@{further_seed}")
