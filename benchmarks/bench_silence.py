@@ -63,6 +63,7 @@ CASES = {
     "train bytes": lambda: ("train_bytes", [], {"data": text()}),
     "train bytes, tracked": lambda: ("train_bytes", [], {"data": text(), "track": 4}),
     "train delay, 10,240": lambda: ("train_delay", [], {"models": 10_240}),
+    "reproduce, quick": lambda: ("reproduce", [], {"quick": True}),
 }
 
 

@@ -1,4 +1,5 @@
 import subprocess
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -216,6 +217,30 @@ def test_the_seeds_train_as_the_function_does_and_only_once(tmp_path, monkeypatc
     assert bench.results["modadd_seeds"].value("seed") == ["4", "5"]
     direct = glassgauge.train_modadd(**TINY, seed=5, threads=1).model
     assert np.array_equal(stored.tables().O, direct.tables().O)
+
+
+def test_progress_is_reported_while_a_trainer_runs(tmp_path, monkeypatch):
+    """The stand-in for a trainer ends only once progress has been heard twice."""
+    popen, started, heard = subprocess.Popen, [], []
+
+    def waiting(command, **options):
+        script = "import os, sys, time\nwhile not os.path.exists(sys.argv[1]): time.sleep(0.01)"
+        started.append(popen([command[0], "-S", "-c", script, tmp_path / "heard"], **options))
+        return started[-1]
+
+    def listen(stage, done, total):
+        heard.append((done, total))
+        if len(heard) == 2:
+            (tmp_path / "heard").touch()
+
+    monkeypatch.setattr(subprocess, "Popen", waiting)
+    giving_up = threading.Timer(30, lambda: started[0].kill())
+    giving_up.start()
+    try:
+        networks.train_missing({3: tmp_path}, Lab(Bench(tmp_path, progress=listen), tmp_path))
+    finally:
+        giving_up.cancel()
+    assert (heard[:2], heard[-1]) == ([(0, 1)] * 2, (1, 1))
 
 
 def test_a_trainer_that_fails_is_reported(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import Future
 from types import SimpleNamespace
 
 import numpy as np
@@ -83,6 +84,16 @@ def test_a_long_factorisation_is_reported_through_from_the_callers_thread(monkey
     with pulsing(listen, "job", ""):
         assert progress.waited_for(lambda _: heard.wait(30), np.empty((1_000, 1_000)))
     assert threads == {threading.current_thread()}
+
+
+def test_many_short_waits_do_not_add_up_to_a_silence(clock):
+    heard, finished = [], Future()
+    finished.set_result(None)
+    with pulsing(lambda *news: heard.append(news), "job", ""):
+        for _ in range(8):
+            clock.seconds += 0.5
+            progress.result_of(finished)
+    assert len(heard) == 4
 
 
 def test_reports_go_on_while_a_kernel_compiles(monkeypatch):

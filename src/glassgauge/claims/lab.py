@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from glassgauge.core import InputError, Result
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Progress
 from glassgauge.io.models import load_model
 from glassgauge.models import ModaddNetwork
@@ -100,6 +101,7 @@ class Bench:
 
     def _run(self, wanted: Experiment, name: str, seed: int) -> CommandResult:
         lab, started = Lab(self, self.folder / name / "scratch", seed), time.perf_counter()
+        still_working()
         try:
             found = wanted.run(lab)
         except Exception as error:

@@ -109,6 +109,7 @@ def paced(stage: str, done: int, total: int, *, shrink: str | None = None) -> No
 
 def result_of(work: Future[Solved]) -> Solved:
     """Wait for another thread, and keep reporting meanwhile."""
+    still_working()  # Many short waits add up, too.
     while not wait([work], timeout=0.25).done:
         still_working()
     return work.result()

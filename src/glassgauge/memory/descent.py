@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from glassgauge.core.progress import still_working
 from glassgauge.core.typing import Floats
 
 _STEP = 1e-6
@@ -23,6 +24,7 @@ def descend(evaluate: Callable[[Floats], Floats], start: Floats) -> tuple[Floats
 
     @lru_cache(maxsize=1)
     def values_and_slopes(*point: float) -> tuple[Floats, Floats]:
+        still_working()
         values = evaluate(np.array(point) + steps)
         forward, backward = values[1 : len(start) + 1], values[len(start) + 1 :]
         return values[0], (forward - backward).T / (2 * _STEP)

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from glassgauge import InputError, Result, load_result
@@ -15,6 +15,7 @@ from glassgauge.models import ModaddNetwork
 TRAIN = ("train", "modadd", "--threads=1", "--checkpoint-every=0", "--force")
 #: The package ships the network that those settings give at this seed.
 SHIPPED_SEED = 0
+_STAGE = "modadd networks"
 
 
 def train_missing(folders: Mapping[int, Path], lab: Lab) -> None:
@@ -24,9 +25,8 @@ def train_missing(folders: Mapping[int, Path], lab: Lab) -> None:
     """
     left = [seed for seed, folder in folders.items() if not (folder / "result.json").exists()]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = len(folders) - len(left)
     while left:
-        if lab.progress:
-            lab.progress("modadd networks", len(folders) - len(left), len(folders))
         batch, left = left[: lab.threads], left[lab.threads :]
         with ExitStack() as stack:
             trainers = []
@@ -41,12 +41,22 @@ def train_missing(folders: Mapping[int, Path], lab: Lab) -> None:
                 trainers.append(stack.enter_context(trainer))
                 stack.callback(trainer.kill)
             for seed, trainer in zip(batch, trainers, strict=True):
-                complaint = trainer.communicate()[1].decode(errors="replace").strip()[-500:]
+                complaint = _waited_for(trainer, lab, done, len(folders))
                 if status := trainer.returncode:
                     error = InputError if status == 2 else ChildProcessError
                     raise error(f"Training seed {seed} ended with status {status}. {complaint}")
+                done += 1
     if lab.progress:
-        lab.progress("modadd networks", len(folders), len(folders))
+        lab.progress(_STAGE, done, len(folders))
+
+
+def _waited_for(trainer: "subprocess.Popen[bytes]", lab: Lab, done: int, total: int) -> str:
+    """The end of what it wrote. That takes minutes, so progress is reported meanwhile."""
+    while True:
+        if lab.progress:
+            lab.progress(_STAGE, done, total)
+        with suppress(subprocess.TimeoutExpired):
+            return trainer.communicate(timeout=1)[1].decode(errors="replace").strip()[-500:]
 
 
 def _training(seed: int) -> Experiment:

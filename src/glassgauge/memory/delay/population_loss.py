@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from glassgauge.core.progress import still_working
 from glassgauge.core.rounding import jittered
 from glassgauge.core.threads import thread_map
 from glassgauge.core.typing import Floats
@@ -37,6 +38,7 @@ def responses(stack: Mapping[str, Floats], length: int) -> tuple[Floats, Floats]
         return response, offsets
     repeat = W_y[suspects, None] @ orbit(jittered(W_h[suspects]), W_x[suspects], length)
     for index in suspects[disagree(np.array([response[suspects], repeat])).any(axis=-1)]:
+        still_working()
         model = Rnn(W_h[index], W_x[index], W_y[index], b_h[index], b_y[index])
         _, response[index], offsets[index] = trajectories(model, length)[0]
     return response, offsets

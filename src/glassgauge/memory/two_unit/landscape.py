@@ -10,6 +10,7 @@ from glassgauge.core import InputError, LabelledArray, Measure, Result
 from glassgauge.core.checks import whole_number
 from glassgauge.core.docstrings import sharing
 from glassgauge.core.parameters import DELAY_TASK, TRACE_AND_DETERMINANT
+from glassgauge.core.progress import still_working
 from glassgauge.core.result import combined
 from glassgauge.core.typing import Array, Floats
 from glassgauge.memory.delay.linear_readout import terms_per_step
@@ -75,6 +76,7 @@ def linear_optimum(task: DelayTask) -> Result:
     from scipy.optimize import minimize
 
     def least_loss(plane: Floats) -> Floats:
+        still_working()
         return np.nan_to_num(mean_terms(_best_responses(plane, task), task)["loss"], nan=np.inf)
 
     # Even in ρ and θ, since long delays put the optimum in the triangle's narrow corner.

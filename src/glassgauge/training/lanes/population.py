@@ -12,6 +12,7 @@ import numpy as np
 from glassgauge.core.checks import whole_number
 from glassgauge.core.errors import InputError
 from glassgauge.core.limits import MAX_ARRAY_SIZE, MAX_POPULATION
+from glassgauge.core.progress import still_working
 from glassgauge.core.threads import thread_count, thread_pool
 from glassgauge.core.typing import Array, Floats, Progress
 from glassgauge.training.lanes import generator
@@ -193,5 +194,6 @@ def _run_in_chunks(
                     future.result()
                 if progress:
                     progress(stage, sum(done), total)
+                still_working()
         finally:
             stop.set()
