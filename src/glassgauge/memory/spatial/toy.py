@@ -7,6 +7,7 @@ import numpy as np
 from glassgauge.core import LabelledArray, Measure, Result
 from glassgauge.core.docstrings import sharing
 from glassgauge.core.parameters import RUNNING
+from glassgauge.core.progress import still_working
 from glassgauge.core.seeds import generator
 from glassgauge.core.typing import Floats
 from glassgauge.memory.delay.relu_readout import relu_loss_per_step
@@ -85,6 +86,7 @@ def autoencoder_losses(W: Floats, b: Floats, task: ToyTask) -> tuple[Floats, Flo
 
 
 def _losses(model: ToyModel, seed: int) -> dict[str, Measure]:
+    still_working()
     task, rng = model.task, generator(seed, "toy loss")
     size = max(_CHUNK_ENTRIES // task.features, 2_048)
     batches = (task.sample(rng, size) for _ in range(_SAMPLE_CHUNKS))
