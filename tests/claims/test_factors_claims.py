@@ -441,6 +441,14 @@ def test_the_linux_claims_wait_for_a_long_enough_text(tmp_path):
     assert result.inputs["long_text_sha256"] == hashlib.sha256(PROSE).hexdigest()
 
 
+def test_a_streaming_run_is_forecast_only_where_its_text_is_long_enough(tmp_path):
+    with (text := tmp_path / "text").open("wb") as file:
+        file.truncate(20 * 10**6)
+    both = (linux.xavier, linux.adam, runs.xavier_20m)
+    assert [Bench(tmp_path, long_text=text).minutes_left(each, [0]) for each in both] == [1, 0, 0]
+    assert [Bench(tmp_path, data=text).minutes_left(each, [0]) for each in both] == [0, 0, 1]
+
+
 def test_the_linux_text_is_the_c_files_without_their_licences(tmp_path, monkeypatch):
     files = {"a.c": b"// GPL\n/* Mine.\n */\nint a; /* kept */\n", "b.h": b"#define B\n"}
     with tarfile.open(tmp_path / "source.tar", "w") as archive:

@@ -1,6 +1,7 @@
 """The command around the claims, on a small catalogue of its own."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -86,6 +87,37 @@ def test_each_experiment_runs_once_and_a_claim_that_cannot_says_how(runs, tmp_pa
         "arrays.nc",
         "experiments",
     }
+
+
+@pytest.mark.parametrize(
+    ("options", "finished", "said"),
+    [
+        ({}, [], None),
+        ({"seeds": 3}, [], "21 minutes"),
+        ({"seeds": 3}, ["sized"], "14 minutes"),
+        ({"seeds": 3, "quick": True}, [], None),
+    ],
+)
+def test_a_long_ledger_says_so_before_its_first_experiment(
+    runs, monkeypatch, caplog, tmp_path, options, finished, said
+):
+    first, second = catalogue.PAPERS["memory"]
+
+    def interrupted(lab):
+        if runs == finished:
+            raise KeyboardInterrupt
+        return first.needs[0].run(lab)
+
+    slow = Experiment("sized", interrupted, minutes=lambda _: 7)
+    claims = [replace(first, needs=[slow], rests_on_training=True), replace(second, needs=[slow])]
+    monkeypatch.setitem(catalogue.PAPERS, "memory", claims)
+    for _ in range(1 + len(finished)):  # The second call resumes.
+        caplog.clear()
+        with pytest.raises(KeyboardInterrupt):
+            glassgauge.reproduce("memory", **options, out=tmp_path)
+        assert runs == finished
+    expected = f"note: This will take about {said}. Name some claims, or add --quick."
+    assert caplog.messages == [expected] * bool(said)
 
 
 def test_a_quick_run_says_where_it_was_smaller(runs):

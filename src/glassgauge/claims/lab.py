@@ -1,7 +1,7 @@
 """Running each experiment once, at the size asked for, and keeping it across interruptions."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.resources import as_file
@@ -38,6 +38,8 @@ class Experiment:
 
     name: str
     run: Callable[["Lab"], Result]
+    #: Roughly what a full run takes on one core, where that is worth a user's notice.
+    minutes: Callable[["Lab"], float] = lambda _: 0
 
 
 def depends_on_seed(result: Result) -> bool:
@@ -46,6 +48,10 @@ def depends_on_seed(result: Result) -> bool:
 
 def experiment(run: Callable[["Lab"], Result]) -> Experiment:
     return Experiment(run.__name__, run)
+
+
+def slow_experiment(minutes: float) -> Callable[[Callable[["Lab"], Result]], Experiment]:
+    return lambda run: Experiment(run.__name__, run, lambda _: minutes)
 
 
 @dataclass(frozen=True)
@@ -72,9 +78,8 @@ class Bench:
 
     def name_at(self, wanted: Experiment, seed: int) -> str:
         """The folder of an experiment's result. Only its first run tells whether seeds share it."""
-        if seed == self.seed or not depends_on_seed(self.result(wanted)):
-            return wanted.name
-        return f"{wanted.name}_seed_{seed}"
+        is_shared = seed != self.seed and not depends_on_seed(self.result(wanted))
+        return wanted.name if is_shared else self._own_name(wanted, seed)
 
     def result(self, wanted: Experiment, seed: int | None = None) -> CommandResult:
         seed = self.seed if seed is None else seed
@@ -90,6 +95,20 @@ class Bench:
             # Read back, so that an unbroken run sees just what a resumed one does.
             self.results[name] = load_result(home)
         return self.results[name]
+
+    def minutes_left(self, wanted: Experiment, seeds: Iterable[int]) -> float:
+        """For those of the seeds at which an interrupted run did not finish it."""
+        if self.quick:
+            return 0
+        homes = {seed: self.folder / self._own_name(wanted, seed) for seed in seeds}
+        return sum(
+            wanted.minutes(Lab(self, home, seed))
+            for seed, home in homes.items()
+            if not (home / "result.json").exists()
+        )
+
+    def _own_name(self, wanted: Experiment, seed: int) -> str:
+        return wanted.name if seed == self.seed else f"{wanted.name}_seed_{seed}"
 
     def _take_up(self, name: str) -> None:
         """Load what an interrupted run finished, with all that it built on."""

@@ -20,6 +20,7 @@ from glassgauge.core.checks import switch, whole_number
 from glassgauge.core.docstrings import sharing
 from glassgauge.core.limits import MAX_LEDGER_SEEDS, MAX_SEED
 from glassgauge.core.parameters import RUNNING
+from glassgauge.core.progress import forecast
 from glassgauge.core.typing import PathLike, Progress
 from glassgauge.io.files import blaming, readable_file, sha256_of
 from glassgauge.report.ledger import EXPERIMENTS, Entry, Rerun, ledger_result
@@ -101,6 +102,7 @@ def reproduce(
             bench = Bench(
                 folder, quick, path, job.seed, job.threads, job.progress, seed_count, long_path
             )
+            forecast(seconds=60 * _minutes_left(selection, bench))
             entries, broken = [], set[str]()
             for done, claim in enumerate(selection):
                 job.progress("claims", done, len(selection))
@@ -114,6 +116,16 @@ def reproduce(
             for name in () if broken else bench.results:
                 shutil.rmtree(folder / name)
             return result
+
+
+def _minutes_left(claims: Sequence[Claim], bench: Bench) -> float:
+    """Claims differ too much in length for the pace of the first few to tell."""
+    needed = {each for claim in claims for each in claim.needs}
+    repeated = {each for claim in claims if claim.rests_on_training for each in claim.needs}
+    return sum(
+        bench.minutes_left(each, bench.seeds if each in repeated else [bench.seed])
+        for each in needed
+    )
 
 
 def _at_every_seed(claim: Claim, bench: Bench, broken: set[str]) -> Entry:

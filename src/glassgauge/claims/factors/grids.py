@@ -21,7 +21,7 @@ from glassgauge.claims.factors.common import (
     untrained,
 )
 from glassgauge.claims.factors.text import PASSAGE, any_text
-from glassgauge.claims.lab import Lab, experiment
+from glassgauge.claims.lab import Lab, experiment, slow_experiment
 from glassgauge.workflows.conjunction import (
     order_statistics,
     r2_against_weight_kind,
@@ -63,13 +63,13 @@ def _over_seeds(
     return replace(runs[0], measures=measures)
 
 
-@experiment
+@slow_experiment(minutes=3)
 def weight_scales(lab: Lab) -> Result:
     text = held_out_text(lab)
     return _over_seeds(lab, r2_against_weight_scale, text, scales=SCALES, input_stds=(1.0, 0.1))
 
 
-@experiment
+@slow_experiment(minutes=4)
 def network_widths(lab: Lab) -> Result:
     return _over_seeds(lab, r2_against_width, held_out_text(lab), widths=[*STATED])
 

@@ -121,7 +121,8 @@ def streamed(preset: str, millions: int, checkpoints: int) -> Experiment:
         measures["r2_of_passage"] = Measure(each_passage, "estimate", dims=("case", "passage"))
         return replace(found, measures=found.measures | measures)
 
-    return Experiment(f"linux_{preset}_{millions}m", run)
+    name = f"linux_{preset}_{millions}m"
+    return Experiment(name, run, lambda lab: runs.minutes_on(lab.long_text, millions))
 
 
 adam, xavier = streamed("adam", 500, 50), streamed("xavier", 20, 10)

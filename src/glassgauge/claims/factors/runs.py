@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -155,6 +156,12 @@ def cost_of(length: int) -> str:
     return f"Training takes roughly {'a minute' if minutes == 1 else time}."
 
 
+def minutes_on(text: Path | None, millions: int) -> float:
+    """Nothing where the text is missing or too short, since the run is then refused."""
+    length = millions * MILLION
+    return length / _BYTES_A_MINUTE if text and text.stat().st_size >= length else 0
+
+
 def _streaming_run(preset: str, millions: int) -> Experiment:
     def run(lab: Lab) -> Result:
         length = millions * MILLION
@@ -163,7 +170,7 @@ def _streaming_run(preset: str, millions: int) -> Experiment:
         checkpoints = min(max(millions // 10, 10), MOST_CHECKPOINTS)
         return trained(lab, data=lab.data, preset=preset, bytes=length, track=checkpoints)
 
-    return Experiment(f"{preset}_{millions}m", run)
+    return Experiment(f"{preset}_{millions}m", run, lambda lab: minutes_on(lab.data, millions))
 
 
 xavier_20m = _streaming_run("xavier", 20)

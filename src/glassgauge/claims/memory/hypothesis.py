@@ -5,7 +5,7 @@ import numpy as np
 from glassgauge import Measure, Result, plots
 from glassgauge.claims.checks import Check, array_of, at_least, at_most, measured, noted, pick
 from glassgauge.claims.claim import Claim, drawing
-from glassgauge.claims.lab import Experiment, Lab, experiment
+from glassgauge.claims.lab import Experiment, Lab, slow_experiment
 from glassgauge.workflows import superposition
 
 _TEMPORAL, _TIED, _UNTIED = range(3)  # These index `temporal_spatial_map`'s codes.
@@ -49,7 +49,7 @@ _RELU, _LINEAR = _pentagon("pentagon_relu", "relu-pre"), _pentagon("pentagon_lin
 _FOUR, _SIX = _with_bias(4), _with_bias(6)
 
 
-@experiment
+@slow_experiment(minutes=3)
 def lags_or_inputs_map(lab: Lab) -> Result:
     lab.require_full_run()
     return superposition.temporal_spatial_map(

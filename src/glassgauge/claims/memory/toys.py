@@ -6,7 +6,7 @@ import glassgauge
 from glassgauge import Result, plots
 from glassgauge.claims.checks import Check, array_of, at_least, at_most, measured, near, noted, pick
 from glassgauge.claims.claim import Claim, drawing
-from glassgauge.claims.lab import Experiment, Lab, experiment
+from glassgauge.claims.lab import Experiment, Lab, experiment, slow_experiment
 from glassgauge.models import ToyTask
 from glassgauge.workflows import superposition
 
@@ -32,7 +32,7 @@ def toy_two_features(lab: Lab) -> Result:
     )
 
 
-@experiment
+@slow_experiment(minutes=7)
 def toy_plateaus(lab: Lab) -> Result:
     lab.require_full_run()
     return superposition.toy_sweep(
@@ -56,7 +56,7 @@ def _pairs(correlation: str) -> Experiment:
     return Experiment(f"toy_{correlation}", run)
 
 
-@experiment
+@slow_experiment(minutes=3)
 def toy_absolute_value(lab: Lab) -> Result:
     return superposition.toy_sweep(
         ToyTask("absolute", features=lab.size("features", full=100, quick=25), importance=0.8),

@@ -17,7 +17,7 @@ from glassgauge.claims.checks import (
     pick,
 )
 from glassgauge.claims.claim import Claim, drawing
-from glassgauge.claims.lab import Lab, experiment
+from glassgauge.claims.lab import Lab, experiment, slow_experiment
 from glassgauge.claims.modadd.common import PRINTED, analysed, largest_printed, least_room
 from glassgauge.claims.modadd.networks import networks_at
 
@@ -53,7 +53,7 @@ def compared(networks: Mapping[int, Result]) -> Result:
     return Result("", lists)
 
 
-@experiment
+@slow_experiment(minutes=20)
 def modadd_seeds(lab: Lab) -> Result:
     models = networks_at(lab, range(lab.seed, lab.seed + SEEDS))
     return compared({seed: analysed(model, lab) for seed, model in models.items()})
